@@ -1,0 +1,1 @@
+"""A benchmark for restoring damaged Chinese paintings."""

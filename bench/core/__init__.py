@@ -1,0 +1,1 @@
+"""Errors, seeds, devices and pretrained parts: what every other package builds on."""

@@ -1,0 +1,36 @@
+"""Errors that the user can act on. The command line prints them as one line and exits with `status`."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InkmendError(Exception):
+    status = 1
+
+
+class MethodFailed(InkmendError):
+    """A method raised, or returned something that is not a restoration."""
+
+
+class BadInput(InkmendError):
+    """An option or a file cannot be used."""
+
+    status = 2
+
+
+class WeightsUnavailable(BadInput):
+    """Pretrained weights are neither on this machine nor downloadable."""
+
+
+class NotComparable(InkmendError):
+    """Two runs were made under different protocols."""
+
+    status = 3
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> BadInput:
+    """The answer to a typo: the nearest valid name, and all of them."""
+    names = list(known)
+    near = get_close_matches(name.lower(), names, n=1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    return BadInput(f"unknown {what} {name!r}.{hint} Choose from: {', '.join(names)}.")

@@ -1,0 +1,1 @@
+"""Reading and writing images, and the data sets built on them."""

@@ -1,0 +1,1 @@
+"""A seeded painter of synthetic ink landscapes."""

@@ -1,0 +1,1 @@
+"""Damage masks: one generator a file, and folders of masks."""

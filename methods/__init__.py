@@ -1,0 +1,1 @@
+"""The method interface, its registry, and the two reconstructed methods."""

@@ -1,0 +1,1 @@
+"""What guides SSGR: the semantic map, the sketch and the style attribute."""

@@ -1,0 +1,1 @@
+"""TCSMAF: twin cascade spatial multi-scale attention filtering."""

@@ -1,0 +1,1 @@
+"""The training loop, and the data, losses and optimisers that its recipes share."""
