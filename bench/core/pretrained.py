@@ -1,0 +1,96 @@
+"""Pretrained parts: where each comes from, and the one way to get it onto this machine."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+from inkmend.core.errors import WeightsUnavailable
+from inkmend.core.files import atomic, sha256_of
+
+FOLDER_VARIABLE = "INKMEND_WEIGHTS"
+_TIMEOUT_S = 15
+_offline: ContextVar[bool] = ContextVar("offline", default=False)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """One file as its publisher released it."""
+
+    name: str  # its path under the folder that INKMEND_WEIGHTS names
+    sha256: str  # or the leading digits, where the publisher gives no more
+    hub_repo: str | None = None  # on Hugging Face, where the file is the last part of `name`
+    url: str | None = None
+
+    @property
+    def source(self) -> str:
+        return self.url or f"https://huggingface.co/{self.hub_repo}/resolve/main/{Path(self.name).name}"
+
+
+@contextmanager
+def offline(enabled: bool = True) -> Iterator[None]:
+    """Within the block, use only the files that are already on this machine."""
+    token = _offline.set(enabled or _offline.get())
+    try:
+        yield
+    finally:
+        _offline.reset(token)
+
+
+def fetch(part: Pretrained) -> Path:
+    """The verified file: from the user's folder, the cache, or else its publisher."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    if folder and (supplied := Path(folder, part.name)).is_file():
+        return _verified(supplied, part)
+    if part.hub_repo:
+        return _verified(_from_hub(part, part.hub_repo), part)
+    return _from_url(part)
+
+
+def _from_hub(part: Pretrained, repo: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    filename = Path(part.name).name
+    if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+        return Path(cached)
+    _require_network(part)
+    try:
+        return Path(hf_hub_download(repo, filename))
+    except Exception as error:  # the client's HTTP library, and so its errors, differ between releases
+        raise _unavailable(part, f"could not be downloaded ({type(error).__name__})") from error
+
+
+def _from_url(part: Pretrained) -> Path:
+    import pooch
+
+    cached = Path(pooch.os_cache("inkmend"), part.name)
+    if cached.is_file():
+        return _verified(cached, part)
+    _require_network(part)
+    try:
+        with atomic(cached) as partial:
+            pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_S)(part.source, str(partial), None)
+            if not sha256_of(partial).startswith(part.sha256):
+                raise _unavailable(part, "arrived with the wrong checksum")
+    except OSError as error:
+        raise _unavailable(part, f"could not be downloaded ({type(error).__name__})") from error
+    return cached
+
+
+def _require_network(part: Pretrained) -> None:
+    if _offline.get():
+        raise _unavailable(part, "is not cached and --offline is set")
+
+
+def _verified(path: Path, part: Pretrained) -> Path:
+    if not sha256_of(path).startswith(part.sha256):
+        raise WeightsUnavailable(
+            f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {part.source}"
+        )
+    return path
+
+
+def _unavailable(part: Pretrained, why: str) -> WeightsUnavailable:
+    return WeightsUnavailable(f"{part.name} {why}; save {part.source} as ${FOLDER_VARIABLE}/{part.name}")
