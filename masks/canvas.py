@@ -1,0 +1,74 @@
+"""The surface that damage is laid out on, and the textures that roughen it.
+
+A canvas has the image's proportions and the area of 256x256, so the generators' lengths are pixels at
+that size, and their cost does not grow with the image.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inkmend.core.arrays import Floats
+
+SIDE = 256
+
+
+class Canvas:
+    def __init__(self, rng: np.random.Generator, shape: tuple[int, int]) -> None:
+        self.rng = rng
+        self.image_shape = shape
+        stretch = math.sqrt(shape[0] / shape[1])
+        self.height, self.width = max(4, round(SIDE * stretch)), max(4, round(SIDE / stretch))
+        self.y, self.x = np.indices((self.height, self.width), np.float32)
+
+    def points(self, count: int) -> NDArray[np.complex128]:
+        """Places anywhere on the canvas, as x + iy."""
+        return self.rng.uniform(0, self.width, count) + 1j * self.rng.uniform(0, self.height, count)
+
+    def noise(self, *wavelengths: float, falloff: float = 0.6, grain: float = 1.0) -> Floats:
+        """Smooth noise of about unit variance, each wavelength `falloff` times as strong as the last.
+
+        Features are `grain` times longer and thinner along x, or along y when it is below 1.
+        """
+        weights = falloff ** np.arange(len(wavelengths))
+        total = np.zeros_like(self.x)
+        for wavelength, weight in zip(wavelengths, weights / np.linalg.norm(weights), strict=True):
+            rows = min(self.height, int(self.height * grain / wavelength) + 2)
+            columns = min(self.width, int(self.width / grain / wavelength) + 2)
+            knots = self.rng.standard_normal((rows, columns), np.float32) * float(weight / 0.85)
+            total += cv2.resize(knots, (self.width, self.height), interpolation=cv2.INTER_CUBIC)
+        return total
+
+    def roughen(self, field: Floats, amount: float, *wavelengths: float) -> Floats:
+        """Push the field about by some `amount` pixels, which makes its outlines ragged."""
+        x, y = (axis + amount * self.noise(*wavelengths) for axis in (self.x, self.y))
+        return np.asarray(cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.float32)
+
+    def plates(self, size: float, grain: float) -> NDArray[np.int32]:
+        """The canvas broken into numbered polygons about `size` across, stretched as in `noise`."""
+        rows, columns = math.ceil(self.height * grain), math.ceil(self.width / grain)
+        count = int(rows * columns / size**2) + 2
+        centres = np.ones((rows, columns), np.uint8)
+        centres[self.rng.integers(rows, size=count), self.rng.integers(columns, size=count)] = 0
+        _, plates = cv2.distanceTransformWithLabels(centres, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+        plates = cv2.resize(plates, (self.width, self.height), interpolation=cv2.INTER_NEAREST)
+        return np.asarray(plates, np.int32)
+
+    def finish(self, field: Floats) -> Floats:
+        """The field at the image's size."""
+        height, width = self.image_shape
+        # Averaging would wipe out hairlines on a small image; sampling keeps their share of the area.
+        interpolation = cv2.INTER_CUBIC if height > self.height else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(field, (width, height), interpolation=interpolation), np.float32)
+
+
+def blur(field: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(field, (0, 0), sigma), np.float32)
+
+
+def distance_to(marks: NDArray[np.bool_]) -> Floats:
+    """Pixels from the nearest mark; finite even when there is none."""
+    distance = cv2.distanceTransform((~marks).view(np.uint8), cv2.DIST_L2, 5)
+    return np.minimum(distance, sum(marks.shape), dtype=np.float32)

@@ -1,0 +1,62 @@
+"""The kinds of generated damage. Listing them loads neither numpy nor OpenCV."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from inkmend.core.errors import BadInput, unknown_name
+
+if TYPE_CHECKING:
+    from inkmend.core.arrays import Hole
+    from inkmend.masks.ratio import RatioBin
+
+MAX_PERCENT = 90
+"""Beyond this, too little is left for one kind of damage to differ from another."""
+
+
+class Kind(NamedTuple):
+    path: str  # of a function (rng, shape, fraction) -> onset field; see `inkmend.masks.onset`
+    description: str
+
+
+KINDS = {
+    "stroke": Kind("inkmend.masks.stroke:stroke", "free-form strokes and dabs, thin to broad"),
+    "box": Kind("inkmend.masks.box:box", "one to five rectangles"),
+    "crack": Kind("inkmend.masks.crack:crack", "branching cracks and networks of craquelure"),
+    "crease": Kind("inkmend.masks.crease:crease", "folds across a rolled scroll, with losses along them"),
+    "flake": Kind("inkmend.masks.flake:flake", "clusters of ragged flakes of lost paint"),
+    "mould": Kind("inkmend.masks.mould:mould", "speckled colonies of mould"),
+    "mixed": Kind("inkmend.masks.mixed:mixed", "two or three of the other kinds in one mask"),
+}
+
+
+def check(kind: str, ratio: RatioBin, shape: tuple[int, int] | None) -> None:
+    """Refuse what `generate` cannot make; `shape` is None while it is not known."""
+    if kind not in KINDS:
+        raise unknown_name("mask kind", kind, KINDS)
+    if ratio.high > MAX_PERCENT:
+        raise BadInput(
+            f"mask ratio {ratio} is too high: generated masks cover less than {MAX_PERCENT}% of an image; "
+            "choose a lower bin or give a folder of masks."
+        )
+    if shape is not None and (min(shape) < 1 or not ratio.counts(shape[0] * shape[1])):
+        raise BadInput(
+            f"no whole number of pixels is {ratio}% of a {shape[1]}x{shape[0]} image; "
+            "choose a wider bin or a larger size."
+        )
+
+
+def generate(kind: str, ratio: RatioBin, shape: tuple[int, int], seed: int, image: str) -> Hole:
+    """The mask of the painting named `image`: (height, width) in `shape`, and always inside `ratio`."""
+    check(kind, ratio, shape)
+    from inkmend.core.seeds import rng_for
+    from inkmend.masks.onset import cut
+
+    rng = rng_for("mask", seed, image, kind, str(ratio))
+    # Nothing here depends on the size, so a painting has the same damage at every scale.
+    place = rng.random()
+    fraction = max(ratio.low + place * (ratio.high - ratio.low), 0.01) / 100
+    counts = ratio.counts(shape[0] * shape[1])
+    onset = resolve_name(KINDS[kind].path)(rng, shape, fraction)
+    return cut(onset, counts[int(place * len(counts))])
