@@ -19,8 +19,8 @@ class Canvas:
     def __init__(self, rng: np.random.Generator, shape: tuple[int, int]) -> None:
         self.rng = rng
         self.image_shape = shape
-        stretch = math.sqrt(shape[0] / shape[1])
-        self.height, self.width = max(4, round(SIDE * stretch)), max(4, round(SIDE / stretch))
+        stretch = min(max(math.sqrt(shape[0] / shape[1]), 4 / SIDE), SIDE / 4)  # at least 4 pixels thick
+        self.height, self.width = round(SIDE * stretch), round(SIDE / stretch)
         self.y, self.x = np.indices((self.height, self.width), np.float32)
 
     def points(self, count: int) -> NDArray[np.complex128]:
@@ -35,15 +35,19 @@ class Canvas:
         weights = falloff ** np.arange(len(wavelengths))
         total = np.zeros_like(self.x)
         for wavelength, weight in zip(wavelengths, weights / np.linalg.norm(weights), strict=True):
-            rows = min(self.height, int(self.height * grain / wavelength) + 2)
-            columns = min(self.width, int(self.width / grain / wavelength) + 2)
+            tall, wide = max(1, round(wavelength / grain)), max(1, round(wavelength * grain))
+            rows, columns = self.height // tall + 3, self.width // wide + 3
             knots = self.rng.standard_normal((rows, columns), np.float32) * float(weight / 0.85)
-            total += cv2.resize(knots, (self.width, self.height), interpolation=cv2.INTER_CUBIC)
+            octave = cv2.resize(knots, (columns * wide, rows * tall), interpolation=cv2.INTER_CUBIC)
+            # Noise is strongest at its knots: were they fixed, damage would favour the image's border.
+            top, left = tall // 2 + self.rng.integers(tall), wide // 2 + self.rng.integers(wide)
+            total += octave[top : top + self.height, left : left + self.width]
         return total
 
     def roughen(self, field: Floats, amount: float, *wavelengths: float) -> Floats:
         """Push the field about by some `amount` pixels, which makes its outlines ragged."""
-        x, y = (axis + amount * self.noise(*wavelengths) for axis in (self.x, self.y))
+        push = amount * self.noise(*wavelengths)
+        x, y = self.x + push, self.y + push[::-1, ::-1]  # turned about, one noise serves both axes
         return np.asarray(cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.float32)
 
     def plates(self, size: float, grain: float) -> NDArray[np.int32]:
@@ -59,13 +63,16 @@ class Canvas:
     def finish(self, field: Floats) -> Floats:
         """The field at the image's size."""
         height, width = self.image_shape
+        if field.shape == (height, width):
+            return field
         # Averaging would wipe out hairlines on a small image; sampling keeps their share of the area.
         interpolation = cv2.INTER_CUBIC if height > self.height else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(field, (width, height), interpolation=interpolation), np.float32)
 
 
 def blur(field: Floats, sigma: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(field, (0, 0), sigma), np.float32)
+    taps = 2 * math.ceil(2 * sigma) + 1
+    return np.asarray(cv2.GaussianBlur(field, (taps, taps), sigma), np.float32)
 
 
 def distance_to(marks: NDArray[np.bool_]) -> Floats:

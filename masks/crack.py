@@ -11,13 +11,13 @@ from inkmend.masks.onset import overlay, split
 def crack(rng: np.random.Generator, shape: tuple[int, int], fraction: float) -> Floats:
     canvas = Canvas(rng, shape)
     # Real damage that covers much of a painting is nearly always a network.
-    crazed = rng.random() < 0.2 + 1.3 * fraction
-    fractions = split(fraction, [1, rng.uniform(0.7, 4)] if crazed else [1])
-    width = rng.uniform(0.7, 1.5) * (1.3 + 14 * fractions[0])
+    crazed = rng.random() < 2 * fraction
+    fractions = split(fraction, [1, rng.uniform(1, 6)] if crazed else [1])
+    width = rng.uniform(0.7, 1.5) * (1.4 + 16 * fractions[0])
     layers = [draw(canvas, fractions[0], lambda: _tree(canvas, width))]
     if crazed:
         layers.append(_craquelure(canvas, fractions[1]))
-    return canvas.finish(canvas.roughen(overlay(layers, fractions), 0.7, 9, 4))
+    return canvas.finish(canvas.roughen(overlay(layers, fractions), 0.6, 5))
 
 
 def _tree(canvas: Canvas, width: float) -> Lines:
@@ -25,8 +25,8 @@ def _tree(canvas: Canvas, width: float) -> Lines:
     rng = canvas.rng
     start, heading = canvas.points(1), rng.uniform(0, 2 * np.pi, 1)
     length, widths = rng.uniform(110, 330, 1), width * rng.uniform(0.6, 1.4, 1)
-    family = [wander(rng, start, heading, length, widths, bend=0.1, jag=0.25, centred=True)]
-    for count, longest in ((rng.integers(2, 6), 110), (rng.integers(2, 7), 45)):
+    family = [wander(rng, start, heading, length, widths, bend=0.075, jag=0.25, centred=True)]
+    for count, longest in ((rng.integers(2, 5), 110), (rng.integers(2, 5), 45)):
         parents = family[-1]
         fork = rng.integers(len(parents.path), size=count), rng.integers(3, KNOTS - 3, size=count)
         heading = parents.heading[fork] + rng.choice([-1, 1], count) * rng.uniform(0.5, 1.6, count)
@@ -40,7 +40,7 @@ def _tree(canvas: Canvas, width: float) -> Lines:
 def _craquelure(canvas: Canvas, fraction: float) -> Floats:
     rng = canvas.rng
     grain = float(np.exp(rng.uniform(-0.5, 0.5)))
-    plates = canvas.plates(rng.uniform(11, 20) * (1.3 - 0.5 * fraction), grain)
+    plates = canvas.plates(rng.uniform(13, 23) * (1.3 - 0.5 * fraction), grain)
     seams = np.zeros(plates.shape, bool)
     seams[1:] = plates[1:] != plates[:-1]
     seams[:, 1:] |= plates[:, 1:] != plates[:, :-1]

@@ -12,6 +12,7 @@ from inkmend.masks.canvas import Canvas, blur
 
 KNOTS = 24
 _OVERSAMPLING = 2  # so that a line can be thinner than a pixel
+_TAPER_END, _TAPER_BOTH = ((1 - np.linspace(start, 1, KNOTS) ** 2) ** 0.7 for start in (0, -1))
 
 
 class Lines(NamedTuple):
@@ -35,10 +36,9 @@ def wander(
     course = heading[:, None] + rng.normal(0, bend, size).cumsum(1)
     path = (np.exp(1j * (course + rng.normal(0, jag, size))) * length[:, None] / KNOTS).cumsum(1)
     path += start[:, None] - path[:, [KNOTS // 2 if centred else 0]]
-    along = np.linspace(-1 if centred else 0, 1, KNOTS)
     drift = rng.normal(0, 0.16, size).cumsum(1)
     swell = np.exp(drift - drift.mean(1, keepdims=True) + rng.normal(0, 0.2, size))
-    return Lines(path, course, width[:, None] * swell * (1 - along**2) ** 0.7)
+    return Lines(path, course, width[:, None] * swell * (_TAPER_BOTH if centred else _TAPER_END))
 
 
 def draw(canvas: Canvas, fraction: float, more: Callable[[], Lines]) -> Floats:
@@ -56,4 +56,5 @@ def draw(canvas: Canvas, fraction: float, more: Callable[[], Lines]) -> Floats:
     cover = cv2.resize(sheet, (canvas.width, canvas.height), interpolation=cv2.INTER_AREA)
     ink = cover.astype(np.float32) / 255
     # The wider blur fills the forks where lines meet, and gives the cut a slope to move along.
-    return -(blur(ink, 0.5) + 0.6 * blur(ink, 2.0)) * np.exp(0.16 * canvas.noise(5, 2.5, falloff=0.8))
+    # The floor keeps bare ground from being one great tie.
+    return -(blur(ink, 0.5) + 0.6 * blur(ink, 2.0) + 0.01) * np.exp(0.16 * canvas.noise(3))
