@@ -1,0 +1,139 @@
+"""Any folder of paintings as a data set, with optional splits, label maps and groups."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from inkmend.core.errors import BadInput
+from inkmend.datasets.dataset import Painting, Split
+from inkmend.datasets.groups import read_groups
+from inkmend.datasets.images import centre_square, centre_square_labels, image_shape, read_image, read_labels
+from inkmend.datasets.listing import entries, find_images, pair
+
+_SPLIT_FOLDERS: dict[Split, tuple[str, ...]] = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation"),
+    "test": ("test", "testing"),
+}
+_LABEL_FOLDERS = ("labels", "annotations")
+
+
+class FolderDataset:
+    """One split of a folder. Without split folders, every painting belongs to the split asked for."""
+
+    def __init__(self, root: Path | str, split: Split = "test") -> None:
+        self.root = Path(root)
+        self.split = split
+        splits = _painting_splits(self.root) if self.root.is_dir() else {}
+        self.has_splits = bool(splits)
+        if splits and split not in splits:
+            present = ", ".join(folder.name for folder in splits.values())
+            raise BadInput(
+                f"{self.root} has no {split} split, only {present}; add one, or give one of those folders itself."
+            )
+        folder = splits.get(split, self.root)
+        self.paths = _paintings(folder)
+        self.label_paths = self._find_labels(folder)
+        for name, labels in self.label_paths.items():
+            _check_same_size(labels, self.paths[name])
+        self._groups = self._find_groups()
+
+    @property
+    def title(self) -> str:
+        root = _absolute(self.root)
+        if self.has_splits:
+            return f"{root.name}/{self.split}"
+        return f"{root.parent.name}/{root.name}".lstrip("/") if _is_split(root) else root.name
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.paths)
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.label_paths)
+
+    def group(self, name: str) -> str:
+        return self._groups.get(name, name)
+
+    def load(self, name: str, size: int | None) -> Painting:
+        image = read_image(self.paths[name])
+        labels = read_labels(self.label_paths[name]) if self.has_labels else None
+        if size is None:
+            return Painting(image, labels)
+        return Painting(
+            centre_square(image, size), None if labels is None else centre_square_labels(labels, size)
+        )
+
+    def _find_labels(self, folder: Path) -> dict[str, Path]:
+        if own := _child(folder, _LABEL_FOLDERS):
+            return pair(self.paths, own, "label map")
+        common = _child(self.root, _LABEL_FOLDERS)
+        if common is None:
+            return {}
+        splits = _splits(common)
+        if not splits:  # one folder for the maps of every split
+            return pair(self.paths, common, "label map", allow_surplus=True)
+        return pair(self.paths, splits[self.split], "label map") if self.split in splits else {}
+
+    def _find_groups(self) -> dict[str, str]:
+        home = _absolute(self.root)
+        # A split given by itself keeps its groups: without them its intervals would be too narrow.
+        if _is_split(home) and not _child(home, ["groups.csv"]):
+            home = home.parent
+        table = _child(home, ["groups.csv"])
+        if table is None:
+            return {}
+        spellings = defaultdict(set)
+        for folder in _painting_splits(home).values() or [home]:
+            for name, path in _paintings(folder).items():
+                from_home = unicodedata.normalize("NFC", path.relative_to(home).with_suffix("").as_posix())
+                for stem in (name, from_home):
+                    spellings[stem].add(path)
+                    spellings[stem + path.suffix].add(path)
+        groups = read_groups(table, spellings)
+        return {name: groups.get(_absolute(path), name) for name, path in self.paths.items()}
+
+
+def _absolute(path: Path) -> Path:
+    """Unlike `Path.resolve`, this keeps the names of links, which are the names that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _child(folder: Path, names: Collection[str]) -> Path | None:
+    found = [path for path in entries(folder) if path.name.lower() in names]
+    if len(found) > 1:
+        raise BadInput(f"{folder} holds both {found[0].name} and {found[1].name}; keep one of them.")
+    return found[0] if found else None
+
+
+def _is_split(folder: Path) -> bool:
+    return any(folder.name.lower() in names for names in _SPLIT_FOLDERS.values())
+
+
+def _splits(folder: Path) -> dict[Split, Path]:
+    found = {split: _child(folder, names) for split, names in _SPLIT_FOLDERS.items()}
+    return {split: path for split, path in found.items() if path and path.is_dir()}
+
+
+def _painting_splits(root: Path) -> dict[Split, Path]:
+    return _splits(root) or _splits(_child(root, ["images"]) or root)
+
+
+def _paintings(folder: Path) -> dict[str, Path]:
+    """Named from within `images/` where that holds them all, so that they match the names in `labels/`."""
+    found = find_images(folder)
+    if all(name.lower().startswith("images/") for name in found):
+        return find_images(_child(folder, ["images"]) or folder)
+    return found
+
+
+def _check_same_size(labels: Path, painting: Path) -> None:
+    (height, width), (full_height, full_width) = image_shape(labels), image_shape(painting)
+    if (height, width) != (full_height, full_width):
+        raise BadInput(
+            f"{labels} is {width}x{height} but {painting} is {full_width}x{full_height}; "
+            "export the label map at the painting's size."
+        )

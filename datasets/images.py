@@ -1,0 +1,193 @@
+"""The one way in and out for paintings, masks and label maps."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.core.errors import BadInput
+from inkmend.core.files import atomic
+from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
+from inkmend.datasets.decoding import Samples, eight_bit, opened, palette_indices, split_alpha, stored_values
+from inkmend.datasets.label_colours import TOLERANCE, classes_from_colours, nearest_class
+
+HoleColour = Literal["white", "black"]
+
+_SAVE_OPTIONS: dict[str, dict[str, int]] = {
+    ".png": {},
+    ".tif": {},
+    ".tiff": {},
+    ".bmp": {},
+    ".webp": {"lossless": True},
+    ".jpg": {"quality": 95, "subsampling": 0},
+    ".jpeg": {"quality": 95, "subsampling": 0},
+}
+
+
+def image_shape(path: Path) -> tuple[int, int]:
+    """Height and width when upright, from the header."""
+    with opened(path) as picture:
+        return picture.height, picture.width
+
+
+def read_image(path: Path) -> Image:
+    """A painting as upright 8-bit sRGB."""
+    with opened(path) as picture:
+        colour, alpha = split_alpha(picture)
+        if alpha is not None and (clear := eight_bit(stored_values(alpha)[..., 0]) < 255).any():
+            y, x = _first(clear)
+            raise BadInput(
+                f"{path} is transparent at x={x}, y={y}, so its colour there is unknown; "
+                "flatten it, and mark any losses in a mask."
+            )
+        if colour.get_typeof("icc-profile-data"):
+            colour = colour.icc_transform("srgb", embedded=True, intent="relative", depth=8)
+        values = eight_bit(stored_values(colour))
+    return values if values.shape[2] == 3 else values.repeat(3, axis=2)
+
+
+def read_mask(path: Path, hole_colour: HoleColour = "white") -> Hole:
+    """The hole that a mask marks. Strokes on a transparent layer are the hole whatever `hole_colour` is."""
+    colour, alpha = _read_layers(path)
+    top = np.iinfo(colour.dtype).max
+    # Coloured strokes count as white on a black ground, and as black on a white one.
+    level = colour.max(axis=2)
+    if level.min() > top // 2:
+        level = colour.min(axis=2)
+
+    if alpha is not None and alpha.min() <= alpha.max() // 2:
+        strokes = alpha > alpha.max() // 2
+        if strokes.mean() > 0.5 and level[strokes].min() < top // 8 and level[strokes].max() > top - top // 8:
+            raise BadInput(
+                f"{path} has black, white and transparent parts, so the hole is ambiguous; "
+                "flatten it to white on black."
+            )
+        return strokes
+
+    white = _white_part(path, level)
+    return white if hole_colour == "white" else ~white
+
+
+def read_labels(path: Path) -> Labels:
+    """Class ids from a map of ids or of class colours. Transparent pixels are unlabelled."""
+    with opened(path) as picture:
+        if picture.get_typeof("vips-loader") and picture.get("vips-loader").startswith("jpeg"):
+            raise BadInput(f"{path} is a JPEG, whose compression changes classes; export label maps as PNG.")
+    stored, alpha = _read_layers(path)
+    # 16-bit files hold ids either as they are or scaled to the full range.
+    values = stored.astype(np.uint8) if stored.max() <= UNLABELLED else eight_bit(stored)
+    painted = np.ones(values.shape[:2], bool) if alpha is None else eight_bit(alpha) > 127
+
+    ids = _stored_ids(path, values, painted)
+    if ids is not None:
+        labels = np.where(painted, ids, UNLABELLED).astype(np.uint8)
+        if (unknown := ~_is_id(labels)).any():
+            y, x = _first(unknown)
+            raise BadInput(
+                f"{path} has the id {labels[y, x]} at x={x}, y={y}; "
+                f"expected 0 to {max(Class):d}, or {UNLABELLED} where the class is not known."
+            )
+        return labels
+
+    labels, stray = classes_from_colours(values, painted)
+    if stray.any():
+        # The commonest is the colour that was chosen; a stroke's rim shows only mixes of it.
+        colours, counts = np.unique(values[stray], axis=0, return_counts=True)
+        y, x = _first(stray & (values == colours[counts.argmax()]).all(axis=2))
+        raise BadInput(
+            f"{path} has the colour #{values[y, x].tobytes().hex()} at x={x}, y={y}, which is no class's; "
+            "repaint it in a class colour, or erase it."
+        )
+    return labels
+
+
+def write_image(path: Path, array: Image | Labels | Hole) -> None:
+    """Write RGB, grey or boolean (white is the hole) pixels, whole or not at all."""
+    options = _SAVE_OPTIONS.get(path.suffix.lower())
+    if options is None:
+        raise BadInput(f"cannot write {path}: end its name in one of {', '.join(_SAVE_OPTIONS)}.")
+    pixels = array.astype(np.uint8) * 255 if array.dtype == np.bool_ else array
+    try:
+        with atomic(path) as partial:
+            PIL.Image.fromarray(pixels).save(partial, None, **options)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror or error}.") from error
+
+
+def resize_image(image: Image, height: int, width: int) -> Image:
+    """Bicubic, antialiased when shrinking."""
+    return np.array(PIL.Image.fromarray(image).resize((width, height), PIL.Image.Resampling.BICUBIC))
+
+
+def resize_labels(labels: Labels, height: int, width: int) -> Labels:
+    """Nearest neighbour, on the same pixel centres as `resize_image`."""
+    return np.array(PIL.Image.fromarray(labels).resize((width, height), PIL.Image.Resampling.NEAREST))
+
+
+def centre_square(array: Image, size: int) -> Image:
+    """The largest square about the centre, at `size` pixels a side."""
+    return resize_image(_crop_square(array), size, size)
+
+
+def centre_square_labels(labels: Labels, size: int) -> Labels:
+    return resize_labels(_crop_square(labels), size, size)
+
+
+def _crop_square(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    height, width = array.shape[:2]
+    side = min(height, width)
+    top, left = (height - side) // 2, (width - side) // 2
+    return array[top : top + side, left : left + side]
+
+
+def _read_layers(path: Path) -> tuple[Samples, Samples | None]:
+    """Colour and alpha as stored: in masks and label maps the values are codes, which a profile would alter."""
+    with opened(path) as picture:
+        colour, alpha = split_alpha(picture)
+        return stored_values(colour), None if alpha is None else stored_values(alpha)[..., 0]
+
+
+def _white_part(path: Path, level: Samples) -> Hole:
+    top, peak = np.iinfo(level.dtype).max, level.max()
+    if (level.min() == 0 or peak == 1) and ((level == 0) | (level == peak)).all():
+        return level > 0
+    if peak <= top // 2 or ((level > top // 8) & (level < top - top // 8)).mean() > 0.5:
+        raise BadInput(
+            f"{path} does not look like a mask: it is made of greys or colours; "
+            "expected black and white, or strokes on a transparent layer."
+        )
+    return level > top // 2
+
+
+def _stored_ids(path: Path, values: NDArray[np.uint8], painted: NDArray[np.bool_]) -> Labels | None:
+    """The ids in a file's grey levels or palette indices; None if it is a map of class colours."""
+    shown = values[painted]
+    grey = (shown == shown[:, :1]).all()
+    if grey and _is_id(shown).all():
+        return values[..., 0]
+    indices = palette_indices(path)
+    if indices is not None and _is_id(indices[painted]).all() and _foreign_palette(shown):
+        return indices
+    # Background and birds are the two grey classes: a colour map may hold nothing else.
+    only_birds = values.shape[2] == 3 and (shown == PALETTE[Class.BIRDS]).any()
+    return values[..., 0] if grey and not only_birds else None
+
+
+def _foreign_palette(shown: NDArray[np.uint8]) -> bool:
+    """Editors and optimisers reorder a palette, so its indices count only where its colours mean nothing."""
+    colours = np.broadcast_to(shown, (len(shown), 3))
+    classes, distance = nearest_class(colours)
+    class_colour = (distance == 0) & (classes != Class.BACKGROUND)
+    grey_id = (colours == colours[:, :1]).all(axis=1) & (colours[:, 0] > 0) & (colours[:, 0] < len(Class))
+    return not (class_colour.any() or grey_id.any() or (distance <= TOLERANCE).all())
+
+
+def _is_id(values: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return (values < len(Class)) | (values == UNLABELLED)
+
+
+def _first(marked: NDArray[np.bool_]) -> tuple[int, int]:
+    return divmod(int(marked.argmax()), marked.shape[1])
