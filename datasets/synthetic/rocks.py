@@ -1,0 +1,125 @@
+"""One fold of rock: its contour, washes, texture strokes and moss. Mountains and banks are heaps of these."""
+
+import numpy as np
+
+from inkmend.datasets.classes import Class
+from inkmend.datasets.synthetic.brush import NAIL, dots, rays, strokes, xy
+from inkmend.datasets.synthetic.noise import Array, wobble
+from inkmend.datasets.synthetic.sheet import Pigment, Sheet
+
+POINTS = 64
+
+
+def ridge(
+    sheet: Sheet, x: float, foot: float, width: float, height: float, blunt: float, lean: float
+) -> Array:
+    """An outline from the left foot to the right. `blunt` runs from 0, a spire, to 1, a boulder."""
+    rng = sheet.rng
+    angular = sheet.style.textures[0] == "axe"
+    across = np.linspace(-1, 1, POINTS)
+    tip = (np.hypot(across, 0.12) - 0.12) / (np.hypot(1, 0.12) - 0.12)
+    rise = 1 - tip ** (0.85 + 1.7 * blunt)
+    side = across * (1 + 0.3 * (1 - blunt) * across**4) * np.where(across < 0, *rng.uniform(0.7, 1.3, 2))
+    size = np.sqrt(width * height)
+    xs = x + side * width / 2 + lean * rise * height + wobble(rng, POINTS, 8, 3) * size * 0.035
+    bumps = wobble(rng, POINTS, 7, 4) * min(size * 0.055, height * 0.12)
+    ys = foot - rise * height + bumps * np.minimum(4 * np.abs(rise), 1)
+    if angular:
+        corners = np.unique(np.r_[0, rng.integers(0, POINTS, 18), POINTS // 2, POINTS - 1])
+        xs, ys = (0.2 * v + 0.8 * np.interp(range(POINTS), corners, v[corners]) for v in (xs, ys))
+    return xy(xs, ys)
+
+
+def _along(outline: Array, positions: Array) -> Array:
+    index = np.arange(len(outline))
+    return xy(np.interp(positions, index, outline[:, 0]), np.interp(positions, index, outline[:, 1]))
+
+
+def _folds(sheet: Sheet, outline: Array, count: int, span: float, points: int) -> Array:
+    """Pieces of narrower copies of the outline, which run downhill the way the rock is folded."""
+    rng = sheet.rng
+    foot, summit = outline[0, 1], outline[POINTS // 2]
+    # Strokes gather in a few bundles and leave lit rock between them.
+    bundles = rng.integers(7, size=count)
+    inward = np.clip(rng.uniform(0.15, 0.95, 7)[bundles] + rng.normal(0, 0.07, count), 0.03, 0.98)[:, None]
+    downhill = rng.choice((-1, 1), 7)[bundles, None]
+    start = rng.uniform(0, POINTS / 2 - span, (count, 1))
+    run = np.linspace(0, span, points) * rng.uniform(0.5, 1, (count, 1))
+    paths = _along(outline, POINTS / 2 + downhill * (start + run))
+    paths[..., 1] = foot + (paths[..., 1] - foot) * inward**0.35
+    base = (outline[0, 0] + outline[-1, 0]) / 2
+    axis = np.interp(paths[..., 1], (summit[1], foot), (summit[0], base))
+    paths[..., 0] = axis + (paths[..., 0] - axis) * inward
+    return paths + rng.normal(0, 0.45, paths.shape)
+
+
+def _wash(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, stands: float) -> None:
+    rng, style = sheet.rng, sheet.style
+    foot, top = float(outline[0, 1]), float(outline[:, 1].min())
+    height = max(foot - top, 2.0)
+    sole = xy(np.linspace(outline[-1, 0], outline[0, 0], 9), foot + rng.uniform(0, 0.12, 9) * min(height, 50))
+    polygon = np.concatenate([outline, sole])
+    reach = min(3 + height / 14, 9)
+    window = sheet.window(polygon, 2 * reach)
+    inside, blotch = window.inside(polygon), sheet.blotch[window.box]
+    up = np.clip((foot - window.heights()) / height, 0, 1)
+    present = np.clip(up / fade * (1 + 0.2 * blotch), 0, 1) if fade else np.float32(1)
+    cover = inside * present
+    near = window.soften(inside, reach)
+    planes = sheet.pigments[:, window.rows, window.columns]
+
+    # Folds are told apart by darkening the rock behind each contour and leaving the crest light.
+    behind = sheet.labels[window.box]
+    land = (behind == int(Class.MOUNTAIN)) | (behind == int(Class.ROCK))
+    shadow = near * (1 - inside) * present * land * (0.5 + 0.8 * sheet.tooth[window.box])
+    planes[: Pigment.RED] *= 1 - cover
+    shade = 0.1 + 0.3 * (1 - near) + (0.16 * up if fade else 0.4 * (1 - up) ** 2)
+    body = cover * shade * np.maximum(1 + 0.35 * blotch, 0) * float(rng.uniform(0.6, 1.3))
+    planes[Pigment.INK] += float(tone * style.wash) * (body + 0.85 * shadow)
+    if style.ochre:
+        mineral = cover * np.clip(up + 0.13 * blotch, 0, 1)
+        planes[Pigment.OCHRE] += style.ochre * (cover - 0.7 * mineral) * float(rng.uniform(0.5, 1.3))
+        planes[Pigment.GREEN] += style.green * mineral * float(rng.uniform(0.2, 1.3))
+        planes[Pigment.BLUE] += style.blue * mineral**2 * float(max(rng.uniform(-0.6, 1.4), 0))
+    sheet.claim(window, cover > 0.15, label, stands)
+    sheet.occupy(polygon)
+
+
+def _texture(sheet: Sheet, outline: Array, tone: float, size: float) -> None:
+    rng, style = sheet.rng, sheet.style
+    count = int(style.detail * (6 + size**1.5 / 22))
+    span = min(26, 150 / np.sqrt(size))
+    if style.textures[0] == "hemp":
+        strokes(sheet, _folds(sheet, outline, count, span, 7), 1.7, 0.5 * tone, dry=1.4)
+        strokes(sheet, _folds(sheet, outline, count // 3, span, 5), 5, 0.22 * tone, dry=2)
+    elif style.textures[0] == "axe":
+        cracks = _folds(sheet, outline, 2 + count // 7, span, 5)
+        strokes(sheet, cracks, 2.3, 0.95 * tone, NAIL)
+        starts = (cracks[:, :-1, None] + np.diff(cracks, axis=1)[:, :, None] * rng.random((3, 1))).reshape(
+            -1, 2
+        )
+        slant = rng.normal(np.pi / 2 + rng.choice((-0.5, 0.5)), 0.13, len(starts))
+        cuts = rays(starts, slant, rng.uniform(0.4, 1.5, len(starts)) * (3 + size / 11))
+        strokes(sheet, cuts, 2.5 + size / 50, 0.45 * tone, NAIL, dry=2)
+    else:
+        for load in (0.3, 0.55):
+            centres = _folds(sheet, outline, count // 2, 9, 3).reshape(-1, 2)
+            dots(sheet, centres + rng.normal(0, 2, centres.shape), 9, 3.8, load * tone, scatter=0.12)
+
+
+def fold(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, stands: float) -> None:
+    """Paint a mass whose lowest share `fade` melts into what is behind, at the depth of the foot `stands`."""
+    rng, style = sheet.rng, sheet.style
+    size = float(np.sqrt(np.ptp(outline[:, 0]) * np.ptp(outline[:, 1])))
+    _wash(sheet, outline, label, tone, fade, stands)
+    _texture(sheet, outline, tone, size)
+
+    # The contour is several strokes, with the brush lifted and reloaded between them.
+    skip = fade * 9
+    joints = np.linspace(skip, POINTS - 1 - skip, 6) + np.r_[0, rng.normal(0, 2.5, 4), 0]
+    contour = _along(outline, np.linspace(joints[:-1] - 1, joints[1:] + 1, 14, axis=1))
+    strokes(sheet, contour, (1.3 + 1.3 * tone) * rng.uniform(0.7, 1.4, 5), 1.25 * tone * style.line)
+
+    tufts = _along(outline, rng.normal(POINTS / 2, 11, 1 + int(style.detail * size / 28)))
+    moss = np.repeat(tufts, 5, axis=0)
+    dots(sheet, moss + rng.normal(0, (3.5, 2.2), moss.shape), 4, 2.6, 1.5 * tone, scatter=0.7)
