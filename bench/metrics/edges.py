@@ -1,0 +1,71 @@
+"""Edge-SSIM and HFEN: how well lines and fine texture survive, both on unrounded luma."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.metrics.family import Features, Measurement, Plane
+from inkmend.metrics.ssim import GAUSSIAN, SsimReference
+
+_REFLECT = cv2.BORDER_REFLECT  # repeats the edge pixel, as SciPy's "reflect" does
+_LUMA_PER_MILLE = np.array([299.0, 587.0, 114.0])
+
+# The Laplacian of Gaussian is curve(x) bell(y) + bell(x) curve(y), less its mean: three separable filters.
+_SIDE, _SIGMA = 15, 1.5
+_BELL = cv2.getGaussianKernel(_SIDE, _SIGMA).ravel()
+_CURVE = _BELL * ((np.arange(_SIDE) - _SIDE // 2) ** 2 - _SIGMA**2) / _SIGMA**4
+
+
+@dataclass(frozen=True)
+class _Original:
+    luma: Plane
+    edges: SsimReference | None
+    detail: float  # the norm of its Laplacian of Gaussian; NaN if it is flat
+
+
+class EdgeFidelity:
+    def __init__(self, names: Sequence[str], device: str) -> None:
+        self._names = names
+        self.min_side = len(GAUSSIAN.taps) if "edge-ssim" in names else 1
+
+    def prepare(self, image: Image, labels: Labels | None) -> tuple[_Original, Features]:
+        luma = _luma(image)
+        edges = SsimReference(_sobel(luma), GAUSSIAN, peak=1) if "edge-ssim" in self._names else None
+        # Filtering a constant leaves rounding noise, not zero, so flatness is read from the pixels.
+        detail = _detail(luma) if "hfen" in self._names and luma.min() < luma.max() else math.nan
+        return _Original(luma, edges, detail), {}
+
+    def measure(self, prepared: _Original, restored: Image, hole: Hole | None) -> Measurement:
+        luma = _luma(restored)
+        values = {}
+        if prepared.edges is not None:
+            values["edge-ssim"] = GAUSSIAN.valid_mean(prepared.edges.similarity(_sobel(luma)))
+        if "hfen" in self._names:
+            values["hfen"] = _detail(luma - prepared.luma) / prepared.detail
+        return Measurement(values)
+
+
+def _luma(image: Image) -> Plane:
+    """On 0..1. Whole-number weights keep the sum exact, so equal lumas compare equal."""
+    return (image.reshape(-1, 3).astype(np.float64) @ _LUMA_PER_MILLE).reshape(image.shape[:2]) / 255_000
+
+
+def _sobel(luma: Plane) -> Plane:
+    """sqrt((gx^2 + gy^2) / 2), with kernels divided by 4."""
+    across = cv2.Sobel(luma, -1, 1, 0, borderType=_REFLECT)
+    down = cv2.Sobel(luma, -1, 0, 1, borderType=_REFLECT)
+    return np.sqrt((np.square(across) + np.square(down)) / 32)
+
+
+def _detail(plane: Plane) -> float:
+    """The L2 norm of the Laplacian of Gaussian."""
+    response = (
+        np.asarray(cv2.sepFilter2D(plane, -1, _CURVE, _BELL, borderType=_REFLECT))
+        + cv2.sepFilter2D(plane, -1, _BELL, _CURVE, borderType=_REFLECT)
+        - 2 * _CURVE.sum() * cv2.blur(plane, (_SIDE, _SIDE), borderType=_REFLECT)
+    )
+    return math.sqrt(np.square(response).sum())

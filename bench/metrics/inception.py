@@ -1,0 +1,83 @@
+"""The features behind FID, KID and IS: one pass through the Inception network of 2015-12-05."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from cleanfid import inception_pytorch as blocks
+from cleanfid.resize import build_resizer
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torchvision.models.inception import BasicConv2d, Inception3
+
+from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.core.backbones import frozen
+from inkmend.core.pretrained import Pretrained, fetch
+from inkmend.metrics.family import Features, Measurement
+from inkmend.metrics.precision import full_precision
+from inkmend.metrics.sets import FEATURES
+
+# TensorFlow's weights as a plain state dict. torch-fidelity releases the same file under another name.
+INCEPTION = Pretrained(
+    "pt_inception-2015-12-05-6726825d.pth",
+    "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
+    url="https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/"
+    "pt_inception-2015-12-05-6726825d.pth",
+)
+
+
+def architecture() -> Inception3:
+    """The 2015 graph, which pools differently from torchvision's and has 1008 classes.
+
+    clean-fid's own constructor is not called because it downloads weights with no checksum.
+    """
+    network = Inception3(num_classes=1008, aux_logits=False, init_weights=False)
+    network.Mixed_5b = blocks.FIDInceptionA(192, pool_features=32)
+    network.Mixed_5c = blocks.FIDInceptionA(256, pool_features=64)
+    network.Mixed_5d = blocks.FIDInceptionA(288, pool_features=64)
+    network.Mixed_6b = blocks.FIDInceptionC(768, channels_7x7=128)
+    network.Mixed_6c = blocks.FIDInceptionC(768, channels_7x7=160)
+    network.Mixed_6d = blocks.FIDInceptionC(768, channels_7x7=160)
+    network.Mixed_6e = blocks.FIDInceptionC(768, channels_7x7=192)
+    network.Mixed_7b = blocks.FIDInceptionE_1(1280)
+    network.Mixed_7c = blocks.FIDInceptionE_2(2048)
+    return network
+
+
+@cache
+def inception(device: torch.device) -> tuple[nn.Module, Tensor]:
+    """The network up to its 2048 pooled features, and the 1008 x 2048 weights of its last layer."""
+    state = torch.load(fetch(INCEPTION), map_location="cpu", weights_only=True)
+    with torch.device("meta"):
+        network = architecture()
+    network.load_state_dict(state, assign=True)
+    network.eval()
+    for unit in [module for module in network.modules() if isinstance(module, BasicConv2d)]:
+        unit.conv, unit.bn = fuse_conv_bn_eval(unit.conv, unit.bn), nn.Identity()
+    classifier = network.fc.weight.detach().to(device)
+    network.fc = nn.Identity()
+    return frozen(network, device), classifier
+
+
+class InceptionFeatures:
+    min_side = 1
+
+    def __init__(self, names: Sequence[str], device: str) -> None:
+        self._keys = list(dict.fromkeys(FEATURES[name] for name in names))
+        self._device = torch.device(device)
+        self._network, self._classifier = inception(self._device)
+        self._resize = build_resizer("clean")
+
+    def prepare(self, image: Image, labels: Labels | None) -> tuple[None, Features]:
+        return None, self._features(image)
+
+    def measure(self, prepared: None, restored: Image, hole: Hole | None) -> Measurement:
+        return Measurement(features=self._features(restored))
+
+    def _features(self, image: Image) -> Features:
+        pixels = torch.from_numpy(self._resize(image)).to(self._device)[None].permute(0, 3, 1, 2)
+        with full_precision(self._device):
+            pooled = self._network((pixels - 128) / 128)[0]
+            # The original Inception Score leaves out the last layer's bias.
+            outputs = {"inception": pooled, "logits": self._classifier @ pooled}
+        return {key: outputs[key].cpu().numpy() for key in self._keys}

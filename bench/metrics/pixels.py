@@ -1,0 +1,36 @@
+"""PSNR and L1, from integer differences."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.metrics.family import Features, Measurement
+
+
+class PixelErrors:
+    min_side = 1
+
+    def __init__(self, names: Sequence[str], device: str) -> None:
+        self._names = names
+
+    def prepare(self, image: Image, labels: Labels | None) -> tuple[Image, Features]:
+        return image, {}
+
+    def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
+        error = cv2.absdiff(prepared, restored)
+        values = {}
+        if "psnr" in self._names:
+            values["psnr"] = _psnr(error)
+        if "l1" in self._names:
+            values["l1"] = int(error.sum(dtype=np.int64)) / error.size / 255
+        if "psnr-hole" in self._names:
+            values["psnr-hole"] = math.nan if hole is None else _psnr(error[hole])
+        return Measurement(values)
+
+
+def _psnr(error: np.ndarray) -> float:
+    squares = int(np.square(error, dtype=np.uint16).sum(dtype=np.int64))
+    return 10 * math.log10(255**2 * error.size / squares) if squares else math.inf

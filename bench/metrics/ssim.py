@@ -1,0 +1,104 @@
+"""Structural similarity (Wang et al. 2004), on separable filters.
+
+Everything is float64. A local variance is E[x^2] - E[x]^2, and on flat bright paper float32 loses
+enough of that difference to move the fourth decimal of the score.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.metrics.family import Features, Measurement, Plane
+
+_K1, _K2 = 0.01, 0.03
+_MATLAB_LUMA = np.array([0.298936, 0.587043, 0.114021])
+
+
+@dataclass(frozen=True)
+class Window:
+    taps: np.ndarray  # along one axis, summing to 1
+    correction: float = 1.0  # turns a population covariance into a sample covariance
+
+    def average(self, plane: Plane) -> Plane:
+        return np.asarray(cv2.sepFilter2D(plane, -1, self.taps, self.taps, borderType=cv2.BORDER_REFLECT))
+
+    def valid_mean(self, similarity: Plane) -> float:
+        """The mean over the pixels whose window lies inside the image."""
+        border = len(self.taps) // 2
+        return float(similarity[border:-border, border:-border].mean())
+
+
+GAUSSIAN = Window(cv2.getGaussianKernel(11, 1.5))
+UNIFORM = Window(np.full(7, 1 / 7), correction=49 / 48)
+
+
+class SsimReference:
+    """One plane of an original, with the two of SSIM's five local moments that depend on it alone."""
+
+    def __init__(self, plane: Plane, window: Window, peak: float) -> None:
+        self._plane = plane
+        self._window = window
+        self._c1 = (_K1 * peak) ** 2
+        # Scaling every covariance by the correction is the same as dividing this constant by it.
+        self._c2 = (_K2 * peak) ** 2 / window.correction
+        self._mean = window.average(plane)
+        self._power = window.average(plane * plane)
+
+    def similarity(self, other: Plane) -> Plane:
+        """Eq. 13 at every pixel."""
+        mean = self._window.average(other)
+        products = 2 * self._mean * mean
+        squares = self._mean * self._mean + mean * mean
+        covariances = 2 * self._window.average(self._plane * other) - products
+        variances = self._power + self._window.average(other * other) - squares
+        return (
+            (products + self._c1) * (covariances + self._c2) / ((squares + self._c1) * (variances + self._c2))
+        )
+
+
+class StructuralSimilarity:
+    def __init__(self, names: Sequence[str], device: str) -> None:
+        self._names = names
+        # ssim-hole reads the same maps as ssim.
+        self._variants = {name.removesuffix("-hole"): _VARIANTS[name.removesuffix("-hole")] for name in names}
+        self.min_side = max(len(window.taps) for _, window in self._variants.values())
+
+    def prepare(self, image: Image, labels: Labels | None) -> tuple[dict[str, list[SsimReference]], Features]:
+        return {
+            name: [SsimReference(plane, window, peak=255) for plane in planes_of(image)]
+            for name, (planes_of, window) in self._variants.items()
+        }, {}
+
+    def measure(
+        self, prepared: dict[str, list[SsimReference]], restored: Image, hole: Hole | None
+    ) -> Measurement:
+        values = {}
+        for name, (planes_of, window) in self._variants.items():
+            similarity = np.zeros(restored.shape[:2])
+            for reference, plane in zip(prepared[name], planes_of(restored), strict=True):
+                similarity += reference.similarity(plane)
+            similarity /= len(prepared[name])
+            if name in self._names:
+                values[name] = window.valid_mean(similarity)
+            if f"{name}-hole" in self._names:
+                values[f"{name}-hole"] = math.nan if hole is None else float(similarity[hole].mean())
+        return Measurement(values)
+
+
+def _channels(image: Image) -> list[Plane]:
+    return [image[..., channel].astype(np.float64) for channel in range(3)]
+
+
+def _rounded_luma(image: Image) -> list[Plane]:
+    return [np.floor(image @ _MATLAB_LUMA + 0.5)]
+
+
+_VARIANTS = {
+    "ssim": (_channels, GAUSSIAN),
+    "ssim-luma": (_rounded_luma, GAUSSIAN),
+    "ssim-uniform": (_channels, UNIFORM),
+}
