@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inkmend.datasets.classes import Class
-from inkmend.datasets.synthetic.noise import Array
+from inkmend.datasets.synthetic.noise import Array, ramp
 from inkmend.datasets.synthetic.sheet import SHIFT, Pigment, Sheet
 
 # Pressure at the start, the first third, the second third and the end of a stroke.
@@ -23,19 +23,22 @@ def _profile(pressure: Pressure, points: int) -> Array:
 
 
 def xy(x: ArrayLike, y: ArrayLike) -> Array:
-    return np.stack(np.broadcast_arrays(x, y), axis=-1).astype(float)
+    points = np.empty((*np.broadcast(x, y).shape, 2))
+    points[..., 0], points[..., 1] = x, y
+    return points
 
 
 def normals(paths: Array) -> Array:
-    tangent = np.empty_like(paths)
-    tangent[..., :-1, :] = paths[..., 1:, :] - paths[..., :-1, :]
-    tangent[..., -1, :] = tangent[..., -2, :]
-    return tangent[..., ::-1] * (1, -1) / (np.hypot(tangent[..., :1], tangent[..., 1:]) + 1e-6)
+    # As complex numbers, a quarter turn is one multiplication.
+    points = np.ascontiguousarray(paths, dtype=float).view(complex)
+    steps = points[..., 1:, :] - points[..., :-1, :]
+    steps = np.concatenate([steps, steps[..., -1:, :]], axis=-2)
+    return (steps * (-1j / (np.abs(steps) + 1e-6))).view(float)
 
 
 def rays(starts: Array, angle: ArrayLike, length: ArrayLike, bend: ArrayLike = 0.0, points: int = 4) -> Array:
     """Arcs that leave `starts` at `angle` (0 rightwards, pi/2 downwards) and turn by `bend` on their way."""
-    along = np.linspace(0, 1, points)
+    along = ramp(points)
     heading = np.reshape(angle, (-1, 1)) + np.reshape(bend, (-1, 1)) * along / 2
     reach = np.reshape(length, (-1, 1)) * along
     return starts[:, None] + xy(np.cos(heading) * reach, np.sin(heading) * reach)
@@ -44,7 +47,7 @@ def rays(starts: Array, angle: ArrayLike, length: ArrayLike, bend: ArrayLike = 0
 def segments(ends: ArrayLike) -> Array:
     """Straight paths from rows of (x0, y0, x1, y1)."""
     pairs = np.reshape(ends, (-1, 2, 2))
-    return pairs[:, :1] + (pairs[:, 1:] - pairs[:, :1]) * np.linspace(0, 1, 4)[:, None]
+    return pairs[:, :1] + (pairs[:, 1:] - pairs[:, :1]) * ramp(4)[:, None]
 
 
 def strokes(
@@ -64,18 +67,20 @@ def strokes(
     half = (
         np.reshape(width, (-1, 1)) * _profile(pressure, points) * sheet.rng.uniform(0.3, 0.7, (count, points))
     )
-    loads = np.sort(sheet.rng.integers(120, 256, count)).tolist()
     # OpenCV fills a polygon's outline too, which adds about a pixel to its width.
-    offset = normals(paths) * np.maximum(half - 0.4 / sheet.scale, 0)[..., None]
+    offset = normals(paths) * np.maximum(half - 0.5 / sheet.scale, 0)[..., None]
     outlines = np.concatenate([paths + offset, (paths - offset)[:, ::-1]], axis=1)
     window = sheet.window(outlines, 2 + 2 * spread)
     marks = window.blank()
-    for outline, load in zip(window.fixed(outlines), loads, strict=True):
-        cv2.fillPoly(marks, [outline], load, cv2.LINE_8, SHIFT)
+    polygons = window.fixed(outlines)
+    # Polygons filled in one call cancel where they overlap, which shows only in broad strokes.
+    batches = count if half.max() > 3 else min(count, 6)
+    for batch, load in enumerate(np.sort(sheet.rng.integers(120, 256, batches)).tolist()):
+        cv2.fillPoly(marks, list(polygons[batch::batches]), load, cv2.LINE_8, SHIFT)
     laid = marks * np.float32(tone / 255)
     if spread:
         laid = window.soften(laid, spread)
-    dryness = min(sheet.style.dryness * dry, 1.0)
+    dryness = min(sheet.style.dryness * dry, 0.9)
     if dryness:
         laid *= 1 - 0.75 * dryness + dryness * sheet.tooth[window.box]
     sheet.pigments[pigment][window.box] += laid

@@ -15,7 +15,7 @@ MIDDLE = SIDE / 2
 
 
 def _begin(sheet: Sheet, horizon: float) -> float:
-    sheet.set_horizon(horizon + sheet.rng.uniform(-25, 25))
+    sheet.set_horizon(horizon + sheet.rng.uniform(-35, 30))
     river(sheet)
     return sheet.horizon
 
@@ -23,14 +23,16 @@ def _begin(sheet: Sheet, horizon: float) -> float:
 def _massif(sheet: Sheet, x: float, foot: float, width: float, height: float, tone: float) -> None:
     """A mountain, perhaps with a temple, a waterfall and cloud."""
     rng = sheet.rng
-    x, height = x + rng.normal(0, 15), height * rng.uniform(0.85, 1.12)
-    mountain(sheet, x, foot, width * rng.uniform(0.9, 1.15), height, tone)
+    x, height = x + rng.normal(0, 28), height * rng.uniform(0.85, 1.12)
+    lean = rng.normal(0, 0.1)
+    mountain(sheet, x, foot, width * rng.uniform(0.9, 1.15), height, lean, tone)
+    x += 0.4 * lean * height
     if height > 190 and rng.random() < 0.55:
         waterfall(
-            sheet, x + rng.uniform(-0.15, 0.15) * width, foot - height * rng.uniform(0.45, 0.6), foot - 15
+            sheet, x + rng.uniform(-0.1, 0.1) * width, foot - height * rng.uniform(0.38, 0.52), foot - 15
         )
     if height > 150 and rng.random() < 0.3:
-        at, ledge = x + rng.uniform(-0.2, 0.2) * width, foot - 0.3 * height
+        at, ledge = x + rng.uniform(-0.16, 0.16) * width, foot - 0.3 * height
         building(sheet, at, ledge, 22, storeys=int(rng.integers(1, 4)))
         distant_trees(sheet, rng.normal((at, ledge + 12), (16, 2), (10, 2)), 15, tone, foot)
     if height > 110 and rng.random() < sheet.style.mist:
@@ -55,11 +57,13 @@ def _far_shore(sheet: Sheet, x: float, foot: float, width: float, tone: float) -
 def _near_shore(sheet: Sheet, x: float, foot: float, width: float, tall: float, trees: int) -> None:
     """A bank with a stand of trees up to `tall`, rocks and signs of life on its open side."""
     rng = sheet.rng
+    x += rng.normal(0, 18)
     inward = 1 if x < MIDDLE else -1
     crest = bank(sheet, x, foot, width, width * rng.uniform(0.14, 0.24))[::inward]
     kinds = rng.integers(len(KINDS), size=2)
-    for step in np.linspace(0, 1, trees + 1)[1:]:
-        at, ground = crest[rng.integers(20, 43)]
+    places = rng.permutation(np.linspace(20, 42, trees)) + rng.normal(0, 2, trees)
+    for step, place in zip(np.linspace(1 / trees, 1, trees), places, strict=True):
+        at, ground = crest[int(place)]
         kind, height = KINDS[rng.choice(kinds)], tall * rng.uniform(0.6, 1.05)
         tree(
             sheet, kind, at, ground + 4 + 10 * step, height, rng.normal(0.1 * inward, 0.18), 0.5 + 0.55 * step
@@ -69,7 +73,7 @@ def _near_shore(sheet: Sheet, x: float, foot: float, width: float, tall: float, 
         building(sheet, at, ground + 8, rng.uniform(34, 48))
     elif rng.random() < 0.75:
         person(sheet, at, ground + 5, rng.uniform(24, 34), stands=foot)
-        if rng.random() < 0.55:
+        if rng.random() < 0.65:
             animal(sheet, at + 28 * inward, crest[57, 1] + 3, rng.uniform(16, 22))
     boulders(sheet, x - 0.1 * inward * width, foot + 4, 0.6 * width, 0.27 * width, int(rng.integers(3, 7)))
     if rng.random() < 0.7:
@@ -90,9 +94,9 @@ def _monumental(sheet: Sheet, side: int) -> None:
     _massif(sheet, MIDDLE - side * 130, horizon + 15, 220, 175, 0.55)
     _massif(sheet, MIDDLE + side * 45, horizon + 50, 320, 305, 0.8)
     _far_shore(sheet, MIDDLE + side * 120, horizon + 65, 300, 0.8)
-    if sheet.rng.random() < 0.5:
+    if sheet.rng.random() < 0.7:
         _crossing(sheet, MIDDLE + side * 60, 470)
-    _near_shore(sheet, MIDDLE - side * 140, 490, 260, 150, 4)
+    _near_shore(sheet, MIDDLE - side * 140, 490, 280, 185, 4)
 
 
 def _two_shores(sheet: Sheet, side: int) -> None:
@@ -113,6 +117,7 @@ def _one_corner(sheet: Sheet, side: int) -> None:
     _far_shore(sheet, MIDDLE - side * 140, horizon + 15, 240, 0.45)
     _massif(sheet, MIDDLE + side * 100, horizon + 40, 180, 190, 0.5)
     _massif(sheet, MIDDLE + side * 205, horizon + 120, 260, 340, 0.85)
+    mist(sheet, MIDDLE + side * 130, horizon + 95, 300, 30)
     _near_shore(sheet, MIDDLE + side * 130, 495, 320, 210, 3)
 
 
@@ -125,9 +130,9 @@ def _handscroll(sheet: Sheet, side: int) -> None:
         height = rng.uniform(130, 200) + 0.25 * side * offset
         _massif(sheet, MIDDLE + offset, horizon + 20 + 22 * step, 240, height, 0.55 + 0.1 * step)
     _far_shore(sheet, MIDDLE - side * 110, horizon + 95, 320, 0.75)
-    if rng.random() < 0.4:
+    if rng.random() < 0.6:
         _crossing(sheet, MIDDLE - side * 10, 465)
-    _near_shore(sheet, MIDDLE + side * 160, 485, 220, 105, 4)
+    _near_shore(sheet, MIDDLE + side * 160, 485, 240, 130, 4)
 
 
 def _gorge(sheet: Sheet, side: int) -> None:
@@ -138,7 +143,8 @@ def _gorge(sheet: Sheet, side: int) -> None:
     _massif(sheet, MIDDLE + side * 185, horizon + 140, 300, 390, 0.85)
     _massif(sheet, MIDDLE - side * 205, horizon + 170, 260, 290, 0.95)
     _far_shore(sheet, MIDDLE + side * 150, horizon + 155, 240, 0.9)
-    _crossing(sheet, MIDDLE + side * 40, 462)
+    if sheet.rng.random() < 0.7:
+        _crossing(sheet, MIDDLE + side * 40, sheet.rng.uniform(445, 480))
     _near_shore(sheet, MIDDLE - side * 165, 505, 250, 150, 3)
 
 
@@ -152,7 +158,34 @@ def _grove(sheet: Sheet, side: int) -> None:
     _near_shore(sheet, MIDDLE + side * 50, 490, 400, 330, 3)
 
 
-SCENES = (_monumental, _monumental, _two_shores, _one_corner, _handscroll, _gorge, _grove)
+def _valley(sheet: Sheet, side: int) -> None:
+    """Wooded spurs that interlock from the top of the sheet to the bottom."""
+    rng = sheet.rng
+    horizon = _begin(sheet, 150)
+    far_peaks(sheet, MIDDLE - side * 150, horizon, 260, 110)
+    _massif(sheet, MIDDLE + side * 90, horizon + 80, 460, 260, 0.7)
+    _massif(sheet, MIDDLE - side * 170, horizon + 165, 320, 190, 0.8)
+    _near_shore(sheet, MIDDLE + side * 140, 365, 330, 120, 4)
+    if rng.random() < 0.5:
+        mist(sheet, MIDDLE - side * 110, 310, 300, 22)
+    if rng.random() < 0.5:
+        _crossing(sheet, MIDDLE + side * 150, 465)
+    _near_shore(sheet, MIDDLE - side * 110, 500, 380, 200, 4)
+
+
+def _cliff(sheet: Sheet, side: int) -> None:
+    """A detail of a hanging scroll: one rock face, and tree tops that reach in from below."""
+    rng = sheet.rng
+    sheet.set_horizon(SIDE - 60)
+    far_peaks(sheet, MIDDLE - side * 150, 330, 240, 240)
+    _massif(sheet, MIDDLE - side * 130, 500, 380, 290, 0.6)
+    _massif(sheet, MIDDLE + side * 100, 600, 520, 580, 1.0)
+    mist(sheet, MIDDLE - side * 110, 450, 380, 60)
+    for x in MIDDLE - side * rng.uniform(-40, 230, 3):
+        tree(sheet, KINDS[rng.integers(len(KINDS))], x, 545, rng.uniform(150, 270), rng.normal(0, 0.2), 1.1)
+
+
+SCENES = (_monumental, _two_shores, _one_corner, _handscroll, _gorge, _grove, _valley, _cliff)
 
 
 def compose(sheet: Sheet) -> None:
@@ -160,7 +193,7 @@ def compose(sheet: Sheet) -> None:
     rng = sheet.rng
     SCENES[rng.integers(len(SCENES))](sheet, int(rng.choice((-1, 1))))
     boats = rng.integers(3)
-    for x, y in xy(rng.uniform(40, SIDE - 40, 12), rng.uniform(sheet.horizon + 40, SIDE - 15, 12)):
+    for x, y in xy(rng.uniform(40, SIDE - 40, 12), rng.uniform(sheet.horizon + 40, SIDE - 12, 12)):
         size = 72 - 45 * sheet.distance(y)
         if boats and sheet.is_free(x - 0.6 * size, y - 0.5 * size, x + 0.6 * size, y + 4):
             boat(sheet, x, y, size)

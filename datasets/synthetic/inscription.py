@@ -49,7 +49,14 @@ def _write(sheet: Sheet, right: float, top: float, columns: int, rows: int, pitc
         spines.append((left + pitch / 2, top + pitch / 2, left + pitch / 2, top + (length - 0.5) * pitch))
     text = np.concatenate(written)
     region(sheet, segments(spines), 1.2 * pitch, Class.BACKGROUND, sheet.horizon)
-    strokes(sheet, text, pitch / 9 * rng.uniform(0.6, 1.3, len(text)), 2.0, (1.1, 0.8, 0.9, 0.4), dry=0.4)
+    strokes(
+        sheet,
+        text,
+        pitch / 10 * rng.uniform(0.6, 1.4, len(text)),
+        rng.uniform(1.3, 2.1),
+        (1.1, 0.8, 0.9, 0.4),
+        dry=0.4,
+    )
     sheet.occupy(text)
 
 
@@ -59,7 +66,7 @@ def _seal(sheet: Sheet, left: float, top: float, side: float) -> None:
     square = corners * side + (left, top)
     cuts = np.concatenate([_character(rng) * 0.36 + 0.1 + 0.44 * corner for corner in corners])
     window = sheet.window(square, 2)
-    face, paste = window.inside(square), rng.uniform(0.5, 0.85)
+    face, paste = window.inside(square), rng.uniform(0.4, 0.8)
     in_relief = rng.random() < 0.6
     if in_relief:
         cuts = np.concatenate([cuts, segments(np.hstack([corners, np.roll(corners, 1, axis=0)]))])
@@ -75,8 +82,8 @@ def _seal(sheet: Sheet, left: float, top: float, side: float) -> None:
 def inscribe(sheet: Sheet) -> None:
     """Write in the open sky where there is room, and add the painter's and collectors' seals."""
     rng = sheet.rng
-    if rng.random() < 0.75:
-        pitch, columns, rows = rng.uniform(12, 18), int(rng.integers(2, 9)), int(rng.integers(5, 11))
+    if rng.random() < 0.6:
+        pitch, columns, rows = rng.uniform(13, 21), int(rng.integers(2, 9)), int(rng.integers(5, 11))
         for _ in range(14):
             width, top = columns * pitch * 1.15, rng.uniform(10, 28)
             margin = rng.uniform(28, 60)

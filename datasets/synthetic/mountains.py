@@ -16,39 +16,52 @@ def far_peaks(sheet: Sheet, x: float, foot: float, width: float, height: float) 
     for centre in x + rng.uniform(-0.5, 0.5, rng.integers(3, 6)) * width:
         tall = height * rng.uniform(0.55, 1)
         outline = ridge(
-            sheet, centre, foot, rng.uniform(90, 210), tall, rng.uniform(0, 0.3), rng.normal(0, 0.1)
+            sheet,
+            centre,
+            foot,
+            rng.uniform(90, 190) + 0.5 * tall,
+            tall,
+            rng.uniform(0.1, 0.5),
+            rng.normal(0, 0.1),
         )
         window = sheet.window(outline, 3)
         up = np.clip((foot - window.heights()) / float(tall), 0, 1)
         cover = window.soften(window.inside(outline), 1) * up**1.4 * (1 + 0.15 * sheet.blotch[window.box])
-        sheet.pigments[Pigment.INK][window.box] += cover * float(rng.uniform(0.14, 0.36))
-        sheet.pigments[Pigment.BLUE][window.box] += cover * min(3 * style.blue, 0.4)
+        ink = sheet.pigments[Pigment.INK][window.box]
+        ink += cover * (rng.uniform(0.14, 0.34) - 0.5 * ink)
+        blue = sheet.pigments[Pigment.BLUE][window.box]
+        np.maximum(blue, cover * min(3 * style.blue, 0.5), out=blue)
         sheet.claim(window, cover > 0.1, Class.MOUNTAIN, foot)
         sheet.occupy(outline)
 
 
-def mountain(sheet: Sheet, x: float, foot: float, width: float, height: float, tone: float) -> None:
+def mountain(
+    sheet: Sheet, x: float, foot: float, width: float, height: float, lean: float, tone: float
+) -> None:
     """A summit, and the folds that step down from it towards the viewer."""
     rng = sheet.rng
-    blunt, lean = rng.uniform(0.15, 0.9), rng.normal(0, 0.12)
-    body = ridge(sheet, x, foot, width * 0.85, height * 0.92, blunt * 0.6, lean)
-    fold(sheet, body, Class.MOUNTAIN, tone, 0.3, foot)
-    count = int(np.clip(np.sqrt(width * height) / 19, 3, 16))
+    craggy = sheet.style.craggy
+    blunt = rng.uniform(0.2, 0.7) + 0.4 * craggy
+    # The core stays inside the folds, so that they make the skyline.
+    fold(
+        sheet, ridge(sheet, x, foot, width * 0.7, height * 0.78, 0.3, lean), Class.MOUNTAIN, tone, 0.45, foot
+    )
+    count = int(np.clip(np.sqrt(width * height) / 22, 3, 15))
     spine = wobble(rng, count, 4) * 0.12
-    crests = [body]
-    for step, drop in enumerate(np.linspace(0, 0.8, count) ** 0.85):
+    for step, drop in enumerate(np.linspace(0, 0.8, count)):
         top = height * (1 - drop) * rng.uniform(0.92, 1.02)
         flank = (-1) ** step * rng.uniform(0.05, 0.45) + spine[step]
-        centre = x + lean * top + width * flank * (0.15 + drop)
-        tall = min(top, height * rng.uniform(0.3, 0.6))
-        wide = width * rng.uniform(0.24, 0.46)
-        tilt = lean - 0.35 * flank * min(wide / tall, 1) + rng.normal(0, 0.08)
+        centre = x + lean * top + width * flank * (0.2 + 0.25 * craggy + 0.85 * drop)
+        tall = min(top, height * (rng.uniform(0.3, 0.55) + 0.25 * craggy))
+        wide = width * rng.uniform(0.26, 0.52) * (1 - 0.25 * craggy)
+        tilt = lean - 0.35 * flank * min(wide / tall, 1) * (1 - craggy) + rng.normal(0, 0.07)
         outline = ridge(sheet, centre, foot - top + tall, wide, tall, blunt * rng.uniform(0.6, 1.2), tilt)
-        fold(sheet, outline, Class.MOUNTAIN, tone * rng.uniform(0.85, 1.15), 0.45, foot)
-        crests.append(outline)
-        if rng.random() < 0.35:
-            roots = outline[np.clip(rng.normal(rng.uniform(22, 42), 5, 10), 8, 55).astype(int)]
-            distant_trees(sheet, roots + np.array((0, 2)), 7 + 8 * tone, tone, foot)
+        fold(sheet, outline, Class.MOUNTAIN, tone * rng.uniform(0.8, 1.2), 0.55, foot)
+        if rng.random() < 0.1 + 0.35 * drop:
+            roots = outline[np.clip(rng.normal(rng.uniform(26, 38), 4, 9), 18, 46).astype(int)]
+            distant_trees(
+                sheet, roots + rng.normal((0, 3), 2, (9, 2)), 7 + (9 + 18 * drop) * tone, tone, foot
+            )
 
 
 def spit(sheet: Sheet, x: float, foot: float, width: float, tone: float, label: Class) -> None:
@@ -58,8 +71,7 @@ def spit(sheet: Sheet, x: float, foot: float, width: float, tone: float, label: 
     fold(sheet, outline, label, 0.7 * tone, 0, foot)
     starts = xy(x + rng.uniform(-0.75, 0.3, 7) * width, foot + rng.uniform(-2, 9, 7))
     shoals = rays(starts, rng.normal(0, 0.025, 7), rng.uniform(0.2, 0.55, 7) * width, points=8)
-    strokes(sheet, shoals + rng.normal(0, 0.5, shoals.shape), 1.8, 0.6 * tone)
-    strokes(sheet, shoals, 6, 0.2 * tone * sheet.style.wash, spread=1)
+    strokes(sheet, shoals + rng.normal(0, 0.5, shoals.shape), rng.uniform(1.2, 4, 7), 0.5 * tone)
 
 
 def bank(sheet: Sheet, x: float, foot: float, width: float, height: float) -> Array:
@@ -67,6 +79,10 @@ def bank(sheet: Sheet, x: float, foot: float, width: float, height: float) -> Ar
     spit(sheet, x, foot + 3, width * 1.35, 1, Class.ROCK)
     outline = ridge(sheet, x, foot, width, height, 0.35, sheet.rng.normal(0, 0.4))
     fold(sheet, outline, Class.ROCK, 0.9, 0, foot)
+    for step, side in enumerate((-1, 1)):
+        centre, toe = x + side * width * sheet.rng.uniform(0.1, 0.3), foot + 3 + 4 * step
+        slope = ridge(sheet, centre, toe, 0.6 * width, height * sheet.rng.uniform(0.4, 0.7), 0.3, -side * 0.8)
+        fold(sheet, slope, Class.ROCK, 0.9, 0, foot)
     return outline
 
 

@@ -1,5 +1,6 @@
 """Smooth randomness. No draw depends on the picture's size, so every size shows the same painting."""
 
+from functools import cache
 from typing import TypeAlias
 
 import cv2
@@ -11,9 +12,17 @@ from inkmend.core.arrays import Floats
 Array: TypeAlias = NDArray[np.floating]
 
 
+@cache
+def ramp(count: int, start: float = 0.0, stop: float = 1.0) -> Array:
+    """`np.linspace` for constant arguments, remembered because a picture asks hundreds of times."""
+    values = np.linspace(start, stop, count)
+    values.flags.writeable = False
+    return values
+
+
 def wobble(rng: np.random.Generator, count: int, knots: int, octaves: int = 1) -> Array:
     """`count` values along a broken line through `knots` normal draws, with finer lines added."""
-    along = np.linspace(0, 1, count)
+    along = ramp(count)
     total = np.zeros(count)
     for octave in range(octaves):
         corners = knots * 2**octave

@@ -7,7 +7,7 @@ from inkmend.core.errors import BadInput
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.synthetic.composition import compose
-from inkmend.datasets.synthetic.ground import develop
+from inkmend.datasets.synthetic.ground import develop, mount
 from inkmend.datasets.synthetic.inscription import inscribe
 from inkmend.datasets.synthetic.sheet import SIDE, Sheet
 from inkmend.datasets.synthetic.styles import choose_style
@@ -25,6 +25,7 @@ def paint(seed: int, size: int = DEFAULT_SIZE) -> Painting:
     sheet = Sheet(rng, choose_style(rng), pixels=max(SIDE, size))
     compose(sheet)
     inscribe(sheet)
+    mount(sheet)
     image = cv2.resize(develop(sheet), (size, size), interpolation=cv2.INTER_AREA)
     # Sampling, not averaging: a mean of two classes or of two depths describes nothing in the picture.
     centres = ((np.arange(size) + 0.5) * sheet.pixels / size).astype(int)

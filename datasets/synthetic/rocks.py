@@ -4,8 +4,8 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import NAIL, dots, rays, strokes, xy
-from inkmend.datasets.synthetic.noise import Array, wobble
-from inkmend.datasets.synthetic.sheet import Pigment, Sheet
+from inkmend.datasets.synthetic.noise import Array, ramp, wobble
+from inkmend.datasets.synthetic.sheet import SIDE, Pigment, Sheet
 
 POINTS = 64
 
@@ -16,17 +16,21 @@ def ridge(
     """An outline from the left foot to the right. `blunt` runs from 0, a spire, to 1, a boulder."""
     rng = sheet.rng
     angular = sheet.style.textures[0] == "axe"
-    across = np.linspace(-1, 1, POINTS)
+    across = ramp(POINTS, -1, 1)
     tip = (np.hypot(across, 0.12) - 0.12) / (np.hypot(1, 0.12) - 0.12)
     rise = 1 - tip ** (0.85 + 1.7 * blunt)
+    if rng.random() < 0.25 * sheet.style.craggy:
+        rise = np.minimum(1.25 * rise, 0.97 + 0.03 * rise)  # a flat-topped ledge
     side = across * (1 + 0.3 * (1 - blunt) * across**4) * np.where(across < 0, *rng.uniform(0.7, 1.3, 2))
+    # Pulling the shoulders outwards stands the flanks upright.
+    side += (np.sin(side.clip(-1, 1) * np.pi / 2) * 0.8 - side) * sheet.style.craggy * min(height / width, 1)
     size = np.sqrt(width * height)
-    xs = x + side * width / 2 + lean * rise * height + wobble(rng, POINTS, 8, 3) * size * 0.035
+    xs = x + side * width / 2 + lean * rise * height + wobble(rng, POINTS, 10, 3) * min(size * 0.04, 6)
     bumps = wobble(rng, POINTS, 7, 4) * min(size * 0.055, height * 0.12)
     ys = foot - rise * height + bumps * np.minimum(4 * np.abs(rise), 1)
     if angular:
-        corners = np.unique(np.r_[0, rng.integers(0, POINTS, 18), POINTS // 2, POINTS - 1])
-        xs, ys = (0.2 * v + 0.8 * np.interp(range(POINTS), corners, v[corners]) for v in (xs, ys))
+        corners = np.array(sorted({0, POINTS // 2, POINTS - 1, *rng.integers(0, POINTS, 18).tolist()}))
+        xs, ys = (0.2 * v + 0.8 * np.interp(np.arange(POINTS), corners, v[corners]) for v in (xs, ys))
     return xy(xs, ys)
 
 
@@ -42,26 +46,26 @@ def _folds(sheet: Sheet, outline: Array, count: int, span: float, points: int) -
     # Strokes gather in a few bundles and leave lit rock between them.
     bundles = rng.integers(7, size=count)
     inward = np.clip(rng.uniform(0.15, 0.95, 7)[bundles] + rng.normal(0, 0.07, count), 0.03, 0.98)[:, None]
-    downhill = rng.choice((-1, 1), 7)[bundles, None]
+    downhill = np.sign(rng.normal(size=7))[bundles, None]
     start = rng.uniform(0, POINTS / 2 - span, (count, 1))
-    run = np.linspace(0, span, points) * rng.uniform(0.5, 1, (count, 1))
+    run = span * ramp(points) * rng.uniform(0.5, 1, (count, 1))
     paths = _along(outline, POINTS / 2 + downhill * (start + run))
     paths[..., 1] = foot + (paths[..., 1] - foot) * inward**0.35
     base = (outline[0, 0] + outline[-1, 0]) / 2
     axis = np.interp(paths[..., 1], (summit[1], foot), (summit[0], base))
     paths[..., 0] = axis + (paths[..., 0] - axis) * inward
-    return paths + rng.normal(0, 0.45, paths.shape)
+    return paths + rng.normal(0, 0.5, paths.shape)
 
 
 def _wash(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, stands: float) -> None:
     rng, style = sheet.rng, sheet.style
     foot, top = float(outline[0, 1]), float(outline[:, 1].min())
     height = max(foot - top, 2.0)
-    sole = xy(np.linspace(outline[-1, 0], outline[0, 0], 9), foot + rng.uniform(0, 0.12, 9) * min(height, 50))
+    sole = xy(outline[::-7, 0], foot + rng.uniform(0, 0.12, 10) * min(height, 50))
     polygon = np.concatenate([outline, sole])
     reach = min(3 + height / 14, 9)
     window = sheet.window(polygon, 2 * reach)
-    inside, blotch = window.inside(polygon), sheet.blotch[window.box]
+    inside, blotch, tooth = window.inside(polygon), sheet.blotch[window.box], sheet.tooth[window.box]
     up = np.clip((foot - window.heights()) / height, 0, 1)
     present = np.clip(up / fade * (1 + 0.2 * blotch), 0, 1) if fade else np.float32(1)
     cover = inside * present
@@ -71,11 +75,11 @@ def _wash(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, 
     # Folds are told apart by darkening the rock behind each contour and leaving the crest light.
     behind = sheet.labels[window.box]
     land = (behind == int(Class.MOUNTAIN)) | (behind == int(Class.ROCK))
-    shadow = near * (1 - inside) * present * land * (0.5 + 0.8 * sheet.tooth[window.box])
-    planes[: Pigment.RED] *= 1 - cover
+    shadow = near * (1 - inside) * present * land * (0.65 + 0.55 * tooth)
+    planes[: None if style.green else 1] *= 1 - cover  # a style without green uses ink alone
     shade = 0.1 + 0.3 * (1 - near) + (0.16 * up if fade else 0.4 * (1 - up) ** 2)
-    body = cover * shade * np.maximum(1 + 0.35 * blotch, 0) * float(rng.uniform(0.6, 1.3))
-    planes[Pigment.INK] += float(tone * style.wash) * (body + 0.85 * shadow)
+    body = cover * shade * np.maximum(0.8 + 0.25 * blotch + 0.25 * tooth, 0) * float(rng.uniform(0.6, 1.3))
+    planes[Pigment.INK] += float(tone * style.wash) * (body + 0.8 * shadow)
     if style.ochre:
         mineral = cover * np.clip(up + 0.13 * blotch, 0, 1)
         planes[Pigment.OCHRE] += style.ochre * (cover - 0.7 * mineral) * float(rng.uniform(0.5, 1.3))
@@ -87,39 +91,48 @@ def _wash(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, 
 
 def _texture(sheet: Sheet, outline: Array, tone: float, size: float) -> None:
     rng, style = sheet.rng, sheet.style
-    count = int(style.detail * (6 + size**1.5 / 22))
+    count = min(int(style.detail * (6 + size**1.5 / 22)), 150)
     span = min(26, 150 / np.sqrt(size))
     if style.textures[0] == "hemp":
-        strokes(sheet, _folds(sheet, outline, count, span, 7), 1.7, 0.5 * tone, dry=1.4)
-        strokes(sheet, _folds(sheet, outline, count // 3, span, 5), 5, 0.22 * tone, dry=2)
+        fibres = _folds(sheet, outline, count, span, 9)
+        strokes(sheet, fibres, 1.8, 0.7 * tone, dry=1.2)
+        if size > 70:
+            strokes(sheet, fibres[::4, ::2], 4, 0.2 * tone, dry=2)
     elif style.textures[0] == "axe":
-        cracks = _folds(sheet, outline, 2 + count // 7, span, 5)
-        strokes(sheet, cracks, 2.3, 0.95 * tone, NAIL)
+        cracks = _folds(sheet, outline, 2 + count // 6, span, 5)
+        strokes(sheet, cracks, 2.6, 1.25 * tone, NAIL)
         starts = (cracks[:, :-1, None] + np.diff(cracks, axis=1)[:, :, None] * rng.random((3, 1))).reshape(
             -1, 2
         )
         slant = rng.normal(np.pi / 2 + rng.choice((-0.5, 0.5)), 0.13, len(starts))
         cuts = rays(starts, slant, rng.uniform(0.4, 1.5, len(starts)) * (3 + size / 11))
-        strokes(sheet, cuts, 2.5 + size / 50, 0.45 * tone, NAIL, dry=2)
+        strokes(sheet, cuts, min(2.5 + size / 50, 4.2), 0.38 * tone, NAIL, dry=2)
     else:
-        for load in (0.3, 0.55):
-            centres = _folds(sheet, outline, count // 2, 9, 3).reshape(-1, 2)
-            dots(sheet, centres + rng.normal(0, 2, centres.shape), 9, 3.8, load * tone, scatter=0.12)
+        for load in (0.3, 0.75):
+            # Mi dots crowd under the crest and thin out down the slope.
+            centres = _along(outline, rng.triangular(6, 32, 58, count))
+            centres[:, 1] += (outline[0, 1] - centres[:, 1]) * 0.75 * rng.random(count) ** (1 + 2 * load)
+            dots(sheet, centres + rng.normal(0, 2, centres.shape), 10, 3.8, load * tone, scatter=0.12)
 
 
 def fold(sheet: Sheet, outline: Array, label: Class, tone: float, fade: float, stands: float) -> None:
     """Paint a mass whose lowest share `fade` melts into what is behind, at the depth of the foot `stands`."""
     rng, style = sheet.rng, sheet.style
     size = float(np.sqrt(np.ptp(outline[:, 0]) * np.ptp(outline[:, 1])))
+    if outline[:, 0].max() < 0 or outline[:, 0].min() > SIDE:
+        return
     _wash(sheet, outline, label, tone, fade, stands)
     _texture(sheet, outline, tone, size)
 
     # The contour is several strokes, with the brush lifted and reloaded between them.
     skip = fade * 9
-    joints = np.linspace(skip, POINTS - 1 - skip, 6) + np.r_[0, rng.normal(0, 2.5, 4), 0]
-    contour = _along(outline, np.linspace(joints[:-1] - 1, joints[1:] + 1, 14, axis=1))
-    strokes(sheet, contour, (1.3 + 1.3 * tone) * rng.uniform(0.7, 1.4, 5), 1.25 * tone * style.line)
+    joints = skip + (POINTS - 1 - 2 * skip) * ramp(6)
+    joints[1:-1] += rng.normal(0, 2.5, 4)
+    contour = _along(outline, joints[:-1, None] - 1 + (np.diff(joints)[:, None] + 2) * ramp(14))
+    strokes(sheet, contour, (1.4 + 1.4 * tone) * rng.uniform(0.6, 1.5, 5), 1.45 * tone * style.line)
 
-    tufts = _along(outline, rng.normal(POINTS / 2, 11, 1 + int(style.detail * size / 28)))
+    if size < 45:
+        return
+    tufts = _along(outline, rng.triangular(10, 32, 54, 1 + int(style.detail * size / 24)))
     moss = np.repeat(tufts, 5, axis=0)
-    dots(sheet, moss + rng.normal(0, (3.5, 2.2), moss.shape), 4, 2.6, 1.5 * tone, scatter=0.7)
+    dots(sheet, moss + rng.normal(0, (3.5, 2.2), moss.shape), 4.5, 3.2, 1.8 * tone, scatter=0.7)

@@ -42,8 +42,10 @@ class Window:
 
     def fixed(self, points: Array) -> NDArray[np.int32]:
         """Sheet coordinates as OpenCV's fixed-point pixel positions within the window."""
-        corner = (self.columns.start, self.rows.start)
-        return ((points * self.scale - corner) * 2**SHIFT).astype(np.int32, order="C")
+        fixed = (points * (self.scale * 2**SHIFT)).astype(np.int32, order="C")
+        fixed[..., 0] -= self.columns.start << SHIFT
+        fixed[..., 1] -= self.rows.start << SHIFT
+        return fixed
 
     def inside(self, polygon: Array) -> Floats:
         mask = cv2.fillPoly(self.blank(), [self.fixed(polygon)], 1, cv2.LINE_8, SHIFT)

@@ -6,7 +6,7 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import NAIL, dots, normals, rays, region, solid, strokes, xy
-from inkmend.datasets.synthetic.noise import Array, wobble
+from inkmend.datasets.synthetic.noise import Array, ramp, wobble
 from inkmend.datasets.synthetic.sheet import Pigment, Sheet
 
 Kind = Literal["pine", "dotted", "bare", "willow", "fir"]
@@ -17,7 +17,7 @@ JOINTS = 20
 
 def _trunk(sheet: Sheet, spine: Array, girth: float, tone: float) -> None:
     rng, foot = sheet.rng, float(spine[0, 1])
-    half = girth / 2 * np.linspace(1, 0.15, JOINTS) * rng.uniform(0.85, 1.15, JOINTS)
+    half = girth / 2 * ramp(JOINTS, 1, 0.15) * rng.uniform(0.85, 1.15, JOINTS)
     half[0] *= 1.8
     offset = normals(spine) * half[:, None]
     edges = np.stack([spine + offset, spine - offset])
@@ -44,10 +44,10 @@ def _fork(sheet: Sheet, limbs: Array, each: int, shrink: float, lift: float) -> 
 def _crown(sheet: Sheet, masses: Array, width: float, tone: float, foot: float) -> None:
     """The label of the foliage, and the wash under its leaves."""
     style = sheet.style
-    region(sheet, masses, width, Class.TREES, foot, clear=0.55)
-    strokes(sheet, masses, width, 0.25 * tone * style.wash, dry=0, spread=2)
+    region(sheet, masses, width, Class.TREES, foot, clear=0.72)
+    strokes(sheet, masses, width, 0.22 * tone * style.wash, dry=0, spread=2)
     pigment = Pigment.OCHRE if sheet.rng.random() < 0.2 else Pigment.GREEN
-    strokes(sheet, masses, width * 1.2, min(1.8 * style.green, 0.7), dry=0, spread=2, pigment=pigment)
+    strokes(sheet, masses, width * 1.2, min(1.6 * style.green, 0.55), dry=0, spread=2, pigment=pigment)
 
 
 def _needles(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float) -> None:
@@ -56,22 +56,22 @@ def _needles(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float
     tips = twigs[:, -1]
     pads = rays(tips - (1.6 * radius, 0.4 * radius), 0, 3.2 * radius)
     _crown(sheet, pads, 1.4 * radius, tone, foot)
-    for load in (0.7, 1.3):
-        tufts = np.repeat(tips, 2, axis=0)
+    for load in (0.45, 1.3):
+        tufts = np.repeat(tips, 1 + int(height > 150), axis=0)
         tufts += rng.normal(0, (radius, 0.25 * radius), tufts.shape)
-        angle = np.tile(np.linspace(-3.0, -0.14, 7), len(tufts)) + rng.normal(0, 0.12, 7 * len(tufts))
+        angle = np.tile(ramp(7, -3.0, -0.14), len(tufts)) + rng.normal(0, 0.12, 7 * len(tufts))
         fans = rays(np.repeat(tufts, 7, axis=0), angle, radius * (1.1 + 0.4 * np.sin(angle)), points=2)
         strokes(sheet, fans, 1, load * tone, dry=0.4)
 
 
 def _leaves(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float) -> None:
     rng = sheet.rng
-    radius = 2 + height / 45
-    _crown(sheet, twigs[:, 2:], 3.4 * radius, tone, foot)
+    radius = 2.5 + height / 42
+    _crown(sheet, twigs[:, 2:], 3.1 * radius, tone, foot)
     # Pepper dots, level dots, and hanging leaves.
-    length, width, angle, scatter = ((3.4, 2.8, 0, 2), (7, 2.4, 0, 0.12), (6.5, 2, -UP, 0.5))[rng.integers(3)]
-    for load in (0.55, 1.35):
-        centres = np.repeat(twigs[:, 3::2].reshape(-1, 2), 2 + int(height / 45), axis=0)
+    length, width, angle, scatter = ((4, 3.4, 0, 2), (8, 2.7, 0, 0.12), (7.5, 2.3, -UP, 0.5))[rng.integers(3)]
+    for load in (0.5, 1.6):
+        centres = np.repeat(twigs[:, 3::2].reshape(-1, 2), 2 + int(height / 60), axis=0)
         centres += rng.normal(0, (radius, 0.7 * radius), centres.shape)
         dots(sheet, centres, length, width, load * tone, angle, scatter)
 
@@ -80,7 +80,7 @@ def _withes(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float)
     rng = sheet.rng
     starts = np.repeat(twigs[:, 3::2].reshape(-1, 2), 2, axis=0)
     out = np.sign(starts[:, 0] - starts[:, 0].mean()) * rng.uniform(0.3, 1, len(starts))
-    along = np.linspace(0, 1, 8)
+    along = ramp(8)
     fall = height * rng.uniform(0.2, 0.5, (len(starts), 1))
     hanging = starts[:, None] + xy(
         0.1 * height * out[:, None] * np.sqrt(along), fall * along * (1.2 * along - 0.2)
@@ -129,13 +129,13 @@ def distant_trees(sheet: Sheet, roots: Array, height: float, tone: float, foot: 
     rng, count = sheet.rng, len(roots)
     heights = height * rng.uniform(0.55, 1.3, count)
     stems = rays(roots, rng.normal(UP, 0.07, count), heights)
-    region(sheet, stems[:, 1:], 0.42 * height, Class.TREES, foot)
+    region(sheet, stems[:, 1:], 0.42 * height, Class.TREES, foot, clear=0.4)
     strokes(sheet, stems, 1.6, 1.2 * tone, NAIL)
-    strokes(sheet, stems[:, 1:], 0.5 * height, 0.25 * tone, dry=0, spread=1.5)
+    strokes(sheet, stems[:, 1:], 0.5 * height, 0.17 * tone, dry=0, spread=1.5)
     level = rng.uniform(0.3, 1, (count, 3 + int(height / 2.5), 1))
     centres = roots[:, None] + (stems[:, -1:] - roots[:, None]) * level
     centres[..., :1] += rng.normal(0, 0.16 * height, level.shape) * (1.15 - level)
-    dots(sheet, centres.reshape(-1, 2), 3 + 0.14 * height, 2.1, 1.15 * tone)
+    dots(sheet, centres.reshape(-1, 2), 3 + 0.14 * height, 2.3, 1.4 * tone)
 
 
 def grass(sheet: Sheet, x: float, foot: float, width: float, height: float) -> None:

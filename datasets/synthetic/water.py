@@ -14,7 +14,7 @@ def river(sheet: Sheet) -> None:
     along = np.linspace(0, 1, 14)
     bands = xy(rng.uniform(-150, SIDE, (9, 1)) + 260 * along, rng.uniform(sheet.horizon + 15, SIDE, (9, 1)))
     strokes(sheet, bands, 16, 0.08 * style.wash, dry=0, spread=4)
-    strokes(sheet, bands, 70, 0.3 * style.green, dry=0, spread=14, pigment=Pigment.GREEN)
+    strokes(sheet, bands, 70, 0.25 * style.green, dry=0, spread=14, pigment=Pigment.GREEN)
     patches = xy(rng.uniform(0, SIDE, 12), rng.uniform(sheet.horizon + 30, SIDE, 12))
     starts = np.repeat(patches, rng.integers(3, 22), axis=0)
     starts += rng.normal(0, (30, 8), starts.shape)
