@@ -1,5 +1,9 @@
-"""Turning a file into upright samples, for paintings, masks and label maps alike."""
+"""Turning a file into upright samples, for paintings, masks and label maps alike.
 
+libvips's worker threads do not survive a fork: read in parallel with threads or spawned processes.
+"""
+
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +26,8 @@ _COLOUR_BANDS = {"b-w": 1, "grey16": 1, "srgb": 3, "rgb": 3, "rgb16": 3, "cmyk":
 
 # Each file is read once, so cached operations would only keep pixels and files open.
 pyvips.cache_set_max(0)
+# Its warnings (a scanner's private TIFF tag, say) concern files that decode correctly.
+logging.getLogger("pyvips").setLevel(logging.ERROR)
 
 
 @contextmanager
@@ -78,7 +84,10 @@ def _load(path: Path) -> pyvips.Image:
             pixels = np.asarray(bitmap.convert("RGBA" if bitmap.has_transparency_data else "RGB"))
         return pyvips.Image.new_from_array(pixels, interpretation="srgb")
     # Through a source, because libvips reads brackets in a file name as options.
-    picture = pyvips.Image.new_from_source(pyvips.Source.new_from_file(str(path)), "", fail_on="error")
+    source = pyvips.Source.new_from_file(str(path))
+    picture = pyvips.Image.new_from_source(source, "", fail_on="error")
+    if picture.get_typeof("tile-width"):  # to libvips, a TIFF's missing tile is only a warning
+        picture = pyvips.Image.new_from_source(source, "", fail_on="warning")
     _check_size(path, picture.width, picture.height)
     if picture.format not in ("uchar", "ushort") or picture.interpretation not in _COLOUR_BANDS:
         raise BadInput(

@@ -31,7 +31,7 @@ class FolderDataset:
         if splits and split not in splits:
             present = ", ".join(folder.name for folder in splits.values())
             raise BadInput(
-                f"{self.root} has no {split} split, only {present}; add one, or give one of those folders itself."
+                f"{self.root} has no {split} split, only {present}; add it, or give one of those folders."
             )
         folder = splits.get(split, self.root)
         self.paths = _paintings(folder)

@@ -24,6 +24,7 @@ def read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, s
                 f"give its path from the folder of {table.name}."
             )
         (file,) = files
+        group = " ".join(group.split())  # a no-break space must not split a group in two
         if group and groups.setdefault(file, group) != group:
             raise BadInput(
                 f"{table}, line {line}: {image!r} is in both {groups[file]!r} and {group!r}; keep one group."
@@ -32,26 +33,28 @@ def read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, s
 
 
 def _rows(table: Path) -> Iterator[tuple[int, str, str]]:
+    (_, header), *rows = _from_header(table)
+    for line, cells in rows:
+        if any(cells[len(header) :]) or any("\n" in cell for cell in cells):
+            raise BadInput(f"{table}, line {line}: the cells do not fit the columns; check its quotes.")
+        record = dict(zip(map(str.lower, header), cells, strict=False))
+        if any(cells):
+            yield line, record.get("image", ""), record.get("group", "")
+
+
+def _from_header(table: Path) -> list[tuple[int, list[str]]]:
+    """Line numbers and cells, from the header on."""
     try:
         text = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig"))
         # Spreadsheets choose the separator by locale; the right one is the one that yields the header.
         for separator in ",;\t":
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for row in reader:
-                header = [cell.strip().lower() for cell in row]
-                if "image" in header and "group" in header:
-                    for cells in reader:
-                        record = dict(zip(header, map(str.strip, cells), strict=False))
-                        if any(cell.strip() for cell in cells[len(header) :]):
-                            raise BadInput(
-                                f"{table}, line {reader.line_num}: more cells than columns; "
-                                f"put quotes around a name that holds {separator!r}."
-                            )
-                        if any(record.values()):
-                            yield reader.line_num, record.get("image", ""), record.get("group", "")
-                    return
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            for start, (_, cells) in enumerate(rows):
+                if {"image", "group"} <= set(map(str.lower, cells)):
+                    return rows[start:]
     except OSError as error:
         raise BadInput(f"cannot read {table}: {error.strerror}.") from error
     except (UnicodeDecodeError, csv.Error) as error:
         raise BadInput(f"{table} is not UTF-8 CSV; save it as 'CSV UTF-8'.") from error
-    raise BadInput(f"{table} has no header; its first line should be 'image,group'.")
+    raise BadInput(f"{table} has no header with both columns; its first line should be 'image,group'.")

@@ -144,7 +144,7 @@ def _crop_square(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _read_layers(path: Path) -> tuple[Samples, Samples | None]:
-    """Colour and alpha as stored: in masks and label maps the values are codes, which a profile would alter."""
+    """Colour and alpha as stored: masks and label maps hold codes, which a profile would alter."""
     with opened(path) as picture:
         colour, alpha = split_alpha(picture)
         return stored_values(colour), None if alpha is None else stored_values(alpha)[..., 0]

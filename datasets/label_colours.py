@@ -9,6 +9,7 @@ from inkmend.datasets.classes import PALETTE, UNLABELLED
 
 # In RGB levels: under half the distance between the two most alike classes.
 TOLERANCE = 20
+HAIRLINE_TOLERANCE = 6
 # In pixels: how far from the solid paint of a class its soft edge may reach.
 EDGE_REACH = 48
 
@@ -66,18 +67,30 @@ def _classes_around(
 def _unmix(colours: Image, around: Labels) -> Labels:
     """The largest part of each colour as a mix of the fewest classes `around` it; UNLABELLED if none fits."""
     found = np.full(len(colours), UNLABELLED, np.uint8)
-    for count in range(1, around.shape[1] + 1):
-        # Photoshop mixes encoded values, and GIMP linear light.
-        for gamma in (1.0, 2.2):
+    # A hairline may be nowhere solid, so as a last resort any one further class may join the mix. So many
+    # candidates would fit a wrong colour by chance, unless the fit has to be close.
+    for any_other, tolerance in ((False, TOLERANCE), (True, HAIRLINE_TOLERANCE)):
+        for count in range(1, (2 if any_other else around.shape[1]) + 1):
             (rest,) = np.nonzero(found == UNLABELLED)
-            sets, index = np.unique(around[rest, :count], axis=0, return_inverse=True)
-            corners, index = (PALETTE[sets] / 255) ** gamma, index.ravel()
-            inverse = np.linalg.pinv(corners[:, 1:] - corners[:, :1])
-            others = np.einsum(
-                "nc,nck->nk", (colours[rest] / 255) ** gamma - corners[index, 0], inverse[index]
-            )
-            shares = np.column_stack([1 - others.sum(axis=1), others]).clip(min=0)
-            mix = np.einsum("nk,nkc->nc", shares / shares.sum(axis=1, keepdims=True), corners[index])
-            fits = np.linalg.norm(255 * mix ** (1 / gamma) - colours[rest], axis=1) <= TOLERANCE
-            found[rest[fits]] = around[rest, shares.argmax(axis=1)][fits]
+            mixes = [around[rest, :count]]
+            if any_other:
+                mixes = [np.insert(mixes[0], 0, other, axis=1) for other in range(len(PALETTE))]
+            # Photoshop mixes encoded values, and GIMP linear light.
+            fits = [_fit(colours[rest], parts, gamma) for parts in mixes for gamma in (1.0, 2.2)]
+            largest, error = map(np.stack, zip(*fits, strict=True))
+            best = error.argmin(axis=0), np.arange(len(rest))
+            found[rest] = np.where(error[best] <= tolerance, largest[best], UNLABELLED)
     return found
+
+
+def _fit(colours: Image, parts: Labels, gamma: float) -> tuple[Labels, NDArray[np.float64]]:
+    """Mix each colour from its row of classes: the class with the largest share, and the error in levels."""
+    codes = parts @ len(PALETTE) ** np.arange(parts.shape[1])
+    _, first, index = np.unique(codes, return_index=True, return_inverse=True)
+    corners = (PALETTE[parts[first]] / 255) ** gamma
+    inverse = np.linalg.pinv(corners[:, 1:] - corners[:, :1])
+    others = np.einsum("nc,nck->nk", (colours / 255) ** gamma - corners[index, 0], inverse[index])
+    shares = np.column_stack([1 - others.sum(axis=1), others]).clip(min=0)
+    mix = np.einsum("nk,nkc->nc", shares / shares.sum(axis=1, keepdims=True), corners[index])
+    error = np.linalg.norm(255 * mix ** (1 / gamma) - colours, axis=1)
+    return parts[np.arange(len(parts)), shares.argmax(axis=1)], error

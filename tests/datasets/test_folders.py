@@ -1,0 +1,160 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from inkmend.core.errors import BadInput
+from inkmend.datasets.catalog import open_dataset
+from inkmend.datasets.folder import FolderDataset
+from inkmend.datasets.images import write_image
+from inkmend.datasets.listing import find_images, pair
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def fill(root, *names, level=3, shape=(8, 12)):
+    for name in names:
+        write_image(root / name, np.full(shape, level, np.uint8))
+    return root
+
+
+def test_names_are_paths_without_extensions(tmp_path):
+    touch(
+        tmp_path,
+        "c.TIF",
+        "b.PNG",
+        "a.png",
+        "山水 [1]/画 01.png",
+        "v1.2.jpg",
+        "e\u0301.bmp",
+        "opera masks/x.png",
+    )
+    assert list(find_images(tmp_path)) == ["a", "b", "c", "opera masks/x", "v1.2", "\xe9", "山水 [1]/画 01"]
+
+
+def test_junk_maps_and_runs_are_passed_over(tmp_path):
+    touch(tmp_path, "a.png", ".DS_Store", "Thumbs.db", "._a.png", "__MACOSX/a.png", ".git/a.png", "notes.txt")
+    touch(tmp_path, "Masks/a.png", "x/test_labels/a.png", "out/run.json", "out/images/a.png")
+    (tmp_path / "x/loop").symlink_to(tmp_path)
+    assert list(find_images(tmp_path)) == ["a"]
+    assert list(find_images(tmp_path, include_maps=True)) == ["Masks/a", "a", "x/test_labels/a"]
+    assert list(find_images(tmp_path / "Masks")) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["a.png", "a.jpg"], r"a\.jpg and .*a\.png share the name"),
+        (["a.png", "b.HEIC", "c.gif"], r"'b\.HEIC', 'c\.gif'"),
+        (["notes.txt"], "holds no PNG"),
+        ([], "does not exist"),
+    ],
+)
+def test_unusable_folders_are_named(tmp_path, files, message):
+    with pytest.raises(BadInput, match=message):
+        find_images(touch(tmp_path / "in", *files))
+
+
+def test_partners_are_matched_by_name(tmp_path):
+    touch(tmp_path, "1.png", "2.jpg", "10.png")
+    assert [path.name for path in pair(["1", "2", "10"], tmp_path, "mask").values()] == [
+        "1.png",
+        "2.jpg",
+        "10.png",
+    ]
+    assert list(pair(["2"], tmp_path, "mask", allow_surplus=True)) == ["2"]
+    with pytest.raises(BadInput, match="no mask for '3' and has no painting to go with '10'"):
+        pair(["1", "2", "3"], tmp_path, "mask")
+
+
+@pytest.mark.parametrize(
+    ("images", "labels"),
+    [
+        (".", "labels"),
+        ("images", "annotations"),
+        ("val", "val/labels"),
+        ("val", "labels/val"),
+        ("val", "labels"),
+        ("Val/Images", "Val/Labels"),
+        ("images/validation", "annotations/validation"),
+    ],
+)
+def test_layouts(tmp_path, images, labels):
+    fill(tmp_path / images, "a.bmp", "song/b.tif", level=200)
+    fill(tmp_path / labels, "a.png", "song/b.png")
+    dataset = FolderDataset(tmp_path, "val")
+    assert dataset.names == ["a", "song/b"] and dataset.has_labels
+    assert dataset.has_splits == ("val" in images.lower())
+    whole, square = dataset.load("song/b", None), dataset.load("a", 4)
+    assert np.array_equal(whole.image, np.full((8, 12, 3), 200)) and whole.labels.shape == (8, 12)
+    assert square.image.shape == (4, 4, 3) and np.array_equal(square.labels, np.full((4, 4), 3))
+
+
+def test_a_split_is_the_same_from_its_root_and_by_itself(tmp_path, monkeypatch):
+    root = touch(tmp_path / "song", "train/z.png", "test/a.png", "test/b.png", "test/c.png")
+    (root / "groups.csv").write_text("image,group\ntest/a.png,scroll\nb,scroll\nz,album\n")
+    monkeypatch.chdir(root / "test")
+    for dataset in map(open_dataset, [str(root), str(root / "test"), ".", ".."]):
+        assert (dataset.title, dataset.has_labels) == ("song/test", False)
+        assert {name: dataset.group(name) for name in dataset.names} == {
+            "a": "scroll",
+            "b": "scroll",
+            "c": "c",
+        }
+    with pytest.raises(BadInput, match="no val split, only train, test"):
+        FolderDataset(root, "val")
+
+
+def test_label_maps_must_be_complete_and_of_the_right_size(tmp_path):
+    fill(tmp_path, "a.png", "b.png", "labels/a.png")
+    with pytest.raises(BadInput, match="no label map for 'b'"):
+        FolderDataset(tmp_path)
+    with pytest.raises(BadInput, match=r"b\.png is 6x4 but .*b\.png is 12x8"):
+        FolderDataset(fill(tmp_path, "labels/b.png", shape=(4, 6)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffimage,group\r\n画,007\r\n\r\n",
+        "Group;Image\n007; 画.png\n;\n",
+        'Crops\n"image"\t"group"\n画\t007',
+    ],
+)
+def test_groups_as_spreadsheets_save_them(tmp_path, text):
+    (touch(tmp_path, "画.png") / "groups.csv").write_bytes(text.encode())
+    assert FolderDataset(tmp_path).group("画") == "007"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"image,group\nq,1", "line 2: there is no painting 'q'"),
+        (b"image,group\nb,1\nb.png,2", "line 3: .* both '1' and '2'"),
+        (b"image,group\na,1", "'a' could be"),
+        (b"image,group\nb,Song, north", "line 2: the cells do not fit"),
+        (b'image,group\nb,"1\ntest/a,2\n', "check its quotes"),
+        (b"b,1", "no header"),
+        ("image,group\nb,画".encode("gbk"), "UTF-8"),
+    ],
+)
+def test_unusable_groups_are_named(tmp_path, content, message):
+    (touch(tmp_path, "train/a.png", "test/a.png", "test/b.png") / "groups.csv").write_bytes(content)
+    with pytest.raises(BadInput, match=message):
+        FolderDataset(tmp_path)
+
+
+def test_a_mistyped_data_set_gets_a_hint():
+    with pytest.raises(BadInput, match="Did you mean 'synthetic'"):
+        open_dataset("synthetc")
+
+
+def test_the_catalog_imports_nothing_heavy():
+    code = "import sys, inkmend.datasets.catalog; print({'numpy', 'cv2', 'pyvips'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
