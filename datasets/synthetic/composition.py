@@ -83,7 +83,8 @@ def _near_shore(sheet: Sheet, x: float, foot: float, width: float, tall: float, 
 def _crossing(sheet: Sheet, x: float, foot: float) -> None:
     length = sheet.rng.uniform(70, 95)
     for end in (-1, 1):
-        spit(sheet, x + end * (length / 2 + 50), foot + 3, 140, 0.9, Class.ROCK)
+        spit(sheet, x + end * (length / 2 + 65), foot + 5, 120, 0.9, Class.ROCK)
+        boulders(sheet, x + end * (length / 2 + 10), foot + 13, 4, 30, 1)
     bridge(sheet, x, foot, length)
 
 
