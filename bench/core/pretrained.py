@@ -12,6 +12,7 @@ from inkmend.core.files import atomic, sha256_of
 
 FOLDER_VARIABLE = "INKMEND_WEIGHTS"
 _TIMEOUT_S = 15
+_CHUNK_BYTES = 1 << 16  # pooch flushes after every chunk, and its own are 1 KB
 _offline: ContextVar[bool] = ContextVar("offline", default=False)
 
 
@@ -71,7 +72,8 @@ def _from_url(part: Pretrained) -> Path:
     _require_network(part)
     try:
         with atomic(cached) as partial:
-            pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_S)(part.source, str(partial), None)
+            download = pooch.HTTPDownloader(progressbar=True, chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)
+            download(part.source, str(partial), None)
             if not sha256_of(partial).startswith(part.sha256):
                 raise _unavailable(part, "arrived with the wrong checksum")
     except OSError as error:
