@@ -29,7 +29,7 @@ _FAMILIES = {
 
 @dataclass(frozen=True)
 class Reference:
-    """An original, prepared by one scorer. With LPIPS it takes about 40 MB at 256x256: keep only `features`."""
+    """An original, prepared by one scorer. With LPIPS it is 40 MB at 256x256: keep only `features`."""
 
     shape: tuple[int, ...]
     features: Features
@@ -72,7 +72,7 @@ class Scorer:
                 f"an image is {width}x{height}, and these metrics need {self.min_side} pixels a side; "
                 "use larger images or other --metrics."
             )
-        image = np.ascontiguousarray(image)
+        image = image.copy()  # the caller may go on to composite into its array
         prepared = []
         features: Features = {}
         for family in self._families:

@@ -106,7 +106,7 @@ def _gaussian(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _content_order(rows: np.ndarray) -> np.ndarray:
-    """An order that follows from the rows themselves, so that a seed draws the same ones however they come."""
+    """An order that follows from the rows themselves, so a seed draws the same ones in any order."""
     return np.lexsort((rows[:, 0], _squared_norms(rows)))
 
 

@@ -1,0 +1,151 @@
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pooch
+import pytest
+import torch
+from cleanfid import inception_pytorch
+from cleanfid.resize import build_resizer
+from torchvision import transforms
+
+from inkmend.core.backbones import dinov2
+from inkmend.core.errors import WeightsUnavailable
+from inkmend.core.files import sha256_of
+from inkmend.core.pretrained import FOLDER_VARIABLE, fetch, offline
+from inkmend.metrics import inception
+from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.sets import set_value
+
+ON_INCEPTION = ["fid", "kid", "is"]
+
+
+@pytest.fixture
+def weights_folder(tmp_path, monkeypatch):
+    """An empty INKMEND_WEIGHTS, an empty cache and no network."""
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setattr(pooch, "os_cache", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(inception, "inception", inception.inception.__wrapped__)
+    with offline():
+        yield tmp_path
+
+
+def supply(state, folder, monkeypatch):
+    """Make `state` the published file, which is in the format of PyTorch before 1.6."""
+    path = folder / inception.INCEPTION.name
+    torch.save(state, path, _use_new_zipfile_serialization=False)
+    monkeypatch.setattr(inception, "INCEPTION", replace(inception.INCEPTION, sha256=sha256_of(path)))
+
+
+def random_inception():
+    with torch.device("meta"):
+        shapes = inception.architecture().state_dict()
+    generator = torch.Generator().manual_seed(0)
+    state = {}
+    for key, value in shapes.items():
+        if key.endswith("num_batches_tracked"):
+            continue
+        noise = torch.rand(value.shape, generator=generator) - 0.5
+        if value.ndim > 1:
+            state[key] = noise * (24 / value[0].numel()) ** 0.5  # He's scale, so the signal gets through
+        else:
+            state[key] = noise / 4 + key.endswith(("running_var", "bn.weight"))
+    return state
+
+
+def assert_equal_to_clean_fid(scorer, state, pair, monkeypatch):
+    monkeypatch.setattr(inception_pytorch, "load_state_dict_from_url", lambda *_, **__: state)
+    library = inception_pytorch.InceptionV3(resize_input=False, normalize_input=False).eval()
+    image, restored, _ = pair
+    reference = scorer.prepare(image, None)
+    ours = [reference.features, scorer.measure(reference, restored, None).features]
+    pixels = torch.from_numpy(np.stack([build_resizer("clean")(x) for x in (image, restored)]))
+    pooled = library((pixels.permute(0, 3, 1, 2) - 128) / 128)[0].flatten(1)
+    tolerance = 1e-5 * float(pooled.max())
+    assert (pooled[0] - pooled[1]).abs().max() > 100 * tolerance
+    for features, expected in zip(ours, pooled, strict=True):
+        np.testing.assert_allclose(features["inception"], expected, atol=tolerance)
+        np.testing.assert_allclose(features["logits"], state["fc.weight"] @ expected, atol=10 * tolerance)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:torchvision")
+def test_a_random_inception_in_the_real_format_equals_clean_fid(weights_folder, make_pair, monkeypatch):
+    supply(state := random_inception(), weights_folder, monkeypatch)
+    scorer = Scorer(ON_INCEPTION, "cpu", required=True)
+    assert_equal_to_clean_fid(scorer, state, make_pair(90, 340), monkeypatch)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:torchvision")
+def test_the_published_inception_equals_clean_fid(scorer_or_skip, make_pair, monkeypatch):
+    with offline():
+        scorer = scorer_or_skip(ON_INCEPTION)
+        state = torch.load(fetch(inception.INCEPTION), weights_only=True)
+    assert_equal_to_clean_fid(scorer, state, make_pair(256, 256), monkeypatch)
+
+
+def test_weights_that_do_not_fit_give_no_score(weights_folder, monkeypatch):
+    supply({"fc.bias": torch.zeros(1008)}, weights_folder, monkeypatch)
+    with pytest.raises(RuntimeError, match="Missing key"):
+        Scorer(["fid"], "cpu", required=False)
+
+
+def test_loading_unpickles_tensors_only(weights_folder, monkeypatch):
+    supply({"fc.bias": Path("not a tensor")}, weights_folder, monkeypatch)
+    with pytest.raises(pickle.UnpicklingError):
+        Scorer(["fid"], "cpu", required=False)
+
+
+def test_default_metrics_without_weights_are_left_out_after_one_try(weights_folder, make_pair, monkeypatch):
+    tries = []
+    monkeypatch.setattr(inception, "fetch", lambda part: tries.append(part) or fetch(part))
+    scorer = Scorer(["kid", "l1", "fid", "psnr"], "cpu", required=False)
+    assert (scorer.names, list(scorer.unavailable), len(tries)) == (["l1", "psnr"], ["kid", "fid"], 1)
+    reason = scorer.unavailable["fid"]
+    assert inception.INCEPTION.url in reason and FOLDER_VARIABLE in reason and "\n" not in reason
+    image, restored, _ = make_pair(8, 8)
+    measurement = scorer.measure(scorer.prepare(image, None), restored, None)
+    assert (list(measurement.values), measurement.features) == (["l1", "psnr"], {})
+
+
+def test_a_required_metric_without_weights_is_an_error(weights_folder):
+    with pytest.raises(WeightsUnavailable, match="cannot compute fid: pt_inception"):
+        Scorer(["psnr", "fid"], "cpu", required=True)
+
+
+def test_another_file_under_inceptions_name_is_not_used(weights_folder):
+    (weights_folder / inception.INCEPTION.name).write_bytes(b"another network")
+    assert "wrong SHA-256" in Scorer(["fid"], "cpu", required=False).unavailable["fid"]
+
+
+@pytest.mark.filterwarnings("ignore:Matrix is singular")
+def test_dino_distances_equal_clean_fids_folder_route(scorer_or_skip, clean_fid, make_pair, tmp_path):
+    scorer = scorer_or_skip(["fd-dino", "kd-dino"])
+    ours = {"reference": [], "restored": []}
+    for seed in range(3):
+        image, restored, hole = make_pair(120, 260, seed)
+        reference = scorer.prepare(image, None)
+        ours["reference"].append(reference.features["dino"])
+        ours["restored"].append(scorer.measure(reference, restored, hole).features["dino"])
+        for side, pixels in zip(ours, (image, restored), strict=True):
+            (tmp_path / side).mkdir(exist_ok=True)
+            PIL.Image.fromarray(pixels).save(tmp_path / side / f"{seed}.png")
+    stacks = [{"dino": np.stack(rows)} for rows in ours.values()]
+
+    resize = transforms.Resize((224, 224), transforms.InterpolationMode.BICUBIC)
+    normalise = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    theirs = [
+        clean_fid.get_folder_features(
+            str(tmp_path / side),
+            lambda batch: dinov2(torch.device("cpu"))(normalise(batch / 255)).pooler_output,
+            num_workers=0,
+            device=torch.device("cpu"),
+            custom_fn_resize=lambda pixels: np.array(resize(PIL.Image.fromarray(pixels))),
+            verbose=False,
+        ).astype(float)
+        for side in ours
+    ]
+    assert theirs[0].shape == (3, 384)
+    assert set_value("fd-dino", *stacks, 0) == pytest.approx(clean_fid.fid_from_feats(*theirs), rel=1e-4)
+    assert set_value("kd-dino", *stacks, 0) == pytest.approx(clean_fid.kernel_distance(*theirs), rel=1e-4)

@@ -1,0 +1,47 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from inkmend.core.errors import BadInput
+from inkmend.metrics import scorer
+from inkmend.metrics.catalog import DEFAULT_METRICS, METRICS, resolve
+from inkmend.metrics.sets import FEATURES
+
+
+def test_names_are_resolved_in_any_case_and_once():
+    assert resolve(["SSIM", " psnr", "ssim", "Edge-SSIM"]) == ["ssim", "psnr", "edge-ssim"]
+    assert resolve(DEFAULT_METRICS) == list(DEFAULT_METRICS)
+
+
+def test_a_typo_gets_the_nearest_name():
+    with pytest.raises(BadInput, match=r"unknown metric 'lpip'\. Did you mean 'lpips'"):
+        resolve(["psnr", "lpip"])
+
+
+def test_every_metric_has_one_family_and_every_set_metric_a_feature():
+    computed = [name for members in scorer._FAMILIES.values() for name in members]
+    assert sorted([*computed, "latency"]) == sorted(METRICS)
+    assert set(FEATURES) == {name for name, info in METRICS.items() if not info.per_image}
+
+
+def test_every_metric_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
+    for name, info in METRICS.items():
+        assert f"| `{name}` | {'higher' if info.higher_is_better else 'lower'} |" in manual
+
+
+def test_heavy_libraries_are_imported_only_when_needed():
+    program = """
+import sys
+import inkmend.metrics.catalog
+assert not {"numpy", "cv2", "torch"} & set(sys.modules)
+import inkmend.metrics.sets
+assert not {"cv2", "torch"} & set(sys.modules)
+from inkmend.metrics.scorer import Scorer
+Scorer(["psnr", "ssim", "edge-ssim", "hfen"], "cuda:0", required=True)
+assert "torch" not in sys.modules
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

@@ -1,0 +1,79 @@
+import math
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torchmetrics.classification import MulticlassJaccardIndex
+
+from inkmend.core.errors import BadInput, WeightsUnavailable
+from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.sets import set_value
+
+
+def read_red(image):
+    return image[..., 0] // 22  # never one of the last three classes
+
+
+def install(monkeypatch, load):
+    monkeypatch.setitem(
+        sys.modules, "inkmend.methods.guidance.segmenter", SimpleNamespace(load_segmenter=load)
+    )
+
+
+@pytest.fixture
+def scorer(monkeypatch):
+    install(monkeypatch, lambda device: SimpleNamespace(segment=read_red))
+    return Scorer(["miou"], "cpu", required=True)
+
+
+def miou(scorer, cases):
+    counts = [
+        scorer.measure(scorer.prepare(image, labels), restored, None).features["confusion"]
+        for image, labels, restored in cases
+    ]
+    return set_value("miou", {}, {"confusion": np.stack(counts)}, 0)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_equal_to_torchmetrics(count, labelled, scorer, make_pair):
+    jaccard = MulticlassJaccardIndex(15, ignore_index=255)
+    cases = []
+    for seed in range(count):
+        image, restored, _ = make_pair(20 + seed, 30, seed)
+        truth = read_red(image)
+        if labelled:
+            truth[:3], truth[-2:] = 255, 14
+        jaccard.update(torch.from_numpy(read_red(restored)).long(), torch.from_numpy(truth).long())
+        cases.append((image, truth if labelled else None, restored))
+    assert miou(scorer, cases) == pytest.approx(float(jaccard.compute()), abs=1e-6)
+
+
+def test_rows_are_the_true_classes(scorer):
+    image = np.full((2, 3, 3), 22, np.uint8)
+    reference = scorer.prepare(image, np.full((2, 3), 14, np.uint8))
+    counts = scorer.measure(reference, image, None).features["confusion"]
+    assert counts.shape == (15, 15)
+    assert counts[14, 1] == counts.sum() == 6
+
+
+def test_perfect_and_undefined_scores(scorer, make_pair):
+    image = make_pair(16, 16)[0]
+    assert miou(scorer, [(image, None, image)]) == 1
+    assert math.isnan(miou(scorer, [(image, np.full((16, 16), 255, np.uint8), image)]))
+
+
+def test_an_unknown_class_id_is_refused(scorer, make_pair):
+    with pytest.raises(BadInput, match="holds the id 15"):
+        scorer.prepare(make_pair(16, 16)[0], np.full((16, 16), 15, np.uint8))
+
+
+def test_without_its_weights_miou_is_left_out(monkeypatch):
+    def load(device):
+        raise WeightsUnavailable("no segmenter")
+
+    install(monkeypatch, load)
+    scorer = Scorer(["miou", "psnr"], "cpu", required=False)
+    assert (scorer.names, scorer.unavailable) == (["psnr"], {"miou": "no segmenter"})
