@@ -1,0 +1,57 @@
+"""The entry point. Each command's module has `add_arguments(parser)` and `main(options) -> exit status`.
+
+They import the heavy packages inside `main`, so that `--help` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from inkmend.core.errors import BadInput, InkmendError
+
+COMMANDS = ("train",)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message} (see `{self.prog} --help`)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    from inkmend import __version__
+
+    parser = _Parser(prog="bench", description="A benchmark for restoring damaged Chinese paintings.")
+    parser.add_argument("--version", action="version", version=f"inkmend {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"inkmend.cli.{name}")
+        # Options left out stay out of the namespace, so that each default is stated once, in its record.
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+        command.set_defaults(main=module.main)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        options = vars(_parser().parse_args(arguments))
+        return int(options.pop("main")(options))
+    except InkmendError as error:
+        return _fail(str(error), error.status)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), BadInput.status)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"bench: {' '.join(message.splitlines())}", file=sys.stderr)
+    return status

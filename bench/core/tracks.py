@@ -1,0 +1,17 @@
+"""The three settings in which a method can be scored. They never share a ranking."""
+
+from enum import StrEnum
+
+
+class Track(StrEnum):
+    INPAINT = "inpaint"
+    GUIDED = "guided"
+    SYNTHESIS = "synthesis"
+
+    @property
+    def meaning(self) -> str:
+        return {
+            Track.INPAINT: "methods see only the damaged image and the hole",
+            Track.GUIDED: "methods also see the semantic map, sketch and style of the undamaged original",
+            Track.SYNTHESIS: "methods see only the original's semantic map, sketch and style, and paint it all",
+        }[self]

@@ -1,0 +1,58 @@
+"""Checkpoints: half-precision safetensors with their card in the header. Nothing is ever unpickled."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import nn
+
+from inkmend.core.backbones import frozen
+from inkmend.core.errors import BadInput
+from inkmend.core.files import atomic, write_text
+from inkmend.methods.card import FORMAT, Card
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def save_checkpoint(path: Path, network: nn.Module, card: Card) -> None:
+    """Write the weights, and beside them the card as Markdown."""
+    state = {key: value.detach().cpu().half().contiguous() for key, value in network.state_dict().items()}
+    with atomic(path) as partial:
+        partial.write_bytes(save(state, metadata={"inkmend": card.model_dump_json()}))
+    write_text(path.with_suffix(".md"), card.markdown())
+
+
+def read_card(path: Path, method: str) -> Card:
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})["inkmend"])
+    except (SafetensorError, OSError, KeyError, ValueError) as error:
+        raise BadInput(f"{path} is cut off, or is not a checkpoint written by `bench train`") from error
+    if header.get("format", 0) > FORMAT:
+        raise BadInput(f"{path} was written by a newer inkmend; upgrade to read it")
+    card = Card.checked(header, f"the card in {path}")
+    if card.method != method:
+        raise BadInput(f"{path} holds weights for {card.method}, not {method}")
+    if card.steps < 1:
+        raise BadInput(f"{path} is untrained, and an untrained network is never scored")
+    return card
+
+
+def load_checkpoint(
+    path: Path, method: str, build: Callable[[Card], Network], device: torch.device
+) -> tuple[Network, Card]:
+    card = read_card(path, method)
+    try:
+        with torch.device("meta"):
+            network = build(card)
+        network.load_state_dict({key: value.float() for key, value in load_file(path).items()}, assign=True)
+    except (ValidationError, KeyError, RuntimeError) as error:
+        raise BadInput(
+            f"the weights in {path} do not fit the {method} network that its card describes"
+        ) from error
+    return frozen(network, device), card

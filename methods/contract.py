@@ -1,0 +1,51 @@
+"""The harness's side of the interface: erase the hole going in, check and composite coming out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from inkmend.core.arrays import Hole, Image
+from inkmend.core.errors import MethodFailed
+from inkmend.methods.interface import ERASED, Guidance, Problem, Track
+
+
+def erase(image: Image, hole: Hole) -> Image:
+    return np.where(hole[..., None], np.uint8(ERASED), image)
+
+
+def pose(track: Track, original: Image, hole: Hole, guidance: Guidance | None, seed: int) -> Problem:
+    """What `track` lets a method see. Every array is a copy, so nothing leads back to the original."""
+    hole = np.ones_like(hole) if track == Track.SYNTHESIS else hole.copy()
+    if track == Track.INPAINT or guidance is None:
+        return Problem(erase(original, hole), hole, None, seed)
+    maps = Guidance(guidance.semantic.copy(), guidance.sketch.copy(), guidance.style.copy())
+    return Problem(erase(original, hole), hole, maps, seed)
+
+
+def composite(original: Image, hole: Hole, output: Image) -> Image:
+    return np.where(hole[..., None], output, original)
+
+
+def accepted(outputs: object, shape: tuple[int, ...], count: int) -> list[Image]:
+    """A method's answer as 8-bit images, or MethodFailed."""
+    if not isinstance(outputs, Sequence | np.ndarray) or len(outputs) != count:
+        raise MethodFailed(f"did not return a list of {count} image{'s' * (count != 1)}")
+    return [_accepted(output, shape) for output in outputs]
+
+
+def _accepted(output: object, shape: tuple[int, ...]) -> Image:
+    if not isinstance(output, np.ndarray):
+        raise MethodFailed(f"returned {type(output).__name__}, not a NumPy array")
+    if output.shape != shape:
+        raise MethodFailed(f"returned an array of shape {output.shape}, not {shape}")
+    if output.dtype == np.uint8:
+        return np.asarray(output)
+    if output.dtype.kind not in "iuf":
+        raise MethodFailed(f"returned {output.dtype} values, not uint8")
+    if not np.isfinite(output).all():
+        raise MethodFailed("returned NaN or infinity")
+    low, high = output.min(), output.max()
+    # Floats that stay this low are on 0..1 or -1..1, give or take overshoot; read as levels they would be black.
+    if low <= -0.5 or high >= 255.5 or (output.dtype.kind == "f" and high < 2):
+        raise MethodFailed(f"returned values from {low:.3g} to {high:.3g}; return uint8, or levels on 0..255")
+    return np.rint(output).astype(np.uint8)

@@ -1,0 +1,32 @@
+"""Line drawings by the extended difference of Gaussians (XDoG; Winnemöller et al., 2012)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+_LINE_SIGMA = 0.6
+_SURROUND_SIGMA = 2.0
+_THRESHOLD = 0.004  # darkening below this is the grain of the paper
+_STEEPNESS = 8.0
+_RADIUS = 6
+
+
+def _gaussian(grey: Tensor, sigma: float) -> Tensor:
+    taps = torch.exp(-((torch.arange(-_RADIUS, _RADIUS + 1).to(grey) / sigma) ** 2) / 2)
+    taps = taps / taps.sum()
+    # One channel an image: a grouped convolution is many times faster than a batch of single planes.
+    count = len(grey)
+    planes = F.pad(grey, (_RADIUS,) * 4, mode="replicate").transpose(0, 1)
+    planes = F.conv2d(planes, taps.expand(count, 1, 1, -1), groups=count)
+    return F.conv2d(planes, taps[:, None].expand(count, 1, -1, 1), groups=count).transpose(0, 1)
+
+
+def xdog(images: Tensor) -> Tensor:
+    """RGB on 0..1 to an N x 1 x H x W sketch on 0..1: dark where a line is darker than its surround.
+
+    Darkening is taken relative to the surround, so that ink on browned silk is drawn as ink on paper is.
+    """
+    grey = (images * images.new_tensor([0.299, 0.587, 0.114]).view(1, 3, 1, 1)).sum(1, keepdim=True)
+    surround = _gaussian(grey, _SURROUND_SIGMA)
+    darkening = (surround - _gaussian(grey, _LINE_SIGMA)) / (surround + 0.3)
+    return 1 - torch.tanh(_STEEPNESS * F.relu(darkening - _THRESHOLD))

@@ -1,0 +1,75 @@
+"""What the diffusion paints on: the whole image, as in the paper, or the hole alone, in the compact frame."""
+
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from inkmend.methods.frame import Frame
+from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.presets import Architecture
+from inkmend.methods.training.losses import difficulty, hole_mean
+
+
+class Canvas(Protocol):
+    def encode(self, images: Tensor) -> Tensor:
+        """RGB on 0..1 to the values that are diffused."""
+
+    def decode(self, values: Tensor) -> Tensor: ...
+
+    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
+        """What the encoder sees."""
+
+    def mean(self, loss: Tensor) -> Tensor:
+        """A loss for each value, reduced to one number."""
+
+    def weight(self, images: Tensor) -> Tensor | float:
+        """How much the squared error of each value matters."""
+
+
+class WholeImage:
+    """The network never sees the intact pixels; the sampler pastes them in at each step."""
+
+    def encode(self, images: Tensor) -> Tensor:
+        return 2 * images - 1
+
+    def decode(self, values: Tensor) -> Tensor:
+        return (values + 1) / 2
+
+    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
+        return noisy
+
+    def mean(self, loss: Tensor) -> Tensor:
+        return loss.mean()
+
+    def weight(self, images: Tensor) -> float:
+        return 1.0
+
+
+class FramedHole:
+    """Noise is scaled by the local contrast, so that blank paper stays blank."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+    def encode(self, images: Tensor) -> Tensor:
+        return self.frame.encode(images)
+
+    def decode(self, values: Tensor) -> Tensor:
+        return self.frame.decode(values)
+
+    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
+        frame = self.frame
+        ink = (1 - conditions.sketch) * conditions.drawn * (0.2 / frame.contrast)
+        return torch.cat([noisy * frame.hole, frame.context, ink, conditions.drawn], 1)
+
+    def mean(self, loss: Tensor) -> Tensor:
+        return hole_mean(loss, self.frame.hole).mean()
+
+    def weight(self, images: Tensor) -> Tensor:
+        frame = self.frame
+        return frame.contrast.square() / difficulty(images, frame.fill, frame.hole).view(-1, 1, 1, 1)
+
+
+def canvas_for(plan: Architecture, images: Tensor, hole: Tensor) -> Canvas:
+    return FramedHole(Frame.around(images, hole)) if plan.framed else WholeImage()

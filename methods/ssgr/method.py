@@ -1,0 +1,63 @@
+"""SSGR behind the method interface."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from inkmend.core.arrays import Image
+from inkmend.core.tensors import plane_batch, to_images
+from inkmend.methods.batching import cropped, damaged_batch, padded
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import load_checkpoint
+from inkmend.methods.frame import smooth_fill
+from inkmend.methods.guidance.attributes import nearest_cluster
+from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.interface import Problem, Track
+from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.network import UNet
+from inkmend.methods.ssgr.presets import Architecture, Sampling
+from inkmend.methods.ssgr.sampler import sample
+
+
+class Ssgr:
+    tracks = tuple(Track)
+
+    def __init__(self, network: UNet, sampling: Sampling, device: torch.device) -> None:
+        self.network, self.sampling, self.device = network, sampling, device
+        self.guide = Guide(device)
+
+    @torch.no_grad()
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        images, hole = damaged_batch(problems, self.device)
+        guidance = [problem.guidance for problem in problems if problem.guidance is not None]
+        blind = not guidance
+        if blind:  # a grey hole would be read as an object, and its rim as a line
+            guidance = [self.guide.read(image) for image in to_images(smooth_fill(images, hole))]
+
+        multiple = self.network.plan.multiple
+        labels = torch.from_numpy(np.stack([maps.semantic for maps in guidance])).to(self.device)
+        styles = torch.from_numpy(np.stack([maps.style for maps in guidance])).to(self.device)
+        conditions = Conditions.of(
+            padded(labels[:, None].float(), multiple)[:, 0].long(),
+            padded(plane_batch([maps.sketch for maps in guidance], self.device), multiple),
+            nearest_cluster(styles, self.network.centres),
+        )
+        hole = padded(hole, multiple)
+        if blind:
+            conditions = conditions.without_maps(hole)
+        seeds = [problem.seed for problem in problems]
+        output = sample(self.network, self.sampling, padded(images, multiple), hole, conditions, seeds)
+        return to_images(cropped(output, images))
+
+
+def load(weights: Path, device: str, options: Mapping[str, str] | None = None) -> tuple[Ssgr, Card]:
+    """`options` replace fields of the checkpoint's `Sampling`."""
+
+    def build(card: Card) -> UNet:
+        return UNet(Architecture.model_validate(card.settings["architecture"]))
+
+    network, card = load_checkpoint(weights, "ssgr", build, torch.device(device))
+    sampling = Sampling.checked({**card.settings["sampling"], **(options or {})}, "options of ssgr")
+    return Ssgr(network, sampling, torch.device(device)), card

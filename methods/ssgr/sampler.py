@@ -1,0 +1,66 @@
+"""The reverse process, with classifier-free guidance."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from inkmend.methods.ssgr.canvas import canvas_for
+from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps
+from inkmend.methods.ssgr.network import UNet
+from inkmend.methods.ssgr.presets import Sampling
+
+
+def guidance_passes(conditions: Conditions, sampling: Sampling) -> list[tuple[float, Conditions]]:
+    """The guided prediction as a weighted sum of passes. The first pass also gives the variance."""
+    if sampling.guidance == "joint":
+        passes = [(sampling.scale, conditions)]
+    else:  # Eq. 11
+        passes = [
+            (sampling.scale, conditions.without_sketch()),
+            (sampling.sketch_scale, conditions.without_semantic()),
+        ]
+    rest = 1 - sum(weight for weight, _ in passes)
+    return [*passes, (rest, conditions.without_maps())] if rest else passes
+
+
+@torch.no_grad()
+def sample(
+    network: UNet,
+    sampling: Sampling,
+    images: Tensor,
+    hole: Tensor,
+    conditions: Conditions,
+    seeds: Sequence[int],
+) -> Tensor:
+    """Fill the holes of RGB images on 0..1."""
+    diffusion = Diffusion(network.plan.schedule, network.plan.prediction)
+    canvas = canvas_for(network.plan, images, hole)
+    passes = [
+        (weight, given, network.steer(given)) for weight, given in guidance_passes(conditions, sampling)
+    ]
+    # A generator for each image, on the CPU, so that neither batching nor the device alters its noise.
+    generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+
+    def draw() -> Tensor:
+        noise = torch.stack([torch.randn(images.shape[1:], generator=source) for source in generators])
+        return sampling.temperature * noise.to(images.device)
+
+    known, noisy = canvas.encode(images), draw()
+    steps = torch.tensor(sampling_steps(sampling.steps), device=images.device)
+    for t, previous in pairwise(steps[:, None].expand(-1, len(images))):
+        outputs = [network(canvas.inputs(noisy, given), t, steering) for _, given, steering in passes]
+        prediction = torch.stack(
+            [out[:, :3] * weight for out, (weight, _, _) in zip(outputs, passes, strict=True)]
+        )
+        clean = diffusion.denoised(prediction.sum(0), noisy, t)
+        clean = canvas.encode(canvas.decode(clean).clamp(0, 1))
+        if sampling.sampler == "ddim":
+            noisy = diffusion.ddim_step(clean, noisy, t, previous)
+        else:
+            noisy = diffusion.ddpm_step(clean, noisy, t, previous, outputs[0][:, 3:], draw())
+        # The intact pixels, noised to the same level, take the place of what was sampled there (RePaint).
+        noisy = torch.lerp(diffusion.noised(known, draw(), previous), noisy, hole)
+    return canvas.decode(noisy)

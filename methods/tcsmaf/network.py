@@ -1,0 +1,151 @@
+"""TCSMAF's generator, reconstructed from the paper's text; its authors released no code or weights.
+
+Two U-Nets run in cascade. At each of three scales the kernel branch reads the image branch's features and
+predicts the kernels that filter them. Where the paper is silent (widths, decoders, residual blocks, the last
+filter) the `paper` preset follows MISF, which it builds on.
+"""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from inkmend.methods.frame import CONTEXT_CHANNELS, Frame
+from inkmend.methods.tcsmaf.blocks import TAPS, MultiScaleAttention, SpatialKernel, predictive_filter
+from inkmend.methods.tcsmaf.presets import Architecture
+
+_CHANNELS_PER_KERNEL = 4
+
+
+def _norm(plan: Architecture, width: int) -> nn.Module:
+    return nn.Identity() if plan.framed else nn.InstanceNorm2d(width)
+
+
+def _activated(plan: Architecture, conv: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+    return nn.Sequential(conv, _norm(plan, conv.out_channels), nn.ReLU())
+
+
+def _conv(plan: Architecture, inputs: int, outputs: int, side: int, dilation: int = 1) -> nn.Conv2d:
+    padding = dilation * (side // 2)
+    return nn.Conv2d(inputs, outputs, side, 1, padding, dilation, padding_mode=plan.padding)
+
+
+def _stack(plan: Architecture, inputs: int, outputs: int) -> nn.Sequential:
+    """One stage of the kernel branch."""
+    layers: list[nn.Module] = []
+    for width in [inputs] + [outputs] * (plan.kernel_depth - 1):
+        layers += [nn.Conv2d(width, outputs, 3, padding=1), nn.ReLU()]
+    return nn.Sequential(*layers)
+
+
+class Residual(nn.Module):
+    def __init__(self, plan: Architecture, width: int, dilation: int) -> None:
+        super().__init__()
+        self.first = _activated(plan, _conv(plan, width, width, 3, dilation))
+        self.last = _conv(plan, width, width, 3)
+        self.norm = _norm(plan, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.norm(self.last(self.first(features)))
+
+
+class Generator(nn.Module):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        self.plan = plan
+        image, kernel, area = plan.image_widths, plan.kernel_widths, plan.fold**2
+        inputs = (CONTEXT_CHANNELS if plan.framed else 4) * area
+
+        # Image branch
+        self.stem = _activated(plan, _conv(plan, inputs, image[0], plan.outer_side))
+        self.encoders = nn.ModuleList(
+            _activated(plan, nn.Conv2d(a, b, 3, padding=1)) for a, b in pairwise(image)
+        )
+        self.attention = (
+            MultiScaleAttention(image[3], plan.attention_sides)
+            if plan.attention_sides
+            else nn.Conv2d(image[3], image[3], 3, padding=1)
+        )
+        self.middle = nn.Sequential(*(Residual(plan, image[3], 2) for _ in range(plan.middle_blocks)))
+        self.decoders = nn.ModuleList(
+            _activated(plan, nn.ConvTranspose2d(a, b, 4, 2, 1))
+            for a, b in [(image[3], image[2]), (2 * image[2], image[1]), (2 * image[1], image[0])]
+        )
+        self.refiners = nn.ModuleList(
+            nn.Sequential(*(Residual(plan, width, 1) for _ in range(plan.decoder_blocks)))
+            for width in image[2::-1]
+        )
+        self.head = _conv(plan, image[0], 3 * area, plan.outer_side)
+
+        # Kernel branch
+        self.kernel_stem = _stack(plan, inputs, kernel[0])
+        self.kernel_encoders = nn.ModuleList(
+            _stack(plan, kernel[i - 1] + image[i], kernel[i]) for i in (1, 2, 3)
+        )
+        self.kernels = nn.ModuleList(
+            SpatialKernel(kernel[i], image[i] // _CHANNELS_PER_KERNEL, plan.coordinates) for i in (1, 2, 3)
+        )
+        self.kernel_decoders = nn.ModuleList(
+            _stack(plan, kernel[i] + kernel[i + 1], kernel[i]) for i in (2, 1, 0)
+        )
+        self.kernel_head = nn.Conv2d(kernel[0], 3 * TAPS * area, 1)
+        self._initialise()
+
+    @torch.no_grad()
+    def _initialise(self) -> None:
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+                if self.plan.framed:  # without norms, the weights must keep the features' size themselves
+                    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+                else:
+                    layer.weight.normal_(std=0.02)
+                if layer.bias is not None:
+                    layer.bias.zero_()
+        state = self.state_dict()
+        for stage in range(3):
+            state[f"kernels.{stage}.conv.bias"].fill_(1 / TAPS)  # a box filter, so that every tap is alive
+        if self.plan.framed:
+            # Start as the smooth fill: no residual, and a last filter that passes its centre tap.
+            for key, value in state.items():
+                if key.endswith(("last.weight", "head.weight")):
+                    value.zero_()
+                elif key.startswith("kernels.") and key.endswith("weight"):
+                    value.mul_(0.05)
+            state["kernel_head.bias"].view(TAPS, -1)[TAPS // 2] = 1
+
+    def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        """RGB on 0..1 to RGB on about 0..1, not yet composited. Sides are multiples of `plan.multiple`."""
+        if self.plan.framed:
+            frame = Frame.around(images, hole)
+            drawn, kernels = self._cascade(frame.context)
+            return frame.decode(predictive_filter(frame.detail + drawn, kernels) - frame.detail)
+        known = 1 - hole
+        drawn, kernels = self._cascade(torch.cat([(2 * images - 1) * known, known], 1))  # Eq. 3
+        return (predictive_filter(drawn, kernels).tanh() + 1) / 2
+
+    def _cascade(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The image branch's picture, and the kernels of its last filter."""
+        inputs = F.pixel_unshuffle(inputs, self.plan.fold).contiguous(memory_format=torch.channels_last)
+        filtered, guides = [self.stem(inputs)], [self.kernel_stem(inputs)]
+        for encoder, kernel_encoder, skm in zip(
+            self.encoders, self.kernel_encoders, self.kernels, strict=True
+        ):
+            encoded = F.avg_pool2d(encoder(filtered[-1]), 2)  # Eq. 4
+            guides.append(kernel_encoder(torch.cat([F.avg_pool2d(guides[-1], 2), encoded], 1)))  # Eq. 5
+            filtered.append(predictive_filter(encoded, skm(guides[-1])))  # Eq. 6-8
+
+        features = self.middle(self.attention(filtered.pop()))
+        for decoder, refiner in zip(self.decoders, self.refiners, strict=True):
+            features, skip = decoder(features), filtered.pop()
+            if self.plan.decoder_blocks:
+                features = refiner(features + skip)
+            if filtered:
+                features = torch.cat([features, skip], 1)
+
+        guide = guides.pop()
+        for kernel_decoder in self.kernel_decoders:
+            guide = F.interpolate(guide, scale_factor=2, mode="bilinear")
+            guide = kernel_decoder(torch.cat([guides.pop(), guide], 1))
+        fold = self.plan.fold
+        return F.pixel_shuffle(self.head(features), fold), F.pixel_shuffle(self.kernel_head(guide), fold)

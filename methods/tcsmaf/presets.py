@@ -1,0 +1,110 @@
+"""TCSMAF's configurations. An ablation is a change to one of these, never a second copy of the network."""
+
+from typing import Literal
+
+from inkmend.core.records import Record
+from inkmend.methods.training.plan import Batches, Optimisation, Plan
+
+
+class Architecture(Record):
+    image_widths: tuple[int, int, int, int]  # the stem and the three filtered stages
+    kernel_widths: tuple[int, int, int, int]
+    kernel_depth: int  # convolutions in a stage of the kernel branch
+    middle_blocks: int
+    decoder_blocks: int  # residual blocks after each decoder stage
+    outer_side: int  # kernel size of the first and last convolutions
+    padding: Literal["reflect", "zeros"]
+    fold: int  # fold x fold pixels become channels before the first convolution
+    framed: bool  # work in `inkmend.methods.frame`, in place of instance norm and tanh
+    coordinates: bool = True  # False is the paper's "without SKM"
+    attention_sides: tuple[int, ...] = (3, 5, 7, 9)  # empty is its "without MSCA"
+
+    @property
+    def multiple(self) -> int:
+        return 8 * self.fold
+
+
+class Losses(Record):
+    """The weights of Eq. 16."""
+
+    l1: float
+    perceptual: float
+    style: float
+    adversarial: float
+    squared: float = 0.0  # squared error over that of the smooth fill; not in the paper
+    closing_from: float = 0.0  # share of the budget after which VGG and the discriminator join
+    closing_crops: int | None = None  # how many crops of a batch they see; None is all
+    vgg_stages: int = 5
+    discriminator_width: int = 64
+    discriminator_rate: float = 1e-5
+
+
+class Preset(Plan):
+    architecture: Architecture
+    losses: Losses
+
+
+_RECONSTRUCTED = (
+    "A reconstruction: the authors released no code, and widths, decoders and losses follow MISF.",
+    "The perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS.",
+)
+
+PRESETS = {
+    "paper": Preset(
+        architecture=Architecture(
+            image_widths=(64, 128, 256, 256),
+            kernel_widths=(64, 128, 256, 512),
+            kernel_depth=3,
+            middle_blocks=8,
+            decoder_blocks=0,
+            outer_side=7,
+            padding="reflect",
+            fold=1,
+            framed=False,
+        ),
+        losses=Losses(l1=1, perceptual=1, style=250, adversarial=0.1),
+        steps=500_000,
+        batches=Batches(count=12, side=256),
+        optimisation=Optimisation(optimiser="adam", rate=1e-4, betas=(0.1, 0.9)),
+        average=0,
+        departures=_RECONSTRUCTED,
+    ),
+    "compact": Preset(
+        architecture=Architecture(
+            image_widths=(32, 48, 64, 96),
+            kernel_widths=(16, 24, 32, 48),
+            kernel_depth=1,
+            middle_blocks=2,
+            decoder_blocks=1,
+            outer_side=3,
+            padding="zeros",
+            fold=2,
+            framed=True,
+        ),
+        losses=Losses(
+            l1=1,
+            squared=0.03,
+            perceptual=0.05,
+            style=10,
+            adversarial=0.002,
+            closing_from=0.85,
+            closing_crops=3,
+            vgg_stages=4,
+            discriminator_width=16,
+            discriminator_rate=2e-4,
+        ),
+        steps=10_000,
+        batches=Batches(count=8, side=96, recolour=True),
+        optimisation=Optimisation(
+            optimiser="muon", rate=2e-3, betas=(0.9, 0.99), decay_from=0.5, weight_decay=0.05, clip=1
+        ),
+        average=0.995,
+        departures=(
+            *_RECONSTRUCTED,
+            "Narrow and shallow, on 2x2 pixels folded into channels, with a residual block in each decoder stage.",
+            "It predicts the difference from a smooth fill over the local contrast, and has no instance norm.",
+            "Trained with Muon on small crops, with a squared error beside L1. The other three losses have "
+            "smaller weights and join for the closing phase.",
+        ),
+    ),
+}

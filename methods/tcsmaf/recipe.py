@@ -1,0 +1,69 @@
+"""Training TCSMAF: the four losses of Eq. 16, against a discriminator."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from inkmend.core.backbones import vgg16
+from inkmend.datasets.dataset import Painting
+from inkmend.methods.frame import smooth_fill
+from inkmend.methods.tcsmaf.method import Tcsmaf
+from inkmend.methods.tcsmaf.network import Generator
+from inkmend.methods.tcsmaf.presets import Preset
+from inkmend.methods.training.crops import Crops
+from inkmend.methods.training.losses import PatchDiscriminator, difficulty, hole_mean, perceptual_and_style
+from inkmend.methods.training.optimiser import Descent
+from inkmend.methods.training.plan import Optimisation
+from inkmend.methods.training.recipe import Setting, Stateful, Validation
+from inkmend.methods.training.validation import validate_method
+
+
+class TcsmafRecipe:
+    def __init__(self, preset: Preset, setting: Setting) -> None:
+        self.preset, self.setting = preset, setting
+        vgg16(
+            setting.device
+        )  # so that missing weights are reported now, and not when the closing phase starts
+        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None, preset.batches)
+        self.network = Generator(preset.architecture)
+        self.discriminator = PatchDiscriminator(preset.losses.discriminator_width)
+        setting.place(self.network)
+        setting.place(self.discriminator)
+        self.descent = Descent(self.network, preset.optimisation)
+        rival = Optimisation(optimiser="adam", rate=preset.losses.discriminator_rate, betas=(0.1, 0.9))
+        self.rival_descent = Descent(self.discriminator, rival)
+        self.parts: dict[str, Stateful] = {
+            "descent": self.descent,
+            "discriminator": self.discriminator,
+            "discriminator descent": self.rival_descent,
+        }
+
+    def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        weights = self.preset.losses
+        batch = self.crops.draw(rng, self.setting.device)
+        images, hole = batch.images, batch.hole
+        with self.setting.autocast():
+            output = self.network(images, hole).float()
+        if self.preset.architecture.framed:  # it has nothing to learn outside the hole
+            output = torch.lerp(images, output, hole)
+
+        terms = {"l1": (output - images).abs().mean() / hole.mean()}
+        if weights.squared:
+            floor = difficulty(images, smooth_fill(images, hole), hole)
+            terms["squared"] = (hole_mean((output - images).square(), hole) / floor).mean()
+        if progress >= weights.closing_from:
+            real, fake = images[: weights.closing_crops], output[: weights.closing_crops]
+            with self.setting.autocast():
+                rival_loss = self.discriminator.own_loss(real, fake)
+            self.rival_descent.step(rival_loss, progress)
+            with self.setting.autocast():
+                terms["perceptual"], terms["style"] = perceptual_and_style(fake, real, weights.vgg_stages)
+                terms["adversarial"] = self.discriminator.generator_loss(fake)
+
+        loss = torch.stack([getattr(weights, name) * term for name, term in terms.items()]).sum()
+        self.descent.step(loss, progress)
+        return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
+
+    def validate(self, network: Generator, paintings: Mapping[str, Painting]) -> Validation:
+        return validate_method(Tcsmaf(network, self.setting.device), paintings)

@@ -1,0 +1,169 @@
+"""The one training loop: budget, moving average, validation, sample pictures and resuming."""
+
+import copy
+import json
+import pkgutil
+import time
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+
+from inkmend import __version__
+from inkmend.core.devices import device_name, resolve_device
+from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.files import atomic, claimed, write_text
+from inkmend.core.progress import Bar, note
+from inkmend.core.seeds import derive_seed, rng_for
+from inkmend.datasets.images import write_image
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import save_checkpoint
+from inkmend.methods.training.corpus import read_corpus
+from inkmend.methods.training.job import TRAINABLE, Job
+from inkmend.methods.training.plan import Plan
+from inkmend.methods.training.recipe import Recipe, Setting
+
+_VALIDATIONS = 5
+_QUICK_VALIDATION = 12  # paintings; the last validation takes them all
+_SAVE_EVERY_S = 60
+
+
+def train(job: Job, preset: Plan | None = None) -> Path:
+    """Train, or carry on training, and return the checkpoint. `preset` replaces the job's named one."""
+    if job.method not in TRAINABLE:
+        raise unknown_name("network to train", job.method, TRAINABLE)
+    presets, recipe_class = map(pkgutil.resolve_name, TRAINABLE[job.method])
+    if preset is None and job.preset not in presets:
+        raise unknown_name("preset", job.preset, presets)
+    if job.minutes and job.steps:
+        raise BadInput("give --minutes or --steps, not both")
+    preset = preset or presets[job.preset]
+    device = resolve_device(job.device)
+    corpus = read_corpus(job.dataset, job.synthetic)
+    identity = {
+        "method": job.method,
+        "preset": preset.model_dump(mode="json", exclude={"departures", "steps", "sampling"}),
+        "seed": job.seed,
+        "data set": corpus.fingerprint(),
+    }
+    with claimed(job.out, "training.json"):
+        _require_same(job.out / "training.json", identity)
+        torch.manual_seed(derive_seed(job.seed, "weights"))
+        setting = Setting(corpus, device, job.seed, job.out)
+        return _Training(job, recipe_class(preset, setting), setting).run()
+
+
+def _require_same(path: Path, identity: dict[str, Any]) -> None:
+    if not path.exists():
+        write_text(path, json.dumps(identity, indent=2) + "\n")
+    earlier = json.loads(path.read_text(encoding="utf-8"))
+    for key, value in identity.items():
+        if earlier.get(key) != value:
+            raise BadInput(f"{path.parent} holds a training with another {key}; give a new --out")
+
+
+@dataclass
+class _Spent:
+    steps: int = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    history: list[dict[str, float]] = field(default_factory=list)  # a row a validation
+
+
+class _Training:
+    def __init__(self, job: Job, recipe: Recipe, setting: Setting) -> None:
+        self.job, self.recipe, self.setting = job, recipe, setting
+        self.average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
+        self.parts = {"network": recipe.network, "average": self.average, **recipe.parts}
+        self.state_path = job.out / "resume.pt"
+        self.weights_path = job.out / f"{job.method}.safetensors"
+        self.spent = _Spent()
+        self.losses: dict[str, float] = {}
+
+    @property
+    def progress(self) -> float:
+        if self.job.minutes:
+            return self.spent.seconds / (60 * self.job.minutes)
+        return self.spent.steps / (self.job.steps or self.recipe.preset.steps)
+
+    def run(self) -> Path:
+        if self.state_path.exists():
+            self._resume()
+        next_save = time.monotonic() + _SAVE_EVERY_S
+        with Bar(f"Training {self.job.method}", 1) as bar:
+            while (before := self.progress) < 1:
+                self._step()
+                bar.update(self.progress, f"step {self.spent.steps}, loss {self.losses['loss']:.4f}")
+                if self.progress < 1 and int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+                    self._publish(_QUICK_VALIDATION)
+                if (started := time.monotonic()) > next_save:
+                    self._save()
+                    next_save = started + max(_SAVE_EVERY_S, 30 * (time.monotonic() - started))
+        self._save()
+        self._publish(None)
+        return self.weights_path
+
+    def _step(self) -> None:
+        # Seeding each step by its number makes a resumed training equal to an uninterrupted one.
+        spent, wall, cpu = self.spent, time.perf_counter(), time.process_time()
+        torch.manual_seed(derive_seed(self.job.seed, "noise", spent.steps))
+        losses = self.recipe.step(rng_for(self.job.seed, "batch", spent.steps), self.progress)
+        self.losses = {
+            name: 0.98 * self.losses.get(name, loss) + 0.02 * loss for name, loss in losses.items()
+        }
+        spent.steps += 1
+        decay = min(self.recipe.preset.average, spent.steps / (spent.steps + 9))
+        for mean, weight in zip(self.average.parameters(), self.recipe.network.parameters(), strict=True):
+            mean.lerp_(weight.detach(), 1 - decay)
+        spent.seconds += time.perf_counter() - wall
+        spent.cpu_seconds += time.process_time() - cpu
+
+    def _publish(self, count: int | None) -> None:
+        """Validate the averaged weights, and write them with their card and a sample picture."""
+        corpus, spent = self.setting.corpus, self.spent
+        paintings = dict(islice(corpus.validation.items(), count))
+        validation = self.recipe.validate(self.average, paintings)
+        write_image(self.job.out / "samples" / f"step-{spent.steps:07d}.png", validation.picture)
+        spent.history.append(
+            {"step": spent.steps, "paintings": len(paintings), **self.losses, **validation.scores}
+        )
+        write_text(self.job.out / "history.jsonl", "".join(json.dumps(row) + "\n" for row in spent.history))
+        note(
+            f"step {spent.steps}: "
+            + "; ".join(f"{name} {value:.3f}" for name, value in validation.scores.items())
+        )
+        card = Card(
+            method=self.job.method,
+            preset=self.job.preset,
+            settings=self.recipe.preset.model_dump(mode="json"),
+            parameters=sum(weight.numel() for weight in self.average.parameters()),
+            data={title: len(source) for title, source in corpus.sources.items()},
+            terms=self.job.terms,
+            command=self.job.command(),
+            steps=spent.steps,
+            minutes=spent.seconds / 60,
+            cpu_minutes=spent.cpu_seconds / 60,
+            device=device_name(self.setting.device),
+            validation=validation.scores,
+            validated_on=f"{len(paintings)} paintings of {corpus.validation_title}, {validation.protocol}",
+            inkmend=__version__,
+        )
+        save_checkpoint(self.weights_path, self.average, card)
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self.parts.items()}
+        with atomic(self.state_path) as partial:
+            torch.save({**state, "spent": asdict(self.spent)}, partial)
+
+    def _resume(self) -> None:
+        try:
+            state = torch.load(self.state_path, map_location="cpu", weights_only=True)
+        except (RuntimeError, UnpicklingError, EOFError, OSError) as error:
+            raise BadInput(f"{self.state_path} is damaged; delete it to train from the start") from error
+        for name, part in self.parts.items():
+            part.load_state_dict(state[name])
+        self.spent = _Spent(**state["spent"])
+        note(f"Resuming from step {self.spent.steps}.")

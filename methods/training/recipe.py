@@ -1,0 +1,64 @@
+"""What the training loop needs from each trainable network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from inkmend.core.arrays import Image
+from inkmend.datasets.dataset import Painting
+from inkmend.methods.training.corpus import Corpus
+from inkmend.methods.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Setting:
+    corpus: Corpus
+    device: torch.device
+    seed: int
+    folder: Path  # the training's own, where a recipe may keep what is slow to prepare
+
+    def autocast(self) -> torch.autocast:
+        """Mixed precision on GPUs that have bfloat16, which needs no loss scaling."""
+        enabled = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled)
+
+    def place(self, network: nn.Module) -> None:
+        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class Validation:
+    scores: dict[str, float]
+    picture: Image
+    protocol: str  # completes "On 50 paintings of val, ..."
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any], /) -> Any: ...
+
+
+class Recipe(Protocol):
+    """Built as `Recipe(preset, setting)`."""
+
+    @property
+    def preset(self) -> Plan: ...
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    @property
+    def parts(self) -> Mapping[str, Stateful]:
+        """All that resuming needs besides the network."""
+
+    def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        """Learn from one batch, with `progress` of the budget spent, and return the losses."""
+
+    def validate(self, network: Any, paintings: Mapping[str, Painting]) -> Validation:
+        """Score `network`, a copy of the recipe's own that holds the averaged weights."""
