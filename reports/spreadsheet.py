@@ -1,0 +1,32 @@
+"""CSV files in which names stay text: a spreadsheet would run a method called `=1+1` as a formula."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from inkmend.core.files import atomic
+
+_NEEDS_QUOTE = r"^(?=[=+\-@\t\r'])"
+
+
+def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
+    """Text that starts like a formula gets a leading apostrophe, which `read_csv` takes off again."""
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    guarded = {name: texts[name].astype("str").str.replace(_NEEDS_QUOTE, "'", regex=True) for name in texts}
+    with atomic(path) as partial:
+        table.assign(**guarded).to_csv(partial, index=False, encoding=encoding, lineterminator="\n")
+
+
+def read_csv(path: Path, columns: dict[str, type]) -> pd.DataFrame:
+    """An image called `001` or `NA` keeps its name, and floats come back exactly."""
+    table = pd.read_csv(
+        path,
+        usecols=list(columns),
+        dtype=columns,
+        keep_default_na=False,
+        na_values={name: [""] for name, kind in columns.items() if kind is float},
+        float_precision="round_trip",
+    )
+    return table.assign(
+        **{name: table[name].str.removeprefix("'") for name, kind in columns.items() if kind is str}
+    )
