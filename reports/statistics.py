@@ -1,0 +1,128 @@
+"""From a run's rows to its summary. docs/statistics.md gives the reasons, and the measured coverage."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inkmend.reports import uncertainty
+from inkmend.reports.record import Cell, RunRecord
+from inkmend.reports.results import WHOLE_SET, table_of
+from inkmend.reports.uncertainty import NO_INTERVAL, Interval
+
+LATENCY = "latency"
+CELL = ["mask_kind", "mask_ratio"]
+
+_UNITS = 256  # more groups are pooled: pools of independent groups are independent too
+_BLOCKS, _BLOCKS_OF_LARGE_SET, _LARGE_SET = 20, 10, 2000
+_JACKKNIFE_FROM = 7  # degrees of freedom
+_RANGES = {"miou": (0, 1), "fid": (0, math.inf), "fd-dino": (0, math.inf), "is": (1, math.inf)}
+
+
+def group_keys(cases: pd.DataFrame) -> np.ndarray:
+    """For each row of one cell, a name for its group that follows from the group's pixels alone."""
+    hashes = cases["image_sha256"].tolist()
+    groups = [group or (row,) for row, group in enumerate(cases["group"].tolist())]
+    members = defaultdict(list)
+    for group, image in zip(groups, hashes, strict=True):
+        members[group].append(image)
+    keys = {group: hashlib.sha256("".join(sorted(of)).encode()).hexdigest() for group, of in members.items()}
+    return np.array([keys[group] for group in groups])
+
+
+def blocks(cases: pd.DataFrame) -> np.ndarray:
+    """The jackknife block, from 0, of each row of one cell. Names and row order play no part."""
+    return _deal(group_keys(cases), _BLOCKS if len(cases) <= _LARGE_SET else _BLOCKS_OF_LARGE_SET)
+
+
+def _deal(keys: np.ndarray, hands: int) -> np.ndarray:
+    """Deal whole groups out in turn, the largest first."""
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[group] % hands
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was measured in one cell. Both mappings are keyed by method, track and metric."""
+
+    cell: Cell
+    units: np.ndarray  # for each image, the unit with which it is resampled
+    block_sizes: np.ndarray
+    per_image: dict[tuple[str, ...], np.ndarray]  # in the order of `units`; NaN where there is no row
+    per_set: dict[tuple[str, ...], tuple[float, np.ndarray]]  # on the whole, and without each block
+
+    def supports_jackknife(self, left_out: np.ndarray) -> bool:
+        return (
+            len(left_out) > 1
+            and bool(np.isfinite(left_out).all())
+            and round(uncertainty.degrees_of_freedom(self.block_sizes)) >= _JACKKNIFE_FROM
+        )
+
+
+def evidence(
+    record: RunRecord, cases: pd.DataFrame, scores: pd.DataFrame, sets: pd.DataFrame
+) -> Iterator[Evidence]:
+    key = ["method", "track", "metric"]
+    for cell in record.protocol.cells:
+        rows = in_cell(cases, cell)
+        images, sizes = pd.Index(rows["image"]), np.bincount(blocks(rows))
+        per_image = {
+            name: of.set_index("image")["value"].reindex(images).to_numpy()
+            for name, of in in_cell(scores, cell).groupby(key, sort=False)
+        }
+        per_set = {}
+        for name, of in in_cell(sets, cell).groupby(key, sort=False):
+            values = of.set_index("left_out")["value"]
+            per_set[name] = (
+                float(values.get(WHOLE_SET, math.nan)),
+                values.reindex(range(len(sizes))).to_numpy(),
+            )
+        yield Evidence(cell, _deal(group_keys(rows), _UNITS), sizes, per_image, per_set)
+
+
+def in_cell(table: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+    return table[(table["mask_kind"] == cell.mask_kind) & (table["mask_ratio"] == cell.mask_ratio)]
+
+
+def summarise(
+    record: RunRecord, cases: pd.DataFrame, scores: pd.DataFrame, sets: pd.DataFrame
+) -> pd.DataFrame:
+    """A row for every method, cell and metric; `n` counts the images behind its value."""
+    cells = list(evidence(record, cases, scores, sets))
+    return table_of(
+        "summary",
+        [
+            (*method.key, of.cell.mask_kind, of.cell.mask_ratio, metric, *_estimate(of, method.key, metric))
+            for method in record.methods
+            for of in cells
+            for metric in record.metrics
+        ],
+    )
+
+
+def _estimate(of: Evidence, method: tuple[str, str], metric: str) -> tuple[float, float, float, int]:
+    if (values := of.per_image.get((*method, metric))) is not None:
+        kept = np.isfinite(values)
+        if kept.any():
+            values, units = values[kept], of.units[kept]
+            if metric == LATENCY:
+                return float(np.median(values)), *uncertainty.median_interval(values, units), len(values)
+            return math.fsum(values) / len(values), *uncertainty.mean_interval(values, units), len(values)
+        if infinite := int(np.isposinf(values).sum()):
+            return math.inf, *NO_INTERVAL, infinite
+    whole, left_out = of.per_set.get((*method, metric), (math.nan, np.empty(0)))
+    if math.isnan(whole):
+        return math.nan, *NO_INTERVAL, 0
+    return whole, *_set_interval(of, metric, whole, left_out), len(of.units)
+
+
+def _set_interval(of: Evidence, metric: str, whole: float, left_out: np.ndarray) -> Interval:
+    if not of.supports_jackknife(left_out):
+        return NO_INTERVAL
+    low, high = uncertainty.jackknife_interval(whole, left_out, of.block_sizes)
+    least, most = _RANGES.get(metric, (-math.inf, math.inf))
+    return max(low, least), min(high, most)

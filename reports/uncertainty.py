@@ -1,0 +1,119 @@
+"""Intervals and tests on plain arrays. `units` numbers the independent unit of each value, from 0."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from inkmend.core.seeds import rng_for
+
+ALPHA = 0.05
+RESAMPLES = 2000
+# With fewer degrees of freedom, resamples repeat a handful of units and their tails mean nothing.
+BOOTSTRAP_FROM = 7
+
+Interval = tuple[float, float]
+NO_INTERVAL: Interval = (math.nan, math.nan)
+
+
+def mean_interval(values: np.ndarray, units: np.ndarray) -> Interval:
+    """The studentised bootstrap of whole units, never narrower on either side than Student's interval."""
+    sums, sizes = _totals(values, units)
+    if len(sizes) < 2:
+        return NO_INTERVAL
+    mean, error = map(float, _mean_and_error(sums, sizes, np.ones(len(sizes))))
+    freedom = degrees_of_freedom(sizes)
+    below = above = _student(freedom)
+    if round(freedom) >= BOOTSTRAP_FROM and error > 0:
+        means, errors = _mean_and_error(sums, sizes, _resamples(len(sizes)))
+        # A resample of equal values has no spread of its own, but for rounding.
+        pivots = (means - mean) / np.where(errors > 1e-6 * error, errors, error)
+        low, high = np.quantile(pivots, [ALPHA / 2, 1 - ALPHA / 2])
+        below, above = max(below, float(high)), max(above, float(-low))
+    return mean - below * error, mean + above * error
+
+
+def median_interval(values: np.ndarray, units: np.ndarray) -> Interval:
+    """Woodruff's: the interval for the share of values below the median, read back as quantiles."""
+    low, high = mean_interval(np.sign(values - np.median(values)) / 2, units)
+    if math.isnan(low):
+        return NO_INTERVAL
+    reach = min((high - low) / 2, 0.5)
+    return (
+        float(np.quantile(values, 0.5 - reach, method="lower")),
+        float(np.quantile(values, 0.5 + reach, method="higher")),
+    )
+
+
+def mean_test(differences: np.ndarray, units: np.ndarray) -> float:
+    """The two-sided p-value of a mean of zero. With one value a unit, this is the paired t-test."""
+    sums, sizes = _totals(differences, units)
+    if len(sizes) < 2:
+        return math.nan
+    mean, error = _mean_and_error(sums, sizes, np.ones(len(sizes)))
+    return _p_value(float(mean), float(error), sizes)
+
+
+def jackknife_interval(whole: float, left_out: np.ndarray, sizes: np.ndarray) -> Interval:
+    """From a statistic's values with each block, of so many images, left out in turn."""
+    reach = _student(degrees_of_freedom(sizes)) * _jackknife_error(left_out)
+    return whole - reach, whole + reach
+
+
+def jackknife_test(whole: float, left_out: np.ndarray, sizes: np.ndarray) -> float:
+    """The two-sided p-value of a difference of zero, from its values with each block left out."""
+    return _p_value(whole, _jackknife_error(left_out), sizes)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's adjusted p-values. A test that could not be made stays NaN and does not count."""
+    made = np.flatnonzero(~np.isnan(p_values))
+    order = made[np.argsort(p_values[made])]
+    adjusted = np.full(len(p_values), math.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def degrees_of_freedom(sizes: np.ndarray) -> float:
+    """Satterthwaite's, were all of a unit's images alike: K - 1 for K equal units, fewer if one dominates."""
+    share = sizes / sizes.sum()
+    scale = np.square(share / (1 - share))
+    shift = np.square(share).sum() / 2 - share
+    covariance = np.eye(len(sizes)) + shift[:, None] + shift  # of the units' residuals
+    return float((scale @ np.diag(covariance)) ** 2 / (scale @ np.square(covariance) @ scale))
+
+
+def _totals(values: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(values)  # so that the rows' order cannot reach the last digit
+    sums, sizes = np.bincount(units[order], values[order]), np.bincount(units)
+    return sums[sizes > 0], sizes[sizes > 0].astype(float)
+
+
+def _mean_and_error(sums: np.ndarray, sizes: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and its jackknife standard error; each row of `drawn` says how often each unit counts."""
+    total = drawn @ sizes
+    mean = drawn @ sums / total
+    # The floor only guards a unit that was not drawn.
+    moves = (sums - mean[..., None] * sizes) / np.maximum(total[..., None] - sizes, 1)
+    return mean, np.sqrt(np.einsum("...k,...k,...k->...", drawn, moves, moves) * (1 - 1 / len(sizes)))
+
+
+@lru_cache(maxsize=4)
+def _resamples(units: int) -> np.ndarray:
+    return rng_for("bootstrap", units).multinomial(units, np.full(units, 1 / units), RESAMPLES).astype(float)
+
+
+def _jackknife_error(left_out: np.ndarray) -> float:
+    return float(np.sqrt((len(left_out) - 1) * np.var(left_out)))
+
+
+def _student(freedom: float) -> float:
+    return float(special.stdtrit(freedom, 1 - ALPHA / 2))
+
+
+def _p_value(estimate: float, error: float, sizes: np.ndarray) -> float:
+    if error == 0:
+        # All units agree exactly, which is as likely as so many tosses of a coin agreeing.
+        return 1.0 if estimate == 0 else 2.0 ** (1 - len(sizes))
+    return float(2 * special.stdtr(degrees_of_freedom(sizes), -abs(estimate) / error))
