@@ -1,3 +1,27 @@
-"""A benchmark for restoring damaged Chinese paintings."""
+"""A benchmark for restoring damaged Chinese paintings. Importing it loads no numerical library."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inkmend.reports.results import Results
 
 __version__ = "0.1.0"
+
+
+def run(methods: Any, **options: Any) -> "Results":
+    """`bench run`, with its options as keywords. `methods` may hold functions and objects as well as names.
+
+    The result has `.summary` and `.scores` data frames, `.folder` and `.failures`.
+    """
+    from inkmend.engine import running
+    from inkmend.engine.options import RunOptions
+
+    return running.run(RunOptions.checked({"methods": methods, **options}))
+
+
+def score(restored: Any, **options: Any) -> "Results":
+    """`bench score` on one folder or a list of them, with its options as keywords."""
+    from inkmend.engine import scoring
+    from inkmend.engine.options import ScoreOptions
+
+    return scoring.score(ScoreOptions.checked({"restored": restored, **options}))

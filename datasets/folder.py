@@ -26,7 +26,7 @@ class FolderDataset:
     def __init__(self, root: Path | str, split: Split = "test") -> None:
         self.root = Path(root)
         self.split = split
-        splits = _painting_splits(self.root) if self.root.is_dir() else {}
+        splits = painting_splits(self.root) if self.root.is_dir() else {}
         self.has_splits = bool(splits)
         if splits and split not in splits:
             present = ", ".join(folder.name for folder in splits.values())
@@ -87,7 +87,7 @@ class FolderDataset:
         if table is None:
             return {}
         spellings = defaultdict(set)
-        for folder in _painting_splits(home).values() or [home]:
+        for folder in painting_splits(home).values() or [home]:
             for name, path in _paintings(folder).items():
                 from_home = unicodedata.normalize("NFC", path.relative_to(home).with_suffix("").as_posix())
                 for stem in (name, from_home):
@@ -118,7 +118,7 @@ def _splits(folder: Path) -> dict[Split, Path]:
     return {split: path for split, path in found.items() if path and path.is_dir()}
 
 
-def _painting_splits(root: Path) -> dict[Split, Path]:
+def painting_splits(root: Path) -> dict[Split, Path]:
     return _splits(root) or _splits(_child(root, ["images"]) or root)
 
 

@@ -45,7 +45,7 @@ def _accepted(output: object, shape: tuple[int, ...]) -> Image:
     if not np.isfinite(output).all():
         raise MethodFailed("returned NaN or infinity")
     low, high = output.min(), output.max()
-    # Floats that stay this low are on 0..1 or -1..1, give or take overshoot; read as levels they would be black.
+    # Floats that stay below 2 are on 0..1, give or take overshoot; read as levels they would be black.
     if low <= -0.5 or high >= 255.5 or (output.dtype.kind == "f" and high < 2):
         raise MethodFailed(f"returned values from {low:.3g} to {high:.3g}; return uint8, or levels on 0..255")
     return np.rint(output).astype(np.uint8)

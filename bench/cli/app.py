@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from inkmend.core.errors import BadInput, InkmendError
 
-COMMANDS = ("train",)
+COMMANDS = ("run", "score", "export", "masks", "train", "list")
 
 
 class _Parser(argparse.ArgumentParser):

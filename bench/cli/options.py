@@ -10,3 +10,30 @@ def add_seed(parser: ArgumentParser) -> None:
 def add_machine(parser: ArgumentParser) -> None:
     parser.add_argument("--device", metavar="DEVICE", help="auto (default), cpu, cuda or cuda:N")
     parser.add_argument("--offline", action="store_true", help="download nothing; use cached weights only")
+
+
+def add_hole_colour(parser: ArgumentParser) -> None:
+    parser.add_argument("--hole-colour", metavar="white|black", help="in mask files (default: white)")
+
+
+def add_data(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--mask-ratio", metavar="LOW-HIGH[,...]", help="percent of the image that is lost (default: 20-30)")
+    add("--dataset", metavar="NAME|DIR", help="a folder of paintings (default: synthetic)")
+    add("--masks", metavar="KIND[,KIND]|DIR", help="kinds of damage, or a folder of masks (default: mixed)")
+    add_hole_colour(parser)
+    add("--limit", type=int, metavar="N", help="use a fixed sample of N paintings")
+    add("--size", metavar="N|native", help="side of the centre square that is scored (default: 256)")
+    add_seed(parser)
+
+
+def add_scoring(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--metrics", metavar="A,B", help="see `bench list metrics`")
+    add_machine(parser)
+    add("--save-images", action="store_true", help="keep every restoration, not only the report's")
+    add("--out", metavar="DIR", help="the run's folder (default: under runs/)")
+
+
+def add_config(parser: ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="options from a file; the command line wins")

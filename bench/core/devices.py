@@ -1,6 +1,9 @@
 """Choosing a device, and saying which one it was."""
 
+import os
 import platform
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inkmend.core.errors import BadInput
@@ -28,8 +31,15 @@ def resolve_device(name: str) -> "torch.device":
 def device_name(device: "torch.device") -> str:
     import torch
 
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    threads = torch.get_num_threads()
-    processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    return f"{processor}, {threads} thread{'s' * (threads != 1)}"
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else processor_name()
+
+
+def processor_name() -> str:
+    """With the number of threads that may work at once, which bears on latency as much as the model does."""
+    table = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", table.read_text()) if table.exists() else None
+    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        threads = min(threads, int(limit))
+    name = model[1].strip() if model else platform.processor() or platform.machine()
+    return f"{name}, {threads} thread{'s' * (threads != 1)}"

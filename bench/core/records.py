@@ -1,6 +1,6 @@
 """The base of every validated record: immutable, and a misspelt field is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -13,19 +13,24 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @classmethod
-    def checked(cls, fields: Mapping[str, Any], source: str = "") -> Self:
-        """Validate what a user gave; the BadInput names the field, and `source` if there is one."""
-        prefix = f"{source}: " if source else ""
-        for key in fields:
+    def require_known(cls, keys: Iterable[str], source: str = "") -> None:
+        for key in keys:
             if key not in cls.model_fields:
                 near = get_close_matches(key, cls.model_fields, n=1)
                 hint = (
                     f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(cls.model_fields)}."
                 )
-                raise BadInput(f"{prefix}unknown key {key!r}. {hint}")
+                raise BadInput(f"{source and source + ': '}unknown key {key!r}. {hint}")
+
+    @classmethod
+    def checked(cls, fields: Mapping[str, Any], source: str = "") -> Self:
+        """Validate what a user gave; the BadInput names the field, and `source` if there is one."""
+        cls.require_known(fields, source)
+        prefix = source and f"{source}: "
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
             problem = error.errors()[0]
             given = "" if problem["type"] == "missing" else f" is {problem['input']!r}"
-            raise BadInput(f"{prefix}{problem['loc'][0]}{given}: {problem['msg'].lower()}") from error
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise BadInput(f"{prefix}{problem['loc'][0]}{given}: {reason[0].lower()}{reason[1:]}") from error

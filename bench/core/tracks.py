@@ -13,5 +13,5 @@ class Track(StrEnum):
         return {
             Track.INPAINT: "methods see only the damaged image and the hole",
             Track.GUIDED: "methods also see the semantic map, sketch and style of the undamaged original",
-            Track.SYNTHESIS: "methods see only the original's semantic map, sketch and style, and paint it all",
+            Track.SYNTHESIS: "methods paint it all from the original's semantic map, sketch and style",
         }[self]

@@ -90,7 +90,7 @@ class UNet(nn.Module):
         return Steering(conditions.semantic, fused)
 
     def forward(self, inputs: Tensor, t: Tensor, steering: Steering) -> Tensor:
-        """The prediction and then the variance, three channels each. Sides are multiples of `plan.multiple`."""
+        """The prediction, then the variance, three channels each. Sides are multiples of `multiple`."""
         half = self.plan.widths[0] // 2
         angles = t[:, None] * torch.exp(-math.log(10_000) * torch.arange(half, device=t.device) / half)
         time = self.time_embed(torch.cat([angles.cos(), angles.sin()], 1))

@@ -128,14 +128,14 @@ PRESETS = {
         average=0.995,
         departures=(
             *_RECONSTRUCTED,
-            "Narrow and shallow, on 2x2 pixels folded into channels, with one SSAN a decoder block and a norm "
-            "on each pixel in place of group norm.",
+            "Narrow and shallow, on 2x2 pixels folded into channels, with one SSAN a decoder block and a "
+            "norm on each pixel in place of group norm.",
             "The encoder also sees the known pixels and the sketch. Only the hole is diffused, as its "
             "difference from a smooth fill over the local contrast.",
             "It predicts velocity on a cosine schedule, and trains with Muon on small crops, mostly at the "
             "noisy steps.",
-            "A closing phase adds a perceptual loss on VGG-16, the trunk of LPIPS, which favours this model on "
-            "LPIPS.",
+            "A closing phase adds a perceptual loss on VGG-16, the trunk of LPIPS, which favours this model "
+            "on LPIPS.",
             "By default it samples with few DDIM steps, reduced noise and joint guidance at scale 1.",
         ),
     ),

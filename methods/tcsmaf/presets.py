@@ -101,8 +101,8 @@ PRESETS = {
         average=0.995,
         departures=(
             *_RECONSTRUCTED,
-            "Narrow and shallow, on 2x2 pixels folded into channels, with a residual block in each decoder stage.",
-            "It predicts the difference from a smooth fill over the local contrast, and has no instance norm.",
+            "Narrow and shallow, on 2x2 pixels folded into channels, with residual blocks in the decoder.",
+            "It predicts the difference from a smooth fill over the local contrast, without instance norm.",
             "Trained with Muon on small crops, with a squared error beside L1. The other three losses have "
             "smaller weights and join for the closing phase.",
         ),

@@ -10,7 +10,7 @@ from inkmend.core.progress import tracked
 from inkmend.core.seeds import derive_seed
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
-from inkmend.datasets.folder import FolderDataset, _painting_splits
+from inkmend.datasets.folder import FolderDataset, painting_splits
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.methods.training.crops import SCORED_SIDE
 
@@ -42,7 +42,7 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
     if Path(spec).is_dir() and Path(spec).resolve().name.lower() in ("test", "testing"):
         raise BadInput(f"{spec} is a test split; give the folder that holds train/, or train/ itself")
     train = open_dataset(spec, "train")
-    if isinstance(train, FolderDataset) and "val" not in _painting_splits(train.root):
+    if isinstance(train, FolderDataset) and "val" not in painting_splits(train.root):
         val, (train_names, val_names) = train, _hold_out(train)
         validation_title = f"{train.title}, held out of training"
     else:

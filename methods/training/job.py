@@ -32,7 +32,7 @@ class Job(Record):
     terms: str = "not stated"
 
     def command(self) -> str:
-        """For the card, which travels with the weights: folders are given by name, without the path to them."""
+        """For the card, which travels with the weights: folders are given by name, without their paths."""
         words = ["bench", "train", self.method, "--dataset", Path(self.dataset).name or self.dataset]
         for option in ("preset", "synthetic", "minutes", "steps", "seed"):
             if value := getattr(self, option):

@@ -1,0 +1,53 @@
+"""`--config FILE.toml`: the options of a command, under their command-line names."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from inkmend.core.errors import BadInput
+from inkmend.core.records import Record
+from inkmend.datasets.catalog import DATASETS
+from inkmend.masks.kinds import KINDS
+
+
+def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]:
+    """Paths in the file are relative to the file, so that it means the same from any directory."""
+    if "config" not in options:
+        return options
+    path = Path(options["config"])
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}") from error
+    fields = {key.replace("-", "_"): value for key, value in table.items()}
+    if len(fields) < len(table):
+        raise BadInput(f"{path} gives an option twice, with a hyphen and with an underscore")
+    record.require_known(fields, str(path))
+    anchored = {key: _anchored(key, value, path.parent) for key, value in fields.items()}
+    return anchored | {key: value for key, value in options.items() if key != "config"}
+
+
+def _anchored(key: str, value: Any, home: Path) -> Any:
+    if key == "methods" and isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    if isinstance(value, list):
+        return [_anchored_text(key, each, home) if isinstance(each, str) else each for each in value]
+    return _anchored_text(key, value, home) if isinstance(value, str) else value
+
+
+def _anchored_text(key: str, text: str, home: Path) -> str:
+    def anchor(path: str) -> str:
+        return str(home / Path(path).expanduser()) if home != Path() else path
+
+    if key == "methods":
+        if re.search(r"\.py:[^:]*$", text, re.IGNORECASE):
+            return anchor(text)
+        name, at, weights = text.partition("@")
+        return f"{name}@{anchor(weights)}" if at else text
+    named = {"dataset": DATASETS, "masks": KINDS, "out": (), "reference": (), "restored": ()}.get(key)
+    if named is None or any(part.strip() in named for part in text.split(",")):
+        return text
+    return anchor(text)

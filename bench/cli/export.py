@@ -1,0 +1,30 @@
+"""Write originals, damaged images and masks, for a method that runs elsewhere."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from inkmend.cli.options import add_config, add_data
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--out", required=True, metavar="DIR", help="gets reference/, damaged/ and masks/")
+    add_config(parser)
+
+
+def main(options: dict[str, Any]) -> int:
+    from inkmend.cli.config import with_config
+    from inkmend.engine.options import ExportOptions, RunOptions
+
+    # A run's own file serves, so that the export has the same images and masks as that run.
+    options = with_config(options, RunOptions)
+    checked = ExportOptions.checked(
+        {key: options[key] for key in options if key in ExportOptions.model_fields}
+    )
+
+    from inkmend.engine.exporting import export
+
+    protocol = export(checked).protocol
+    print(f"{protocol.images * len(protocol.cells)} damaged images are in {checked.out / 'damaged'}.")
+    print(f"Save your results under the same names, and score them against {checked.out / 'reference'}.")
+    return 0

@@ -1,0 +1,63 @@
+"""List the methods, mask kinds, metrics and data sets."""
+
+import textwrap
+from argparse import ArgumentParser
+from typing import Any
+
+from inkmend.core.errors import unknown_name
+
+_WIDTH = 100
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "what", nargs="?", default=None, metavar="|".join(_LISTS), help="default: all of them"
+    )
+
+
+def _methods() -> dict[str, str]:
+    from inkmend.methods.registry import entries
+
+    lines = {}
+    for entry in entries():
+        tracks = "" if entry.plugin else f" [{', '.join(entry.tracks)}]"
+        lines[entry.name] = entry.description + tracks + ("" if entry.ready else f"; needs {entry.name}@FILE")
+    return lines
+
+
+def _masks() -> dict[str, str]:
+    from inkmend.masks.kinds import KINDS
+
+    return {name: kind.description for name, kind in KINDS.items()}
+
+
+def _metrics() -> dict[str, str]:
+    from inkmend.metrics.catalog import DEFAULT_METRICS, METRICS
+
+    return {
+        name: f"{info.definition}; {'higher' if info.higher_is_better else 'lower'} is better"
+        + " [default]" * (name in DEFAULT_METRICS)
+        for name, info in METRICS.items()
+    }
+
+
+def _datasets() -> dict[str, str]:
+    from inkmend.datasets.catalog import DATASETS
+
+    return DATASETS
+
+
+_LISTS = {"methods": _methods, "masks": _masks, "metrics": _metrics, "datasets": _datasets}
+
+
+def main(options: dict[str, Any]) -> int:
+    what = options["what"]
+    if what and what not in _LISTS:
+        raise unknown_name("list", what, _LISTS)
+    for title in [what] if what else _LISTS:
+        if not what:
+            print(f"{title}:")
+        for name, text in _LISTS[title]().items():
+            label = f"{'' if what else '  '}{name:<14} "
+            print(textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=" " * len(label)))
+    return 0

@@ -1,0 +1,28 @@
+"""Write generated masks as PNG files, white where the paint is lost."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from inkmend.cli.options import add_seed
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--kind", metavar="KIND", help="see `bench list masks` (default: mixed)")
+    add("--mask-ratio", metavar="LOW-HIGH", help="percent of the image that is lost (default: 20-30)")
+    add("--count", type=int, required=True, metavar="N")
+    add("--size", type=int, metavar="N", help="pixels a side (default: 256)")
+    add_seed(parser)
+    add("--out", type=Path, required=True, metavar="DIR")
+
+
+def main(options: dict[str, Any]) -> int:
+    from inkmend.masks.writing import MaskJob, write_masks
+
+    job = MaskJob.checked(options)
+    fractions = write_masks(job)
+    print(
+        f"{job.count} masks are in {job.out}; their holes cover {min(fractions):.2%} to {max(fractions):.2%}."
+    )
+    return 0

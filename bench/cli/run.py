@@ -1,0 +1,36 @@
+"""Damage paintings, restore them with each method, and score the results."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from inkmend.cli.options import add_config, add_data, add_scoring
+from inkmend.core.errors import BadInput
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--methods",
+        metavar="A,B",
+        help="names from `bench list methods`, NAME@WEIGHTS, FILE.py:FUNCTION or all",
+    )
+    add_data(parser)
+    add("--track", metavar="T[,T]", help="inpaint (default), guided or synthesis")
+    add("--batch-size", type=int, metavar="N", help="images a call; latency is a call's over N (default: 1)")
+    add_scoring(parser)
+    add_config(parser)
+
+
+def main(options: dict[str, Any]) -> int:
+    from inkmend.cli.config import with_config
+    from inkmend.engine.options import RunOptions
+
+    options = with_config(options, RunOptions)
+    if "methods" not in options:
+        raise BadInput("no method is named; try --methods ssgr,tcsmaf")
+    checked = RunOptions.checked(options)
+
+    from inkmend.cli.outcome import announce
+    from inkmend.engine.running import run
+
+    return announce(run(checked))

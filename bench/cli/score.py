@@ -1,0 +1,29 @@
+"""Score folders of restorations that were made elsewhere."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from inkmend.cli.options import add_config, add_hole_colour, add_scoring
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("restored", nargs="*", metavar="RESTORED_DIR", help="one a method; files are matched by name")
+    add("--reference", metavar="DIR", help="the originals")
+    add("--masks", metavar="DIR", help="a mask for each original; only the hole is then taken from a result")
+    add_hole_colour(parser)
+    add("--track", metavar="T", help="what the methods were given: inpaint (default), guided or synthesis")
+    add_scoring(parser)
+    add_config(parser)
+
+
+def main(options: dict[str, Any]) -> int:
+    from inkmend.cli.config import with_config
+    from inkmend.engine.options import ScoreOptions
+
+    checked = ScoreOptions.checked(with_config(options, ScoreOptions))
+
+    from inkmend.cli.outcome import announce
+    from inkmend.engine.scoring import score
+
+    return announce(score(checked))

@@ -1,0 +1,65 @@
+"""`bench export`: a run's problems as files, for a method that runs elsewhere."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from inkmend.core.errors import BadInput
+from inkmend.core.files import claimed, require_own_folder, write_text
+from inkmend.core.progress import tracked
+from inkmend.core.records import Record
+from inkmend.datasets.images import write_image
+from inkmend.engine.options import ExportOptions
+from inkmend.engine.suite import CellName, DamagedDataset
+from inkmend.engine.survey import load_case, survey
+from inkmend.methods.contract import erase
+from inkmend.reports.record import Protocol
+
+MANIFEST_FILE = "export.json"
+
+
+class Manifest(Record):
+    """Lets `bench score` name the data set and the cells as the run that it will be merged with does."""
+
+    format: Literal[1] = 1
+    protocol: Protocol
+    groups: dict[str, str]  # by image
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        try:
+            return cls.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        except ValueError as error:
+            raise BadInput(
+                f"{folder / MANIFEST_FILE} is damaged or from a newer inkmend; export again"
+            ) from error
+
+    def stem(self, cell: CellName, image: str) -> str:
+        """A case's path within reference/, damaged/ and masks/. Several cells get a sub-folder each."""
+        if len(self.protocol.cells) == 1:
+            return image
+        # With dots: a folder such as `my_masks` would be taken for masks, and not read.
+        return f"{cell.mask_ratio}.{re.sub(r'[-_]', '.', cell.mask_kind)}/{image}"
+
+
+def export(options: ExportOptions) -> Manifest:
+    suite, out = DamagedDataset(options), options.out
+    require_own_folder(out, MANIFEST_FILE)
+    manifest = Manifest(
+        protocol=survey(suite).protocol, groups={name: suite.group(name) for name in suite.names}
+    )
+    with claimed(out, MANIFEST_FILE):
+        if (out / MANIFEST_FILE).exists() and Manifest.read(out) != manifest:
+            raise BadInput(f"{out} holds a different export; give a new --out")
+        write_text(out / MANIFEST_FILE, manifest.model_dump_json(indent=2) + "\n")
+        for name in tracked(suite.names, "Writing"):
+            painting = suite.painting(name)
+            if painting.labels is not None:
+                write_image(out / "labels" / f"{name}.png", painting.labels)
+            for cell in suite.cells:
+                hole, file = load_case(suite, cell, name, painting).hole, f"{manifest.stem(cell, name)}.png"
+                assert hole is not None
+                write_image(out / "reference" / file, painting.image)
+                write_image(out / "damaged" / file, erase(painting.image, hole))
+                write_image(out / "masks" / file, hole)
+    return manifest

@@ -1,0 +1,66 @@
+"""Which folder a run goes to, and what it may do to a run that is already there."""
+
+import hashlib
+from pathlib import Path
+
+from inkmend.core.errors import BadInput
+from inkmend.reports.record import MethodRecord, RunRecord, file_stem
+from inkmend.reports.results import RECORD_FILE, Results, read_record
+
+
+def default_folder(record: RunRecord) -> Path:
+    """Named by what is run, so that the same command carries on and another gets a folder of its own."""
+    methods = sorted((*method.key, method.fingerprint) for method in record.methods)
+    digest = hashlib.sha256(repr([record.protocol_hash, _asked(record), methods]).encode()).hexdigest()
+    return Path("runs", f"{file_stem(record.protocol.dataset)[:-7]}-{digest[:8]}")
+
+
+def _asked(record: RunRecord) -> list[tuple[str, int, str]]:
+    return sorted((name, info.version, info.definition) for name, info in record.metrics.items())
+
+
+def earlier_results(folder: Path, record: RunRecord) -> Results | None:
+    """The finished run that `record` repeats or adds methods to. A different run is refused."""
+    if not (folder / RECORD_FILE).exists():
+        return None
+    earlier = read_record(folder)
+    if difference := _difference(earlier, record):
+        raise BadInput(f"{folder} holds a different run ({difference}); give a new --out")
+    now = {method.key: method.fingerprint for method in record.methods}
+    for method in earlier.methods:
+        if method.key in now and (method.failure or now[method.key] != method.fingerprint):
+            _forget_pictures(folder, method)
+    if not earlier.finished:
+        return None
+    try:
+        return Results.read(folder)
+    except BadInput:
+        if all(method.key in now for method in earlier.methods):  # every row is about to be written again
+            return None
+        raise
+
+
+def _difference(earlier: RunRecord, record: RunRecord) -> str | None:
+    before, now = earlier.protocol, record.protocol
+    for field, what in [
+        ("size", "another size"),
+        ("seed", "another seed"),
+        ("images_sha256", "other images"),
+        ("labels_sha256", "other labels"),
+        ("groups_sha256", "other groups"),
+        ("cells", "other masks"),
+    ]:
+        if getattr(before, field) != getattr(now, field):
+            return what
+    if _asked(earlier) != _asked(record):
+        return "other metrics"
+    scored = {method.key: method for method in earlier.methods if earlier.finished and not method.failure}
+    for method in record.methods:
+        if method.key in scored and (method.failure or scored[method.key].fingerprint != method.fingerprint):
+            return f"{method.name} has changed since"
+    return None
+
+
+def _forget_pictures(folder: Path, method: MethodRecord) -> None:
+    for path in folder.glob(f"pictures/*/{method.file_stem}.png"):
+        path.unlink()

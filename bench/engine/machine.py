@@ -1,0 +1,57 @@
+"""The device of a run, and the software and hardware that run.json records."""
+
+import os
+import platform
+import sys
+from functools import cached_property
+from importlib.metadata import version
+
+from inkmend import __version__
+from inkmend.core.devices import device_name, processor_name, resolve_device
+
+_RECORDED = (
+    "torch",
+    "torchvision",
+    "transformers",
+    "numpy",
+    "opencv-python-headless",
+    "scikit-image",
+    "pillow",
+)
+
+
+class Machine:
+    """Imports torch only when something asks for the device, so a run without networks starts fast."""
+
+    def __init__(self, requested: str) -> None:
+        self._requested = requested
+        if requested not in ("auto", "cpu"):
+            self.device()  # a missing GPU is reported before any work
+
+    @cached_property
+    def _device(self) -> str:
+        if self._requested == "cpu":
+            return "cpu"
+        device = resolve_device(self._requested)
+        if device.type == "cuda":  # so that synchronising and measuring memory address the same card
+            sys.modules["torch"].cuda.set_device(device)
+        return str(device)
+
+    def device(self) -> str:
+        return self._device
+
+    def name(self, on_gpu: bool) -> str:
+        return device_name(resolve_device(self.device())) if on_gpu else processor_name()
+
+    def hardware(self) -> dict[str, str]:
+        on_gpu = vars(self).get("_device", "cpu") != "cpu"
+        return {
+            "device": self.name(on_gpu),
+            "processor": processor_name(),
+            "cores": str(os.cpu_count()),
+            "system": f"{platform.system()} {platform.machine()}",
+        }
+
+    def versions(self) -> dict[str, str]:
+        libraries = {name: version(name) for name in _RECORDED}
+        return {"inkmend": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,81 @@
+"""What a run, a scoring and an export can be asked for. The command line and Python share these records."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from inkmend.core.records import Record
+from inkmend.core.tracks import Track
+
+LARGEST_SIZE = 4096
+
+
+def _one_or_more(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _listed(value: Any) -> Any:
+    """`a,b` as well as a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return _one_or_more(value)
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value) if isinstance(value, Path) else value
+
+
+def _size(value: Any) -> Any:
+    if value == "native":
+        return value
+    if not str(value).isdecimal() or not 16 <= int(value) <= LARGEST_SIZE:
+        raise ValueError(f"give a side from 16 to {LARGEST_SIZE} pixels, or native")
+    return int(value)
+
+
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Text = Annotated[str, BeforeValidator(_text)]
+HoleColour = Literal["white", "black"]
+
+
+class DataOptions(Record):
+    """Which paintings, damaged how."""
+
+    dataset: Text = "synthetic"
+    masks: Text = "mixed"
+    mask_ratio: Names = ["20-30"]  # noqa: RUF012
+    hole_colour: HoleColour = "white"
+    limit: int | None = Field(None, ge=1)
+    size: Annotated[int | Literal["native"], BeforeValidator(_size)] = 256
+    seed: int = 0
+
+
+class ScoringOptions(Record):
+    """How results are scored and where they go."""
+
+    metrics: Names | None = None  # None is the default set, in which a metric may be unavailable
+    device: str = "auto"
+    offline: bool = False
+    save_images: bool = False
+    out: Path | None = None
+
+
+class RunOptions(DataOptions, ScoringOptions):
+    methods: Annotated[list[Any], BeforeValidator(_listed)]
+    track: Annotated[list[Track], BeforeValidator(_listed), Field(min_length=1)] = [Track.INPAINT]  # noqa: RUF012
+    batch_size: int = Field(1, ge=1)
+
+
+class ScoreOptions(ScoringOptions):
+    restored: Annotated[list[Path], BeforeValidator(_one_or_more), Field(min_length=1)]
+    reference: Path
+    masks: Path | None = None
+    hole_colour: HoleColour = "white"
+    track: Track = Track.INPAINT
+
+
+class ExportOptions(DataOptions):
+    out: Path

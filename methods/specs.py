@@ -1,0 +1,81 @@
+"""What the user writes for a method: `NAME[@WEIGHTS][+KEY=VALUE...]`, `FILE.py:OBJECT`, or `all`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from inkmend.core.errors import BadInput
+from inkmend.methods.registry import Entry, entries, find
+
+_OPTION = re.compile(r"\+(\w+)=([^+/\\]*)$")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Exactly one of `entry`, `file` and `given` is set."""
+
+    name: str  # in tables
+    entry: Entry | None = None
+    weights: Path | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    file: Path | None = None
+    attribute: str = ""  # of `file`
+    given: Any = None  # a function, class or object, from Python
+
+
+def parse_specs(methods: Iterable[str | Callable[..., Any] | object]) -> list[Spec]:
+    """Check names and files, loading nothing. Tables show a file by name, unless two would look alike."""
+    specs: dict[str, Spec] = {}
+    for method in methods:
+        if not isinstance(method, str):
+            spec = Spec(getattr(method, "__name__", type(method).__name__), given=method)
+            if specs.setdefault(spec.name, spec).given != method:
+                raise BadInput(f"two methods are called {spec.name}; give each its own __name__")
+        elif method.lower() == "all":
+            specs |= {entry.name: parse_spec(entry.name) for entry in entries() if entry.ready}
+        elif (spec := parse_spec(method)) not in specs.values():
+            specs[method if spec.name != getattr(spec.entry, "name", None) else spec.name] = spec
+    if not specs:
+        raise BadInput("no method is named; try --methods ssgr,tcsmaf")
+    uses = Counter(spec.name for spec in specs.values())
+    return [replace(spec, name=text) if uses[spec.name] > 1 else spec for text, spec in specs.items()]
+
+
+def parse_spec(text: str) -> Spec:
+    path, colon, attribute = text.rpartition(":")
+    if colon and path.lower().endswith(".py"):
+        file = _existing(path, "method file")
+        return Spec(f"{file.name}:{attribute}", file=file, attribute=attribute)
+    if text.lower().endswith(".py"):
+        raise BadInput(f"{text} names no function; write {text}:FUNCTION")
+
+    options: dict[str, str] = {}
+    while match := _OPTION.search(text):
+        options, text = {match[1].replace("-", "_"): match[2], **options}, text[: match.start()]
+    name, at, path = text.partition("@")
+    entry = find(name)
+    if options and not entry.options:
+        raise BadInput(f"{entry.name} takes no options")
+    if at and not entry.network:
+        raise BadInput(f"{entry.name} has no weights to replace; leave out @{path}")
+    if not at and not entry.ready:
+        raise BadInput(f"no weights come with {entry.name}; give a checkpoint as {entry.name}@FILE")
+
+    name, weights = entry.name, entry.weights
+    if at:
+        folder = Path(path).expanduser()
+        inside = folder / f"{entry.name}.safetensors"  # as `bench train` leaves it
+        weights = _existing(str(inside) if folder.is_dir() else path, "checkpoint")
+        name += f"@{weights.resolve().parent.name if weights.name == inside.name else weights.name}"
+    name += "".join(f"+{key}={value}" for key, value in options.items())
+    return Spec(name, entry=entry, weights=weights, options=options)
+
+
+def _existing(path: str, what: str) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise BadInput(f"the {what} {path} does not exist")
+    return file
