@@ -1,5 +1,7 @@
 """Which cases a run keeps pictures of."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 
@@ -14,18 +16,16 @@ _TELLING = ("lpips", "lpips-alex", "ssim", "psnr")  # nearest to the eye first
 
 
 def sample(cases: pd.DataFrame) -> list[Case]:
-    """Cases drawn by their hashes, from each cell in turn: no score and no name has a say."""
-    cells = [rows.sort_values(["image_sha256", "hole_sha256", "image"]) for _, rows in cases.groupby(CELL)]
-    chosen: list[Case] = []
-    for turn in range(SAMPLE_SIZE):
-        for offset, rows in enumerate(cells):
-            if turn < len(rows):
-                # Each cell starts elsewhere in the list, so that they show different paintings.
-                row = rows.iloc[(turn + offset * -(-SAMPLE_SIZE // len(cells))) % len(rows)]
-                chosen.append((row["mask_kind"], row["mask_ratio"], row["image"]))
-        if len(chosen) >= SAMPLE_SIZE:
-            break
-    return chosen[:SAMPLE_SIZE]
+    """Cases drawn by their hashes, from each cell in turn: no score and no name has a say.
+
+    A run with more cells takes fewer from each, but the same first ones, so merged runs share pictures.
+    """
+    contents = (cases["image_sha256"] + cases["hole_sha256"]).tolist()
+    lots = cases.assign(lot=[hashlib.sha256(content.encode()).hexdigest() for content in contents])
+    cells = lots.sort_values(["lot", "image"]).groupby(CELL)
+    drawn = cells.head(max(1, SAMPLE_SIZE // cells.ngroups))
+    drawn = drawn.assign(turn=drawn.groupby(CELL).cumcount()).sort_values(["turn", *CELL])
+    return list(drawn[[*CELL, "image"]].itertuples(index=False, name=None))
 
 
 def worst(record: RunRecord, scores: pd.DataFrame) -> list[tuple[MethodRecord, Case]]:
