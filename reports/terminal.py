@@ -1,7 +1,97 @@
 """A run's tables for the terminal."""
 
+import math
+from collections.abc import Iterator
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.console import Console
+from rich.text import Text
+
+from inkmend.reports import notes
+from inkmend.reports.comparisons import Mark
+from inkmend.reports.record import RunRecord
 from inkmend.reports.results import Results
+from inkmend.reports.standings import Entry, Standing, heading, shown_metrics, standings_of
+
+WIDTH = 100
+_NAME_WIDTH = 28
+_GAP = "  "
+_SIGNS = {Mark.BEST: "*", Mark.TIED: "="}
 
 
 def render(results: Results) -> str:
-    return results.summary.to_string(index=False)
+    record, standings = results.record, standings_of(results)
+    lines = _wrapped(f"Data: {notes.data(results)}")
+    for standing in standings:
+        lines += [
+            "",
+            *_wrapped(f"Damage: {standing.damage}. Track: {standing.track} ({standing.track.meaning})."),
+        ]
+        lines += _table(record, standing)
+    lines.append("")
+    for note in (
+        *_legend(standings),
+        *notes.models(standings),
+        *notes.caveats(record, standings, shown_metrics(record, standings)),
+        *notes.timing(standings),
+        *notes.gaps(record, standings),
+    ):
+        lines += _wrapped(note)
+    return "\n".join(line.rstrip() for line in lines).rstrip()
+
+
+def _legend(standings: list[Standing]) -> Iterator[str]:
+    entries = [entry for standing in standings for row in standing.rows.values() for entry in row.values()]
+    if any(entry.mark for entry in entries):
+        yield f"* best, = tied for best ({notes.TEST})."
+    if any(entry.has_interval for entry in entries):
+        yield "± is the longer side of the 95% interval."
+
+
+def _table(record: RunRecord, standing: Standing) -> list[str]:
+    names = [chop_cells(notes.printable(method.name), _NAME_WIDTH) or [""] for method in standing.rows]
+    name_width = max(cell_len(part) for name in [["Method"], *names] for part in name)
+    columns = [
+        _column(heading(info), [row[metric] for row in standing.rows.values()])
+        for metric, info in shown_metrics(record, [standing]).items()
+    ]
+    lines = []
+    for band in _bands(columns, WIDTH - name_width):
+        header, *rows = ("".join(cells) for cells in zip(*band, strict=True))
+        lines += ["", set_cell_size("Method", name_width) + header, "─" * (name_width + cell_len(header))]
+        for (first, *more), row in zip(names, rows, strict=True):
+            lines += [set_cell_size(first, name_width) + row, *more]
+    return lines
+
+
+def _column(title: str, entries: list[Entry]) -> list[str]:
+    """The heading and the cells, all of one width, with the decimal points in line."""
+    values = [entry.text for entry in entries]
+    signs = [_SIGNS.get(entry.mark, "") + "†" * entry.partial for entry in entries]
+    reaches = [_reach(entry) for entry in entries]
+    value_width, reach_width = max(map(len, values)), max(map(len, reaches))
+    cells = [notes.printable(title)] + [
+        f"{value:>{value_width}}{reach:<{reach_width}} {sign:1}"
+        for value, sign, reach in zip(values, signs, reaches, strict=True)
+    ]
+    width = max(map(cell_len, cells))
+    return [_GAP + set_cell_size(cell, width) for cell in cells]
+
+
+def _reach(entry: Entry) -> str:
+    return f" ±{entry.number(max(entry.value - entry.low, entry.high - entry.value))}" * entry.has_interval
+
+
+def _bands(columns: list[list[str]], room: int) -> list[list[list[str]]]:
+    """The fewest runs of columns that fit, of even length."""
+    for count in range(1, len(columns)):
+        length = math.ceil(len(columns) / count)
+        bands = [columns[start : start + length] for start in range(0, len(columns), length)]
+        if all(sum(cell_len(column[0]) for column in band) <= room for band in bands):
+            return bands
+    return [[column] for column in columns]
+
+
+def _wrapped(text: str) -> list[str]:
+    first, *rest = Text(notes.printable(text)).wrap(Console(), WIDTH - len(_GAP))
+    return [first.plain, *(_GAP + line.plain for line in rest)]

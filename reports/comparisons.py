@@ -1,0 +1,97 @@
+"""Paired tests between methods, and the marks that they support."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import combinations
+
+import numpy as np
+
+from inkmend.reports import uncertainty
+from inkmend.reports.record import MethodRecord, MetricRecord
+from inkmend.reports.statistics import LATENCY, Evidence
+
+
+class Mark(StrEnum):
+    NONE = ""
+    BEST = "best"
+    TIED = "tied"
+    SECOND = "second"
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    difference: float  # first minus second, on the images that both have
+    n: int
+    p: float
+    p_holm: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    marks: dict[str, Mark] = field(default_factory=dict)
+    pairs: tuple[Pair, ...] = ()
+    withheld: str | None = None  # why there are no marks
+
+
+def rank(of: Evidence, metric: str, info: MetricRecord, values: dict[MethodRecord, float]) -> Ranking:
+    """Rank one track's methods, given the values that the table shows for them in one cell."""
+    sign = 1 if info.higher_is_better else -1
+    methods = sorted(values, key=lambda method: -sign * values[method])
+    if len(methods) < 2:
+        return Ranking()
+    if metric == LATENCY and len({method.device for method in methods}) > 1:
+        return Ranking(withheld="the methods were timed on different hardware")
+
+    couples = list(combinations(methods, 2))
+    tests = [_test(of, metric, info, *couple) for couple in couples]
+    adjusted = uncertainty.holm(np.array([p for _, _, p in tests]))
+    pairs = tuple(
+        Pair(first.name, second.name, *test, float(p_holm))
+        for (first, second), test, p_holm in zip(couples, tests, adjusted, strict=True)
+    )
+
+    if info.per_image:
+        # A method must not win by having no score on the images that it finds hard.
+        undefined = np.isnan([of.per_image[*method.key, metric] for method in methods])
+        complete = (undefined == undefined.all(axis=0)).all(axis=1)
+        methods = [method for method, whole in zip(methods, complete, strict=True) if whole]
+        if len(methods) < 2:
+            return Ranking(pairs=pairs, withheld="the methods have scores on different images")
+    leader, *rest = (method.name for method in methods)
+    against = [pair for pair in pairs if pair.first == leader and pair.second in rest]
+    if any(math.isnan(pair.p) for pair in against):
+        return Ranking(pairs=pairs, withheld="there are too few paintings for a paired test")
+    tied = [p.second for p in against if p.p_holm >= uncertainty.ALPHA or sign * p.difference <= 0]
+    if tied:
+        return Ranking(dict.fromkeys([leader, *tied], Mark.TIED), pairs)
+    runners_up = [method.name for method in methods[1:] if values[method] == values[methods[1]]]
+    return Ranking({leader: Mark.BEST, **dict.fromkeys(runners_up, Mark.SECOND)}, pairs)
+
+
+def _test(
+    of: Evidence, metric: str, info: MetricRecord, first: MethodRecord, second: MethodRecord
+) -> tuple[float, int, float]:
+    """The difference, the number of images behind it, and its p-value."""
+    if not info.per_image:
+        (whole_a, parts_a), (whole_b, parts_b) = (
+            of.per_set[*method.key, metric] for method in (first, second)
+        )
+        difference, parts = whole_a - whole_b, parts_a - parts_b
+        if not of.supports_jackknife(parts):
+            return difference, len(of.units), math.nan
+        return difference, len(of.units), uncertainty.jackknife_test(difference, parts, of.block_sizes)
+
+    both = np.array([of.per_image[*method.key, metric] for method in (first, second)])
+    paired = ~np.isnan(both).any(axis=0) & ~np.isinf(both).all(axis=0)
+    both, units = both[:, paired], of.units[paired]
+    if not paired.any():
+        return math.nan, 0, math.nan
+    # Dropping an image that one method restored exactly would help the other: it counts as the best seen.
+    finite = both[np.isfinite(both)]
+    differences = np.subtract(*both.clip(finite.min(), finite.max()))
+    if metric == LATENCY:  # ranked by medians, so by which method is faster more often
+        return float(np.median(differences)), len(units), uncertainty.mean_test(np.sign(differences), units)
+    return math.fsum(differences) / len(units), len(units), uncertainty.mean_test(differences, units)

@@ -1,0 +1,113 @@
+"""Which figures a run gets, with their captions, as PDF and PNG."""
+
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import matplotlib.style
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from inkmend.core.tracks import Track
+from inkmend.reports import plots
+from inkmend.reports.grid import comparison_grid
+from inkmend.reports.lettering import Lettering
+from inkmend.reports.pictures import sampled
+from inkmend.reports.record import MetricRecord
+from inkmend.reports.results import Results
+from inkmend.reports.standings import Standing, shown_metrics
+from inkmend.reports.statistics import LATENCY, in_cell
+
+_GRID_ROWS, _GRID_METHODS = 4, 6
+_PANELS = 3
+_USUAL = ("psnr", "ssim", "lpips")
+_DPI = 200
+
+
+@dataclass(frozen=True)
+class Drawing:
+    stem: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+def drawings(results: Results, standings: list[Standing]) -> list[Drawing]:
+    record = results.record
+    letter = Lettering(
+        [method.name for method in record.methods] + [cell.mask_kind for cell in record.protocol.cells]
+    )
+    key = "".join(f" {tag} is {name}." for tag, name in letter.key.items())
+    style = {
+        **sns.axes_style("whitegrid", {"grid.color": "0.92"}),
+        "font.family": letter.fonts,
+        "font.size": 8,
+        "lines.linewidth": 1.1,
+        "axes.formatter.useoffset": False,
+        "text.parse_math": False,  # a name may hold dollar signs
+        # Publishers ask for TrueType, as which matplotlib cannot embed every CJK font.
+        "pdf.fonttype": 42 if len(letter.fonts) == 1 else 3,
+    }
+    with matplotlib.style.context(["default", style]):
+        return [
+            Drawing(f"{track}-{name}", f"{track.capitalize()} track. {caption}{key}", *_saved(figure))
+            for track in Track
+            if (own := [standing for standing in standings if standing.track == track])
+            for name, caption, figure in _figures(results, own, letter)
+        ]
+
+
+def _figures(
+    results: Results, standings: list[Standing], letter: Lettering
+) -> Iterator[tuple[str, str, Figure]]:
+    record, track = results.record, standings[0].track
+    methods = tuple(method for method in record.methods if any(method in s.rows for s in standings))
+    look = plots.Look(methods, letter)
+    data = f"N = {record.protocol.images:,}{' synthetic' * record.protocol.synthetic} images"
+
+    scenes = sorted(sampled(results, track), key=lambda scene: -len(scene.methods))[:_GRID_ROWS]
+    if pictured := [method for method in methods if any(method in scene.methods for scene in scenes)]:
+        length = math.ceil(len(pictured) / math.ceil(len(pictured) / _GRID_METHODS))
+        for number, start in enumerate(range(0, len(pictured), length), 1):
+            yield (
+                "comparison" + f"-{number}" * (number > 1),
+                f"{'Synthetic paintings' if record.protocol.synthetic else 'Paintings'} drawn by lot. The insets "
+                f"magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}, whatever the methods "
+                "made of it.",
+                comparison_grid(scenes, pictured[start : start + length], letter),
+            )
+
+    if metrics := _headline(shown_metrics(record, standings)):
+        caption = f"Scores against mask ratio, with 95% intervals; {data}."
+        yield "mask-ratio", caption, plots.against_ratio(standings, metrics, look)
+
+    if LATENCY in shown_metrics(record, standings):
+        fullest = max(standings, key=lambda standing: len(standing.scored(LATENCY)))
+        if metrics := _headline(shown_metrics(record, [fullest])):
+            caption = f"Quality, with 95% intervals, against latency. Damage: {fullest.damage}; {data}."
+            yield "latency", caption, plots.against_latency(fullest, metrics, look)
+
+    fullest = max(standings, key=lambda standing: len(standing.rows))
+    if metrics := _headline(
+        {name: of for name, of in shown_metrics(record, [fullest]).items() if of.per_image}
+    ):
+        scores = in_cell(results.scores, fullest.cell)
+        yield (
+            "distributions",
+            f"Scores of single images: median, quartiles and range. Damage: {fullest.damage}; {data}.",
+            plots.distributions(fullest, scores[scores["track"] == track.value], metrics, look),
+        )
+
+
+def _headline(metrics: dict[str, MetricRecord]) -> dict[str, MetricRecord]:
+    names = [name for name in dict.fromkeys([*_USUAL, *metrics]) if name in metrics and name != LATENCY]
+    return {name: metrics[name] for name in names[:_PANELS]}
+
+
+def _saved(figure: Figure) -> tuple[bytes, bytes]:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    figure.set_layout_engine("none")  # laid out once is enough
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()

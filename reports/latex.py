@@ -1,0 +1,163 @@
+"""Tables as LaTeX that needs booktabs and graphicx alone, and compiles whatever the names are."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from inkmend.reports import notes
+from inkmend.reports.comparisons import Mark
+from inkmend.reports.record import MethodRecord
+from inkmend.reports.standings import Entry, heading
+from inkmend.reports.tables import Table
+
+_COLUMNS = 6  # metrics in one float
+_LINES = 30  # of one float's body, which must fit a page with its notes
+
+_SYMBOLS = {
+    **{c: "\\" + c for c in "&%$#_{}"},
+    # In braces, so that they join no ligature and are not read as an argument of the \\ before them.
+    **{c: f"{{{c}}}" for c in "[]*`"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "†": r"$\dagger$",
+    "×": r"$\times$",
+    "–": r"\textendash{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
+_CJK_FONTS = {"gb2312": "gbsn", "big5": "bsmi"}
+_HANZI = r"""% For Chinese names, load CJKutf8 (pdfLaTeX) or ctex (XeLaTeX, LuaLaTeX). Otherwise code points stand in.
+\ifdefined\xeCJKsetup\providecommand{\inkmendhanzi}[3]{#2}\fi
+\ifdefined\ltjsetparameter\providecommand{\inkmendhanzi}[3]{#2}\fi
+\ifdefined\CJKfamily\providecommand{\inkmendhanzi}[3]{\begin{CJK}{UTF8}{#1}#2\end{CJK}}\fi
+\providecommand{\inkmendhanzi}[3]{[U+#3]}
+"""
+
+_Row = tuple[str, MethodRecord]  # the section's label, and the method
+
+
+def escaped(text: str) -> str:
+    plain = unicodedata.normalize("NFC", notes.printable(text))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", "".join(map(_character, plain)))
+
+
+def _character(character: str) -> str:
+    if character in _SYMBOLS or character.isascii():
+        return _SYMBOLS.get(character, character)
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    code = f"{ord(character):04X}"
+    if unicodedata.east_asian_width(character) in "WF":
+        for encoding, font in _CJK_FONTS.items():
+            if character.encode(encoding, "ignore"):
+                return f"\\inkmendhanzi{{{font}}}{{{character}}}{{{code}}}"
+    return f"{{[U+{code}]}}"
+
+
+def fragment(table: Table, intervals: bool) -> str:
+    """For \\input: one float, or several where the table would not fit a page."""
+    names = list(table.metrics)
+    width = math.ceil(len(names) / math.ceil(len(names) / _COLUMNS))
+    parts = [
+        (rows, names[start : start + width])
+        for rows in _pages(table, _LINES // 2 if intervals else _LINES)
+        for start in range(0, len(names), width)
+    ]
+    body = "\n".join(
+        _float(table, rows, metrics, intervals, number) for number, (rows, metrics) in enumerate(parts, 1)
+    )
+    return "% Needs \\usepackage{booktabs,graphicx}.\n" + _HANZI * ("\\inkmendhanzi" in body) + body
+
+
+def document(stems: list[str]) -> str:
+    """A file that compiles as it is, and shows these tables."""
+    lines = [
+        r"\documentclass{article}",
+        r"\usepackage[a4paper,margin=2cm]{geometry}",
+        r"\usepackage{booktabs,graphicx,iftex}",
+        r"\ifPDFTeX\IfFileExists{c70gbsn.fd}{\usepackage{CJKutf8}}{}",
+        r"\else\IfFileExists{ctex.sty}{\usepackage[scheme=plain]{ctex}}{}\fi",
+        r"\begin{document}",
+        *(rf"\input{{{stem}}}\clearpage" for stem in stems),
+        r"\end{document}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _pages(table: Table, room: int) -> Iterator[list[_Row]]:
+    """Whole sections where they fit."""
+    page: list[_Row] = []
+    for label, standing in table.sections.items():
+        if page and len(page) + len(standing.rows) > room:
+            yield page
+            page = []
+        page += [(label, method) for method in standing.rows]
+        while len(page) > room:
+            yield page[:room]
+            page = page[room:]
+    yield page
+
+
+def _float(table: Table, rows: list[_Row], metrics: list[str], intervals: bool, number: int) -> str:
+    titles = [table.axis, "Method", *(heading(table.record.metrics[name]) for name in metrics)]
+    body, previous = [], None
+    for label, method in rows:
+        entries = [table.sections[label].rows[method][name] for name in metrics]
+        if label != previous:
+            body.append(r"\midrule")
+        body.append(
+            _line([escaped(label) * (label != previous), escaped(method.name), *map(_marked, entries)])
+        )
+        if intervals:
+            body.append(_line(["", "", *(rf"{{\scriptsize {_signed(e.interval)}}}" for e in entries)]))
+        previous = label
+    standings = [table.sections[label] for label in dict.fromkeys(label for label, _ in rows)]
+    below = [
+        notes.LEGEND,
+        *[notes.INTERVALS] * intervals,
+        *notes.under_table(table.record, standings, metrics),
+    ]
+    lines = [
+        r"\begin{table*}[tp]",
+        r"\centering",
+        rf"\caption{{{escaped(table.caption)}{' Continued.' * (number > 1)}}}",
+        rf"\label{{tab:{table.stem}{'-intervals' * intervals}{f'-{number}' * (number > 1)}}}",
+        r"\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{ll{'r' * len(metrics)}}}",
+        r"\toprule",
+        _line(list(map(escaped, titles))),
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\par\smallskip",
+        r"\parbox{\linewidth}{\footnotesize\raggedright",
+        *map(escaped, below),
+        "}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _line(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _marked(entry: Entry) -> str:
+    command = {Mark.BEST: "textbf", Mark.TIED: "textbf", Mark.SECOND: "underline"}.get(entry.mark)
+    text = r"$\infty$" if entry.value == math.inf else _signed(entry.text)
+    signs = "=" * (entry.mark == Mark.TIED) + r"\dagger" * entry.partial
+    # \rlap keeps the digits of a column in line.
+    return (f"\\{command}{{{text}}}" if command else text) + rf"\rlap{{$^{{{signs}}}$}}" * bool(signs)
+
+
+def _signed(numbers: str) -> str:
+    return numbers.replace("-", "$-$").replace("–", "--")

@@ -1,0 +1,156 @@
+"""The sentences that go with a table, in plain text: what a reader needs in order to trust its numbers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from inkmend.reports.record import MethodRecord, RunRecord
+from inkmend.reports.results import Results
+from inkmend.reports.standings import Standing, shown_metrics
+from inkmend.reports.statistics import LATENCY
+
+TEST = "paired tests with Holm's correction, at the 5% level"
+LEGEND = (
+    "Bold: best. Bold with =: tied for best, as the test does not separate it from the best value "
+    f"({TEST}). Underlined: second-best value."
+)
+INTERVALS = "Brackets hold 95% intervals."
+_FRECHET = ("fid", "fd-dino")
+
+
+def printable(text: str) -> str:
+    """One line, without the control characters that a terminal or TeX would obey."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def data(results: Results) -> str:
+    protocol = results.record.protocol
+    name = protocol.dataset
+    if protocol.synthetic and "synthetic" not in name.lower():
+        name += " (synthetic)"
+    groups = results.cases["group"]
+    paintings = groups[groups != ""].nunique() + results.cases["image"][groups == ""].nunique()
+    crops = f" from {paintings:,} painting{'s' * (paintings > 1)}" if paintings < protocol.images else ""
+    size = "at their own size" if protocol.size == "native" else f"at {protocol.size}x{protocol.size}"
+    return f"{name}, N = {protocol.images:,} image{'s' * (protocol.images > 1)}{crops} {size}"
+
+
+def model(method: MethodRecord) -> str:
+    """Preset, size and training budget; empty for a method that states none."""
+    facts = (
+        method.preset and f"{method.preset} preset",
+        method.parameters and f"{size(method.parameters)} parameters",
+        method.budget and f"training: {method.budget}",
+    )
+    return ", ".join(fact for fact in facts if fact)
+
+
+def size(parameters: int) -> str:
+    return f"{parameters / 1e6:.2f} M" if parameters >= 10_000 else f"{parameters:,}"
+
+
+def models(standings: list[Standing]) -> list[str]:
+    facts = (f"{method.name}: {model(method)}." for s in standings for method in s.rows if model(method))
+    return list(dict.fromkeys(facts))
+
+
+def variants(record: RunRecord, metrics: Iterable[str]) -> list[str]:
+    return [f"{record.metrics[name].label}: {record.metrics[name].definition}." for name in metrics]
+
+
+def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]) -> list[str]:
+    """What limits the reading of these metrics' columns."""
+    labels = {name: record.metrics[name].label for name in metrics}
+    notes = []
+    if "miou" in labels:
+        notes.append(
+            "mIoU is measured against the data set's labels."
+            if record.protocol.labels_sha256
+            else "mIoU is measured against the segmenter's reading of the original: it shows consistency only."
+        )
+    if frechet := [labels[name] for name in _FRECHET if name in labels]:
+        notes.append(f"{' and '.join(frechet)} values compare only at equal N.")
+    unranked, no_interval = defaultdict(list), []
+    for name, label in labels.items():
+        for standing in standings:
+            if reason := standing.rankings[name].withheld:
+                unranked[reason].append(label)
+            if any(math.isfinite(e.value) and not e.has_interval for e in standing.scored(name).values()):
+                no_interval.append(label)
+    if no_interval:
+        notes.append(f"Too few paintings for an interval on {_listed(no_interval)}.")
+    notes += [f"{_listed(names)}: not ranked where {reason}." for reason, names in unranked.items()]
+    for standing in standings:
+        notes += _left_out(standing, labels, f" ({standing.track}, {standing.damage})" * (len(standings) > 1))
+    return notes
+
+
+def _left_out(standing: Standing, labels: dict[str, str], where: str) -> list[str]:
+    notes = []
+    for name, label in labels.items():
+        methods = defaultdict(list)
+        for method, row in standing.rows.items():
+            counts = ((row[name].undefined, "undefined"), (row[name].infinite, "infinite"))
+            if why := " and ".join(f"{word} on {count:,}" for count, word in counts if count):
+                methods[why].append(method.name)
+        notes += [
+            f"† {label} of {_listed(names)}{where} is {why} of {standing.images:,} images, which it leaves out."
+            for why, names in methods.items()
+        ]
+    return notes
+
+
+def timing(standings: list[Standing]) -> list[str]:
+    """A line for each device. Over several cells, the 95th percentile is the highest of theirs."""
+    slowest: dict[MethodRecord, float] = {}
+    for standing in standings:
+        for method, p95 in standing.latency_p95.items():
+            slowest[method] = max(p95, slowest.get(method, 0))
+    several_tracks = len({method.track for method in slowest}) > 1
+    devices = defaultdict(list)
+    for method, p95 in slowest.items():
+        facts = [f"p95 {p95:.1f} ms"]
+        if method.peak_memory_mb is not None:
+            facts.append(f"peak memory {method.peak_memory_mb:,.0f} MB")
+        if (method.batch_size or 1) > 1:
+            facts.append(f"batches of {method.batch_size}")
+        name = f"{method.name} ({method.track})" if several_tracks else method.name
+        devices[method.device or "an unknown device"].append(f"{name}: {', '.join(facts)}")
+    return [f"Latency is the median, on {device}. {'; '.join(each)}." for device, each in devices.items()]
+
+
+def gaps(record: RunRecord, standings: list[Standing]) -> list[str]:
+    """The metrics and methods of the run that have no numbers, and why."""
+    shown, reasons = shown_metrics(record, standings), defaultdict(list)
+    for name, info in record.metrics.items():
+        if info.unavailable:
+            reasons[info.unavailable].append(info.label)
+        elif name not in shown and standings:
+            reasons["no method was timed" if name == LATENCY else "undefined on these images"].append(
+                info.label
+            )
+    return [f"{_listed(labels)} not computed: {_sentence(why)}" for why, labels in reasons.items()] + [
+        f"{method.name} ({method.track}) failed: {_sentence(method.failure)}"
+        for method in record.methods
+        if method.failure
+    ]
+
+
+def under_table(record: RunRecord, standings: list[Standing], metrics: Iterable[str]) -> list[str]:
+    """All that a table needs in order to stand alone."""
+    metrics = list(metrics)
+    return [
+        *models(standings),
+        *variants(record, metrics),
+        *caveats(record, standings, metrics),
+        *(timing(standings) if LATENCY in metrics else []),
+        *gaps(record, standings),
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def _sentence(text: str) -> str:
+    return text.strip().removesuffix(".") + "."
