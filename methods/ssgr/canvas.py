@@ -17,8 +17,8 @@ class Canvas(Protocol):
 
     def decode(self, values: Tensor) -> Tensor: ...
 
-    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
-        """What the encoder sees."""
+    def inputs(self, noisy: Tensor, signal: Tensor, conditions: Conditions) -> Tensor:
+        """What the encoder sees. `signal` is the amplitude of the clean image in `noisy`."""
 
     def mean(self, loss: Tensor) -> Tensor:
         """A loss for each value, reduced to one number."""
@@ -36,7 +36,7 @@ class WholeImage:
     def decode(self, values: Tensor) -> Tensor:
         return (values + 1) / 2
 
-    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
+    def inputs(self, noisy: Tensor, signal: Tensor, conditions: Conditions) -> Tensor:
         return noisy
 
     def mean(self, loss: Tensor) -> Tensor:
@@ -58,10 +58,11 @@ class FramedHole:
     def decode(self, values: Tensor) -> Tensor:
         return self.frame.decode(values)
 
-    def inputs(self, noisy: Tensor, conditions: Conditions) -> Tensor:
+    def inputs(self, noisy: Tensor, signal: Tensor, conditions: Conditions) -> Tensor:
         frame = self.frame
         ink = (1 - conditions.sketch) * conditions.drawn * (0.2 / frame.contrast)
-        return torch.cat([noisy * frame.hole, frame.context, ink, conditions.drawn], 1)
+        # Fading `noisy` with its signal spares a small network from learning to ignore pure noise.
+        return torch.cat([noisy * (signal * frame.hole), frame.context, ink, conditions.drawn], 1)
 
     def mean(self, loss: Tensor) -> Tensor:
         return hole_mean(loss, self.frame.hole).mean()

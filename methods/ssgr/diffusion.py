@@ -38,25 +38,26 @@ class Diffusion:
     def _level(self, t: Tensor) -> Tensor:
         return self._alpha_bar.to(t.device)[t].view(-1, 1, 1, 1)
 
-    def _amplitudes(self, t: Tensor) -> tuple[Tensor, Tensor]:
+    def amplitudes(self, t: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the clean image and of the noise, at step `t`."""
         level = self._level(t)
         return level.sqrt().float(), (1 - level).sqrt().float()
 
     def noised(self, clean: Tensor, noise: Tensor, t: Tensor) -> Tensor:
         """Eq. 4."""
-        signal, spread = self._amplitudes(t)
+        signal, spread = self.amplitudes(t)
         return signal * clean + spread * noise
 
     def denoised(self, prediction: Tensor, noisy: Tensor, t: Tensor) -> Tensor:
         """The clean image that a prediction implies."""
-        signal, spread = self._amplitudes(t)
+        signal, spread = self.amplitudes(t)
         if self.prediction == "velocity":
             return signal * noisy - spread * prediction
         return (noisy - spread * prediction) / signal
 
     def squared_error(self, prediction: Tensor, clean: Tensor, noise: Tensor, t: Tensor) -> Tensor:
         """Eq. 10, for each value."""
-        signal, spread = self._amplitudes(t)
+        signal, spread = self.amplitudes(t)
         target = signal * noise - spread * clean if self.prediction == "velocity" else noise
         return (prediction - target).square()
 
@@ -73,7 +74,7 @@ class Diffusion:
         return nats / math.log(2)
 
     def ddim_step(self, clean: Tensor, noisy: Tensor, t: Tensor, previous: Tensor) -> Tensor:
-        signal, spread = self._amplitudes(t)
+        signal, spread = self.amplitudes(t)
         return self.noised(clean, (noisy - signal * clean) / spread, previous)
 
     def ddpm_step(

@@ -113,17 +113,17 @@ PRESETS = {
             dropout_from=0.7,
             second_rate=1,
             blind_from=0,
-            blind=0.4,
+            blind=0.5,
             synthesis=0.06,
             noise_bias=3,
             perceptual=0.5,
             closing_from=0.85,
             closing_crops=3,
         ),
-        steps=8_000,
+        steps=5_000,
         batches=Batches(count=8, side=96, recolour=True),
         optimisation=Optimisation(
-            optimiser="muon", rate=2e-3, betas=(0.9, 0.99), decay_from=0.5, weight_decay=0.05, clip=1
+            optimiser="muon", rate=3e-3, betas=(0.9, 0.99), decay_from=0.4, weight_decay=0.05, clip=1
         ),
         average=0.995,
         departures=(

@@ -66,7 +66,7 @@ class SsgrRecipe:
         stages, diffusion = self.preset.stages, self.diffusion
         batch = self.crops.draw(rng, self.setting.device)
         images = batch.images
-        hole, conditions = self._pose(batch, rng, progress)
+        hole, conditions = self.pose(batch, rng, progress)
         canvas = canvas_for(self.preset.architecture, images, hole)
 
         shares = (1 - rng.random(len(images))) ** (1 / stages.noise_bias)
@@ -74,8 +74,9 @@ class SsgrRecipe:
         clean = canvas.encode(images)
         noise = torch.randn_like(clean)
         noisy = diffusion.noised(clean, noise, t)
+        inputs = canvas.inputs(noisy, diffusion.amplitudes(t)[0], conditions)
         with self.setting.autocast():
-            output = self.network(canvas.inputs(noisy, conditions), t, self.network.steer(conditions))
+            output = self.network(inputs, t, self.network.steer(conditions))
 
         error = diffusion.squared_error(output[:, :3], clean, noise, t) * canvas.weight(images)
         terms = {
@@ -92,7 +93,7 @@ class SsgrRecipe:
         self.descent.step(loss, progress, stages.second_rate if progress >= stages.dropout_from else 1)
         return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
 
-    def _pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
+    def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
         """Give each crop the hole and the conditions of one of the three tracks."""
         stages, images = self.preset.stages, batch.images
         assert batch.labels is not None

@@ -51,7 +51,8 @@ def sample(
     known, noisy = canvas.encode(images), draw()
     steps = torch.tensor(sampling_steps(sampling.steps), device=images.device)
     for t, previous in pairwise(steps[:, None].expand(-1, len(images))):
-        outputs = [network(canvas.inputs(noisy, given), t, steering) for _, given, steering in passes]
+        signal, _ = diffusion.amplitudes(t)
+        outputs = [network(canvas.inputs(noisy, signal, given), t, steering) for _, given, steering in passes]
         prediction = torch.stack(
             [out[:, :3] * weight for out, (weight, _, _) in zip(outputs, passes, strict=True)]
         )

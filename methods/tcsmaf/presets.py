@@ -83,7 +83,7 @@ PRESETS = {
         ),
         losses=Losses(
             l1=1,
-            squared=0.03,
+            squared=0.1,
             perceptual=0.05,
             style=10,
             adversarial=0.002,
@@ -96,7 +96,7 @@ PRESETS = {
         steps=10_000,
         batches=Batches(count=8, side=96, recolour=True),
         optimisation=Optimisation(
-            optimiser="muon", rate=2e-3, betas=(0.9, 0.99), decay_from=0.5, weight_decay=0.05, clip=1
+            optimiser="muon", rate=3e-3, betas=(0.9, 0.99), decay_from=0.4, weight_decay=0.05, clip=1
         ),
         average=0.995,
         departures=(

@@ -52,7 +52,10 @@ class Crops:
         short = min(image.shape[:2])
         # Shrinking a little also hides the JPEG artefacts that the network would otherwise learn to paint.
         span = min(short, round(side * short / SCORED_SIDE * rng.uniform(0.9, 1.5)))
-        top, left = (rng.integers(length - span + 1) for length in image.shape[:2])
+        # Uniform crops would hardly ever touch an edge, where mounts and frames are.
+        top, left = (
+            round((length - span) * np.clip(rng.uniform(-0.1, 1.1), 0, 1)) for length in image.shape[:2]
+        )
         window = np.s_[top : top + span, left : left + span]
         flip = np.s_[:, :: rng.choice([1, -1])]
         sampling = cv2.INTER_AREA if span > side else cv2.INTER_CUBIC

@@ -29,6 +29,7 @@ from inkmend.methods.training.recipe import Recipe, Setting
 _VALIDATIONS = 5
 _QUICK_VALIDATION = 12  # paintings; the last validation takes them all
 _SAVE_EVERY_S = 60
+_WORK_PER_SAVE = 30  # a large network is saved less often, so that saving stays a small share
 
 
 def train(job: Job, preset: Plan | None = None) -> Path:
@@ -101,7 +102,7 @@ class _Training:
                     self._publish(_QUICK_VALIDATION)
                 if (started := time.monotonic()) > next_save:
                     self._save()
-                    next_save = started + max(_SAVE_EVERY_S, 30 * (time.monotonic() - started))
+                    next_save = started + max(_SAVE_EVERY_S, _WORK_PER_SAVE * (time.monotonic() - started))
         self._save()
         self._publish(None)
         return self.weights_path

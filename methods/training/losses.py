@@ -22,7 +22,7 @@ def difficulty(images: Tensor, fill: Tensor, hole: Tensor) -> Tensor:
 
     Dividing by it makes faint and bold paintings count alike, as they do in a mean of PSNRs.
     """
-    return hole_mean((images - fill).square(), hole) + 0.05**2
+    return hole_mean((images - fill).square(), hole) + 0.04**2
 
 
 def _vgg_features(images: Tensor, stages: int) -> list[Tensor]:

@@ -1,0 +1,285 @@
+import json
+import time
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from skimage.metrics import peak_signal_noise_ratio
+
+import inkmend
+from inkmend.core.errors import BadInput
+from inkmend.core.files import claimed
+from inkmend.datasets.images import read_image, write_image
+from inkmend.engine.latency import peak_memory_mb
+from inkmend.masks.kinds import generate
+from inkmend.masks.ratio import RatioBin
+from inkmend.reports.results import Results
+
+pytestmark = pytest.mark.usefixtures("no_views")
+
+
+@pytest.fixture
+def run(paintings, tmp_path):
+    def run(methods="telea", **options):
+        defaults = {"dataset": paintings, "size": 64, "metrics": "psnr,l1", "out": tmp_path / "run"}
+        return inkmend.run(methods, **defaults | options)
+
+    return run
+
+
+def values(results, method, metric="psnr"):
+    rows = results.scores.query("method == @method and metric == @metric")
+    return dict(zip(rows.image, rows.value, strict=True))
+
+
+def black(image, hole):
+    return np.zeros_like(image)
+
+
+def test_scores_equal_a_script_that_a_user_would_write(run, paintings):
+    results, expected = run(masks="crack"), {}
+    for name in results.cases.image:
+        image = read_image(paintings / f"{name}.png")
+        hole = generate("crack", RatioBin(20, 30), (64, 64), 0, name)
+        damaged = np.where(hole[..., None], np.uint8(128), image)
+        expected[name] = peak_signal_noise_ratio(
+            image, cv2.inpaint(damaged, hole.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+        )
+    assert values(results, "telea") == pytest.approx(expected)
+    assert results.summary.query("metric == 'psnr'").value.item() == pytest.approx(
+        np.mean([*expected.values()])
+    )
+
+
+def test_the_folder_has_the_documented_columns_and_reads_back_whole(run):
+    results = run(mask_ratio="10-20,30-40", masks="box,stroke")
+    headers = {
+        name: (results.folder / f"{name}.csv").read_text("utf-8").split("\n")[0]
+        for name in ("summary", "scores")
+    }
+    assert headers == {
+        "summary": "method,track,mask_kind,mask_ratio,metric,value,ci_low,ci_high,n",
+        "scores": "method,track,mask_kind,mask_ratio,image,hole_fraction,metric,value",
+    }
+    assert (len(results.summary), len(results.scores)) == (8, 32)
+    again = Results.read(results.folder)
+    assert again.record == results.record
+    pd.testing.assert_frame_equal(again.scores, results.scores)
+
+
+def test_a_method_sees_nothing_under_the_hole_and_cannot_spoil_the_rest(run):
+    seen = []
+
+    def spy(image, hole):
+        seen.append((np.unique(image[hole]).tolist(), image.base))
+        return np.zeros_like(image)
+
+    def black_hole(image, hole):
+        return image * ~hole[..., None]
+
+    results = run([spy, black_hole])
+    assert all(under == [128] and base is None for under, base in seen)
+    assert values(results, "spy") == values(results, "black_hole")
+
+
+def test_scores_do_not_depend_on_batching_limit_or_company(run, tmp_path):
+    whole = values(run(), "telea")
+    part = values(run([black, "telea"], batch_size=2, limit=3, out=tmp_path / "other"), "telea")
+    assert len(part) == 3
+    assert part.items() <= whole.items()
+
+
+def raises(image, hole):
+    raise ValueError("two\nlines")
+
+
+def overwrites(image, hole):
+    image[hole] = 0
+    return image
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (raises, "raised ValueError: two lines"),
+        (overwrites, "wrote into its input"),
+        (lambda image, hole: np.full(image.shape, np.nan), "NaN"),
+        (lambda image, hole: image[1:], r"shape (63, 64, 3)"),
+        (lambda image, hole: image / 255, "levels on 0..255"),
+        (lambda image, hole: image * 2.0, "levels on 0..255"),
+        (lambda image, hole: None, "NoneType"),
+    ],
+)
+def test_a_broken_method_is_named_and_the_others_stand(run, tmp_path, function, reason):
+    results = run([function, "telea"])
+    [failed] = results.failures
+    assert failed.failure.startswith("on 1 it ")
+    assert reason in failed.failure
+    assert results.summary.query("method == @failed.name").value.isna().all()
+    assert values(results, "telea") == values(run(out=tmp_path / "alone"), "telea")
+
+
+def test_a_late_failure_leaves_no_mean_over_fewer_images(run, pictures):
+    def fussy(image, hole):
+        if np.array_equal(image[~hole], pictures[2][~hole]):
+            raise RuntimeError("not this one")
+        return image
+
+    results = run([fussy])
+    assert "on NA it raised" in results.failures[0].failure
+    assert results.scores.empty
+    assert results.summary.value.isna().all()
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        ({"seed": 1}, "seed"),
+        ({"mask_ratio": "30-40"}, "masks"),
+        ({"limit": 2}, "images"),
+        ({"metrics": "l1"}, "metrics"),
+    ],
+)
+def test_a_run_is_never_overwritten_by_a_different_one(run, change, difference):
+    folder = run().folder
+    before = {path: path.read_bytes() for path in folder.glob("*.csv")}
+    with pytest.raises(BadInput, match=f"different run.*{difference}"):
+        run(**change)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_other_files_and_other_processes_are_left_alone(run, paintings, tmp_path):
+    with pytest.raises(BadInput, match="holds other files"):
+        run(out=paintings)
+    with claimed(tmp_path / "run", "run.json"), pytest.raises(BadInput, match="another process"):
+        run()
+
+
+def test_adding_a_method_keeps_the_earlier_ones(run):
+    first = run()
+    second = run([black])
+    assert [method.name for method in second.record.methods] == ["telea", "black"]
+    assert values(second, "telea") == values(first, "telea")
+
+
+def test_an_interrupted_run_carries_on(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("inkmend.engine.runner._PIXELS_AT_ONCE", 1)
+    calls, stop_at = [], [6]
+
+    def counted(image, hole):
+        calls.append(None)
+        if len(calls) in stop_at:
+            raise KeyboardInterrupt
+        return np.zeros_like(image)
+
+    with pytest.raises(KeyboardInterrupt):
+        run([counted])
+    with pytest.raises(BadInput, match="not finished"):
+        Results.read(tmp_path / "run")
+    calls.clear(), stop_at.clear()
+    resumed = run([counted])
+    assert len(calls) == 2 + 1  # warming up, and the one painting that was left
+    assert values(resumed, "counted") == values(run([black], out=tmp_path / "whole"), "black")
+
+
+def test_a_changed_file_or_image_is_never_served_a_stale_score(run, paintings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "def fill(image, hole):\n    return image * 0 + int(open('level').read())\n"
+    )
+    means = []
+    for level in ("10", "90"):
+        (tmp_path / "level").write_text(level)
+        means.append(run("mine.py:fill", out=None).summary.value[0])
+    write_image(paintings / "1.png", np.full((64, 64, 3), 80, np.uint8))
+    means.append(run("mine.py:fill", out=None).summary.value[0])
+    assert len(set(means)) == len(list((tmp_path / "runs").iterdir())) == 3
+
+
+def test_a_cut_off_image_is_named_before_any_work(run, paintings, tmp_path):
+    (paintings / "10.png").write_bytes((paintings / "10.png").read_bytes()[:3000])
+    with pytest.raises(BadInput, match=r"10\.png"):
+        run([raises])
+    assert not (tmp_path / "run").exists()
+
+
+def test_native_size_takes_paintings_of_any_shape(run, paintings, pictures):
+    write_image(paintings / "odd.png", pictures[0][:37, :53])
+    assert len(values(run(size="native", batch_size=4), "telea")) == 5
+
+
+def test_latency_is_the_time_of_the_call_without_the_warm_up(run, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+
+    def slow_at_first(image, hole):
+        clock[0] += 0.02 if clock[0] else 5
+        return image
+
+    results = run([slow_at_first], metrics="latency")
+    assert list(values(results, "slow_at_first", "latency").values()) == pytest.approx([20] * 4)
+    assert "thread" in results.record.methods[0].device
+
+
+def test_peak_memory_sees_what_a_call_has_freed_again():
+    def call():
+        held = np.ones(100_000_000, np.uint8)
+        time.sleep(0.2)
+        return held.sum()
+
+    assert peak_memory_mb(call, on_gpu=False) == pytest.approx(100, abs=15)
+
+
+def test_each_track_hands_over_what_it_should(run):
+    class Spy:
+        tracks = ("inpaint", "guided", "synthesis")
+
+        def __init__(self):
+            self.seen = set()
+
+        def restore(self, problems):
+            self.seen |= {(bool(each.hole.all()), each.guidance is not None) for each in problems}
+            return [each.damaged for each in problems]
+
+    spy = Spy()
+    results = run([spy, "telea"], track="guided,synthesis", limit=2)
+    assert spy.seen == {(False, True), (True, True)}
+    assert [method.key for method in results.record.methods] == [
+        ("Spy", "guided"),
+        ("Spy", "synthesis"),
+        ("telea", "inpaint"),
+    ]
+    with pytest.raises(BadInput, match="telea has no synthesis track"):
+        run(track="synthesis")
+
+
+def test_a_package_can_register_a_method(run, tmp_path, monkeypatch):
+    from inkmend.methods.registry import entries
+
+    info = tmp_path / "site" / "ours-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: ours\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[inkmend.methods]\nour-fill = our_module:fill\n")
+    (info.parent / "our_module.py").write_text("def fill(image, hole):\n    return image * 0\n")
+    monkeypatch.syspath_prepend(info.parent)
+    entries.cache_clear()
+    try:
+        results = run(["OurFill", black])
+    finally:
+        entries.cache_clear()
+    assert values(results, "our-fill") == values(results, "black")
+
+
+def test_a_default_metric_without_weights_is_empty_and_a_named_one_is_an_error(run, monkeypatch, tmp_path):
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "empty")
+    monkeypatch.delenv("INKMEND_WEIGHTS", raising=False)
+    monkeypatch.setattr("inkmend.engine.running.DEFAULT_METRICS", ("psnr", "fid"))
+    results = run(metrics=None, offline=True)
+    assert results.summary.set_index("metric").value.isna().to_dict() == {"psnr": False, "fid": True}
+    assert (
+        "INKMEND_WEIGHTS"
+        in json.loads((results.folder / "run.json").read_text())["metrics"]["fid"]["unavailable"]
+    )
+    with pytest.raises(BadInput, match="cannot compute fid"):
+        run(metrics="fid", offline=True, out=tmp_path / "named")

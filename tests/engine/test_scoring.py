@@ -1,0 +1,77 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import inkmend
+from inkmend.baselines.classical import telea
+from inkmend.core.errors import BadInput
+from inkmend.datasets.images import read_image, read_mask, write_image
+from inkmend.engine.exporting import export
+from inkmend.engine.options import ExportOptions
+
+pytestmark = pytest.mark.usefixtures("no_views")
+
+
+def export_and_restore(tmp_path, **data):
+    """As a user's model elsewhere might, this spoils the pixels outside the hole and saves another format."""
+    export(ExportOptions.checked({**data, "out": tmp_path / "export"}))
+    for path in (tmp_path / "export" / "damaged").rglob("*.png"):
+        name = path.relative_to(tmp_path / "export" / "damaged")
+        hole = read_mask(tmp_path / "export" / "masks" / name)
+        write_image(
+            tmp_path / "mine" / name.with_suffix(".tif"), telea(read_image(path), hole) * hole[..., None]
+        )
+    return {
+        "reference": tmp_path / "export" / "reference",
+        "metrics": "psnr,ssim",
+        "out": tmp_path / "scored",
+    }
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {},
+        {"mask_ratio": "10-20,30-40", "masks": "box,crack", "seed": 3},
+        {"dataset": "synthetic", "limit": 2},
+    ],
+)
+def test_scoring_an_export_equals_running_the_method(paintings, tmp_path, data):
+    data = {"dataset": paintings, "size": 48} | data
+    scored = inkmend.score(tmp_path / "mine", **export_and_restore(tmp_path, **data))
+    run = inkmend.run("telea", **data, metrics="psnr,ssim", out=tmp_path / "run")
+    assert scored.record.protocol == run.record.protocol
+    pd.testing.assert_frame_equal(scored.summary.drop(columns="method"), run.summary.drop(columns="method"))
+
+
+def test_plain_folders_are_scored_whole_without_masks(paintings, tmp_path):
+    for path in paintings.rglob("*.png"):
+        write_image(tmp_path / "a" / "out" / path.relative_to(paintings), read_image(path) ^ 1)
+    shutil.copytree(paintings, tmp_path / "b" / "out")
+    folders = [tmp_path / "a" / "out", tmp_path / "b" / "out"]
+    results = inkmend.score(folders, reference=paintings, metrics="psnr", out=tmp_path / "scored")
+    assert results.summary.set_index("method").value.to_dict() == {
+        "a/out": pytest.approx(20 * np.log10(255)),
+        "b/out": np.inf,
+    }
+
+
+def test_missing_and_misfitting_files_are_named(paintings, tmp_path):
+    options = export_and_restore(tmp_path, dataset=paintings, size=48)
+    (tmp_path / "mine" / "10.tif").unlink()
+    with pytest.raises(BadInput, match=r"no restoration for .?10"):
+        inkmend.score(tmp_path / "mine", **options)
+    write_image(tmp_path / "mine" / "10.png", np.zeros((40, 48, 3), np.uint8))
+    with pytest.raises(BadInput, match=r"10\.png is 48x40 but .* is 48x48"):
+        inkmend.score(tmp_path / "mine", **options)
+
+
+def test_an_altered_export_does_not_pass_for_the_original_one(paintings, tmp_path):
+    options = export_and_restore(tmp_path, dataset=paintings, size=48)
+    write_image(tmp_path / "export" / "masks" / "1.png", np.eye(48, dtype=bool))
+    with pytest.raises(BadInput, match=r"not those that export\.json"):
+        inkmend.score(tmp_path / "mine", **options)
+    with pytest.raises(BadInput, match="different export"):
+        export(ExportOptions.checked({"dataset": paintings, "size": 32, "out": tmp_path / "export"}))

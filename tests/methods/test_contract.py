@@ -1,0 +1,124 @@
+"""What every registered method owes the harness. Registering one is enough to get it tested."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+
+from inkmend.datasets.synthetic import paint
+from inkmend.masks.kinds import generate
+from inkmend.masks.ratio import RatioBin
+from inkmend.methods.contract import composite, pose
+from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.interface import Problem, Track
+from inkmend.methods.registry import entries
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.specs import parse_spec
+
+READY = [entry for entry in entries() if entry.ready]
+EVERY_TRACK = pytest.mark.parametrize(
+    ("name", "track"), [(entry.name, track) for entry in READY for track in entry.tracks]
+)
+EVERY_INPAINTER = pytest.mark.parametrize(
+    "name", [entry.name for entry in READY if Track.INPAINT in entry.tracks]
+)
+NETWORKS = [entry.name for entry in READY if entry.network]
+
+
+@cache
+def restorer(name):
+    return load_restorer(parse_spec(name), lambda: "cpu")
+
+
+@cache
+def case(shape, seed=1):
+    image = np.ascontiguousarray(paint(seed, 256).image[-shape[0] :, 100 : 100 + shape[1]])
+    hole = generate("stroke", RatioBin(20, 30), shape, seed, "contract")
+    return image, hole, Guide(torch.device("cpu")).read(image)
+
+
+def problem(track, shape=(64, 64), seed=1):
+    return pose(track, *case(shape, seed), seed)
+
+
+def test_both_papers_methods_ship_with_weights():
+    assert {"ssgr", "tcsmaf"} <= set(NETWORKS)
+
+
+@EVERY_TRACK
+@pytest.mark.parametrize("shape", [(64, 64), (37, 101), (16, 17)])
+def test_any_size_gives_an_eight_bit_image_of_that_size(name, track, shape):
+    [output] = restorer(name).method.restore([problem(track, shape)])
+    assert (output.shape, output.dtype) == ((*shape, 3), np.uint8)
+
+
+@EVERY_TRACK
+def test_repeatable(name, track):
+    first, second = (restorer(name).restore([problem(track)])[0] for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+
+
+@EVERY_TRACK
+def test_batching_changes_nothing_but_rounding(name, track):
+    alone = restorer(name).restore([problem(track)])[0]
+    together = restorer(name).restore([problem(track, seed=2), problem(track)])[1]
+    assert np.abs(alone.astype(int) - together).max() <= 1
+
+
+@EVERY_INPAINTER
+def test_what_lies_under_the_hole_changes_nothing(name):
+    image, hole, guidance = case((64, 64))
+    other = composite(image, hole, np.random.default_rng(0).integers(0, 256, image.shape, np.uint8))
+    first, second = (
+        restorer(name).restore([pose(Track.INPAINT, each, hole, guidance, 0)])[0] for each in (image, other)
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_networks_ignore_the_hole_even_where_it_was_not_erased(name):
+    image, hole, _ = case((64, 64))
+    unerased = restorer(name).restore([Problem(image, hole, None, 0)])[0]
+    erased = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])[0]
+    np.testing.assert_array_equal(unerased[hole], erased[hole])
+
+
+@EVERY_INPAINTER
+def test_the_fill_is_nearer_the_original_than_the_erased_hole_is(name):
+    image, hole, _ = case((96, 96))
+    posed = pose(Track.INPAINT, image, hole, None, 0)
+    [output] = restorer(name).restore([posed])
+    assert (
+        np.abs(output[hole] - image[hole].astype(int)).mean() < np.abs(128 - image[hole].astype(int)).mean()
+    )
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_blank_paper_gets_no_colour_speckle(name):
+    paper = np.full((64, 64, 3), (200, 185, 150), np.uint8)
+    hole = np.zeros((64, 64), bool)
+    hole[16:48, 16:48] = True
+    [output] = restorer(name).restore([pose(Track.INPAINT, paper, hole, None, 0)])
+    change = output[hole].astype(int) - paper[hole]
+    assert np.abs(change).mean() < 2
+    assert np.ptp(change, axis=1).max() <= 4
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_stroke_is_carried_across_a_gap(name):
+    image = np.full((64, 64, 3), (200, 185, 150), np.uint8)
+    image[:, 30:33] = 50
+    hole = np.zeros((64, 64), bool)
+    hole[26:38, 12:52] = True
+    [output] = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])
+    [blurred] = restorer("telea").restore([pose(Track.INPAINT, image, hole, None, 0)])
+    assert output[32, 31].mean() < min(blurred[32, 31].mean(), 120)
+    assert output[32, 20].mean() > 165
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("name", NETWORKS)
+def test_cuda_agrees_with_the_cpu(name):
+    on_gpu = load_restorer(parse_spec(name), lambda: "cuda:0").restore([problem(Track.INPAINT)])[0]
+    assert np.abs(on_gpu.astype(int) - restorer(name).restore([problem(Track.INPAINT)])[0]).mean() < 0.5

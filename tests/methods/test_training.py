@@ -1,0 +1,171 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import inkmend
+from inkmend.core.errors import BadInput
+from inkmend.datasets.images import write_image
+from inkmend.datasets.synthetic import paint
+from inkmend.methods.checkpoint import read_card
+from inkmend.methods.guidance import segmenter_recipe
+from inkmend.methods.registry import entries
+from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.ssgr import presets as ssgr
+from inkmend.methods.ssgr.recipe import SsgrRecipe
+from inkmend.methods.tcsmaf import presets as tcsmaf
+from inkmend.methods.tcsmaf.recipe import TcsmafRecipe
+from inkmend.methods.training.corpus import read_corpus
+from inkmend.methods.training.job import Job
+from inkmend.methods.training.loop import train
+from inkmend.methods.training.optimiser import orthogonalise
+from inkmend.methods.training.plan import Batches
+from inkmend.methods.training.recipe import Setting
+
+SMALL = Batches(count=2, side=32, recolour=True)
+
+
+def changed(record, **changes):
+    return record.model_copy(update=changes)
+
+
+def quick(method):
+    """The compact preset on tiny batches, with its closing phase from half way."""
+    if method == "ssgr":
+        preset = ssgr.PRESETS["compact"]
+        stages = changed(preset.stages, closing_from=0.5, dropout_from=0.5)
+        return changed(preset, batches=SMALL, stages=stages, sampling=changed(preset.sampling, steps=1))
+    preset = tcsmaf.PRESETS["compact"]
+    return changed(preset, batches=SMALL, losses=changed(preset.losses, closing_from=0.5))
+
+
+@pytest.fixture(scope="module")
+def paintings(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data") / "paintings"
+    for seed, split in enumerate(["train", "train", "train", "val"]):
+        painting = paint(seed, 64)
+        write_image(root / split / "images" / f"{seed}.png", painting.image)
+        write_image(root / split / "labels" / f"{seed}.png", painting.labels)
+    (root / "test").mkdir()
+    (root / "test" / "never-opened.png").write_bytes(b"training would stop at this file")
+    return root
+
+
+def job(method, paintings, out, **options):
+    return Job(method=method, dataset=str(paintings), out=out, device="cpu", **options)
+
+
+def test_a_resumed_training_equals_an_uninterrupted_one(paintings, tmp_path, monkeypatch):
+    whole = train(job("tcsmaf", paintings, tmp_path / "whole", steps=4), quick("tcsmaf"))
+    step, taken = TcsmafRecipe.step, []
+
+    def interrupted(self, rng, progress):
+        taken.append(progress)
+        if len(taken) == 4:
+            raise KeyboardInterrupt
+        return step(self, rng, progress)
+
+    monkeypatch.setattr(TcsmafRecipe, "step", interrupted)
+    monkeypatch.setattr("inkmend.methods.training.loop._SAVE_EVERY_S", -1)
+    monkeypatch.setattr("inkmend.methods.training.loop._WORK_PER_SAVE", -1)
+    with pytest.raises(KeyboardInterrupt):
+        train(job("tcsmaf", paintings, tmp_path / "parts", steps=4), quick("tcsmaf"))
+    resumed = train(job("tcsmaf", paintings, tmp_path / "parts", steps=4), quick("tcsmaf"))
+    assert taken == [0, 0.25, 0.5, 0.75, 0.75]
+    torch.testing.assert_close(load_file(resumed), load_file(whole), rtol=0, atol=0)
+
+    last = json.loads((tmp_path / "whole" / "history.jsonl").read_text().splitlines()[-1])
+    assert {"l1", "perceptual", "style", "adversarial", "PSNR, inpaint"} <= set(last)
+    assert (tmp_path / "whole" / "samples" / "step-0000004.png").is_file()
+    with pytest.raises(BadInput, match="another seed"):
+        train(job("tcsmaf", paintings, tmp_path / "whole", steps=4, seed=1), quick("tcsmaf"))
+
+
+def test_trained_ssgr_weights_run_and_say_what_they_are(paintings, tmp_path):
+    weights = train(job("ssgr", paintings, tmp_path / "mine", steps=2), quick("ssgr"))
+    card = read_card(weights, "ssgr")
+    assert (card.steps, card.data) == (2, {"paintings/train": 3})
+    assert str(tmp_path) not in weights.with_suffix(".md").read_text()
+    options = {"dataset": paintings / "val", "size": 32, "metrics": "psnr", "out": tmp_path / "run"}
+    [method] = inkmend.run(f"ssgr@{weights.parent}+sampler=ddpm+steps=2", **options).record.methods
+    assert (method.name, method.failure) == ("ssgr@mine+sampler=ddpm+steps=2", None)
+    assert method.budget.startswith("2 steps")
+
+
+def test_the_segmenter_learns_its_labels(paintings, tmp_path):
+    preset = changed(segmenter_recipe.PRESETS["compact"], batches=Batches(count=2, side=224))
+    scores = read_card(train(job("segmenter", paintings, tmp_path, steps=60), preset), "segmenter").validation
+    assert scores["pixel accuracy"] > scores["share of the commonest class"]
+
+
+def test_conditions_are_dropped_independently_and_only_in_the_second_stage(paintings, tmp_path):
+    preset = quick("ssgr")
+    preset = changed(preset, batches=Batches(count=400, side=16), stages=changed(preset.stages, blind=0))
+    recipe = SsgrRecipe(preset, Setting(read_corpus(str(paintings), 0), torch.device("cpu"), 0, tmp_path))
+    rng = np.random.default_rng(0)
+    batch = recipe.crops.draw(rng, torch.device("cpu"))
+
+    def null_shares(progress):
+        _, given = recipe.pose(batch, rng, progress)
+        semantic, sketch = (~maps.flatten(1).any(1) for maps in (given.semantic, given.drawn))
+        return [share.float().mean().item() for share in (semantic, sketch, semantic & sketch)]
+
+    assert null_shares(0.4) == [0, 0, 0]
+    assert null_shares(0.6) == pytest.approx([0.3, 0.3, 0.09], abs=0.06)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize(("method", "recipe"), [("ssgr", SsgrRecipe), ("tcsmaf", TcsmafRecipe)])
+def test_a_step_in_mixed_precision_is_near_the_exact_one(
+    method, recipe, device, paintings, tmp_path, monkeypatch
+):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    setting, losses = Setting(read_corpus(str(paintings), 0), torch.device(device), 0, tmp_path), []
+    for mixed in (False, True):
+        monkeypatch.setattr(
+            Setting, "autocast", lambda _, on=mixed: torch.autocast(device, torch.bfloat16, on)
+        )
+        torch.manual_seed(0)
+        losses.append(recipe(quick(method), setting).step(np.random.default_rng(0), 0.9)["loss"])
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)
+
+
+def test_a_test_split_is_refused(paintings):
+    with pytest.raises(BadInput, match="is a test split"):
+        read_corpus(str(paintings / "test"), 0)
+
+
+def test_without_a_val_split_paintings_are_held_out(paintings):
+    corpus = read_corpus(str(paintings / "train"), 1)
+    assert {title: len(each) for title, each in corpus.sources.items()} == {
+        "paintings/train": 2,
+        "synthetic": 1,
+    }
+    assert len(corpus.validation) == 1
+
+
+def test_orthogonalising_nears_the_polar_factor():
+    torch.manual_seed(0)
+    matrix = torch.randn(48, 16)
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, 2) < 0.35
+
+
+def test_wrong_checkpoints_are_named(tmp_path):
+    cut, foreign = tmp_path / "cut.safetensors", tmp_path / "foreign.safetensors"
+    cut.write_bytes(shipped_weights("tcsmaf").read_bytes()[:100_000])
+    save_file({"weight": torch.zeros(1)}, foreign)
+    for path in (cut, foreign):
+        with pytest.raises(BadInput, match="is cut off, or is not a checkpoint"):
+            read_card(path, "tcsmaf")
+    with pytest.raises(BadInput, match="holds weights for ssgr, not tcsmaf"):
+        read_card(shipped_weights("ssgr"), "tcsmaf")
+
+
+@pytest.mark.parametrize("name", ["segmenter", *(entry.name for entry in entries() if entry.weights)])
+def test_each_shipped_card_is_the_one_in_its_checkpoint(name):
+    weights = shipped_weights(name)
+    assert weights.with_suffix(".md").read_text(encoding="utf-8") == read_card(weights, name).markdown()
