@@ -1,0 +1,26 @@
+"""Data flows one way, so imports do too."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MAY_IMPORT = {
+    "bench/core": "core",
+    "datasets": "core datasets",
+    "masks": "core datasets masks",
+    "methods": "core datasets masks methods",
+    "baselines": "core datasets masks methods baselines",
+    "bench/metrics": "core datasets methods metrics",
+    "reports": "core datasets reports",
+    "bench/engine": "core datasets masks methods baselines metrics reports engine",
+}
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_a_package_imports_only_those_below_it(folder):
+    source = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / folder).rglob("*.py"))
+    imported = set(re.findall(r"^\s*(?:from|import) inkmend\.(\w+)", source, re.MULTILINE))
+    assert imported
+    assert imported <= set(MAY_IMPORT[folder].split())
