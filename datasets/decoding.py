@@ -19,10 +19,11 @@ from inkmend.core.errors import BadInput
 
 MAX_PIXELS = 1_000_000_000
 FORMATS = "PNG, JPEG, TIFF, WebP or BMP"
+MM_PER_INCH = 25.4  # libvips keeps resolution in pixels a millimetre
 
 Samples = NDArray[np.uint8] | NDArray[np.uint16]
 
-_COLOUR_BANDS = {"b-w": 1, "grey16": 1, "srgb": 3, "rgb": 3, "rgb16": 3, "cmyk": 4}
+COLOUR_BANDS = {"b-w": 1, "grey16": 1, "srgb": 3, "rgb": 3, "rgb16": 3, "cmyk": 4}
 
 # Each file is read once, so cached operations would only keep pixels and files open.
 pyvips.cache_set_max(0)
@@ -44,7 +45,7 @@ def opened(path: Path) -> Iterator[pyvips.Image]:
 
 
 def split_alpha(picture: pyvips.Image) -> tuple[pyvips.Image, pyvips.Image | None]:
-    bands = _COLOUR_BANDS[picture.interpretation]
+    bands = COLOUR_BANDS[picture.interpretation]
     return (picture[:bands], picture[bands]) if picture.bands > bands else (picture, None)
 
 
@@ -56,6 +57,14 @@ def stored_values(colour: pyvips.Image) -> Samples:
     top = np.iinfo(values.dtype).max
     light = (top - values[..., :3]).astype(np.uint32) * (top - values[..., 3:])
     return ((light + top // 2) // top).astype(values.dtype)
+
+
+def srgb_values(colour: pyvips.Image) -> NDArray[np.uint8]:
+    """Height x width x 3 in 8-bit sRGB, through the embedded profile if there is one."""
+    if colour.get_typeof("icc-profile-data"):
+        colour = colour.icc_transform("srgb", embedded=True, intent="relative", depth=8)
+    values = eight_bit(stored_values(colour))
+    return values if values.shape[2] == 3 else values.repeat(3, axis=2)
 
 
 def eight_bit(values: Samples) -> NDArray[np.uint8]:
@@ -82,18 +91,21 @@ def _load(path: Path) -> pyvips.Image:
         with BmpImageFile(path) as bitmap:
             _check_size(path, *bitmap.size)
             pixels = np.asarray(bitmap.convert("RGBA" if bitmap.has_transparency_data else "RGB"))
-        return pyvips.Image.new_from_array(pixels, interpretation="srgb")
+            xres, yres = ((dpi or 72) / MM_PER_INCH for dpi in bitmap.info.get("dpi", (0, 0)))
+        return pyvips.Image.new_from_array(pixels, interpretation="srgb").copy(xres=xres, yres=yres)
     # Through a source, because libvips reads brackets in a file name as options.
     source = pyvips.Source.new_from_file(str(path))
     picture = pyvips.Image.new_from_source(source, "", fail_on="error")
     if picture.get_typeof("tile-width"):  # to libvips, a TIFF's missing tile is only a warning
         picture = pyvips.Image.new_from_source(source, "", fail_on="warning")
     _check_size(path, picture.width, picture.height)
-    if picture.format not in ("uchar", "ushort") or picture.interpretation not in _COLOUR_BANDS:
+    if picture.format not in ("uchar", "ushort") or picture.interpretation not in COLOUR_BANDS:
         raise BadInput(
             f"{path} holds {picture.interpretation} samples of type {picture.format}; "
             "save it as grey, RGB or CMYK with 8 or 16 bits a channel."
         )
+    if picture.get_typeof("orientation") and picture.get("orientation") > 4:  # on its side
+        picture = picture.copy(xres=picture.yres, yres=picture.xres)
     return picture.autorot()
 
 

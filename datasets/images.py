@@ -11,7 +11,15 @@ from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.files import atomic
 from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
-from inkmend.datasets.decoding import Samples, eight_bit, opened, palette_indices, split_alpha, stored_values
+from inkmend.datasets.decoding import (
+    Samples,
+    eight_bit,
+    opened,
+    palette_indices,
+    split_alpha,
+    srgb_values,
+    stored_values,
+)
 from inkmend.datasets.label_colours import TOLERANCE, classes_from_colours, nearest_class
 
 HoleColour = Literal["white", "black"]
@@ -43,10 +51,7 @@ def read_image(path: Path) -> Image:
                 f"{path} is transparent at x={x}, y={y}, so its colour there is unknown; "
                 "flatten it, and mark any losses in a mask."
             )
-        if colour.get_typeof("icc-profile-data"):
-            colour = colour.icc_transform("srgb", embedded=True, intent="relative", depth=8)
-        values = eight_bit(stored_values(colour))
-    return values if values.shape[2] == 3 else values.repeat(3, axis=2)
+        return srgb_values(colour)
 
 
 def read_mask(path: Path, hole_colour: HoleColour = "white") -> Hole:
@@ -102,6 +107,17 @@ def read_labels(path: Path) -> Labels:
             "repaint it in a class colour, or erase it."
         )
     return labels
+
+
+def read_sketch(path: Path) -> NDArray[np.uint8]:
+    """A line drawing as one plane, dark on white. Any colour is a line, and transparent is blank."""
+    colour, alpha = _read_layers(path)
+    ink = 255 - eight_bit(colour.min(axis=2))
+    if alpha is not None:
+        ink = (ink.astype(np.uint16) * eight_bit(alpha) // 255).astype(np.uint8)
+    if (ink > 127).mean() > 0.5:
+        raise BadInput(f"{path} is mostly dark; a sketch is dark lines on white, so invert it.")
+    return 255 - ink
 
 
 def write_image(path: Path, array: Image | Labels | Hole) -> None:

@@ -1,0 +1,75 @@
+"""`bench guide`: maps for an expert to correct. In the hole they are read from an automatic restoration.
+
+A blank there would not be neutral: to the guided network a white sketch means bare paper.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from inkmend.core.arrays import Hole, Image
+from inkmend.core.errors import BadInput, MethodFailed
+from inkmend.core.pretrained import offline
+from inkmend.core.progress import note
+from inkmend.datasets.classes import PALETTE
+from inkmend.datasets.images import write_image
+from inkmend.engine.machine import Machine
+from inkmend.engine.restoration.damage import Sources, read_damage
+from inkmend.engine.restoration.destinations import require_free, together
+from inkmend.engine.restoration.filling import Filler, grown
+from inkmend.engine.restoration.legend import gimp_palette, legend
+from inkmend.engine.restoration.options import AUTOMATIC_METHOD, GuideOptions
+from inkmend.engine.restoration.preview import MARK
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.specs import parse_spec
+
+_NAMES = ("semantic.png", "sketch.png", "draft.png", "legend.png", "classes.gpl")
+_REMEDY = "it may hold your edits, so give another --out, or delete it"
+
+
+def write_guides(options: GuideOptions) -> list[Path]:
+    if options.image.is_dir():
+        raise BadInput(f"{options.image} is a folder; `bench guide` takes one image.")
+    sources = Sources(options.image, options.mask)
+    names = _NAMES if options.mask is None else (*_NAMES, "outline.png")
+    files = [options.out / name for name in names]
+    require_free(files, sources.files.values(), False, _REMEDY)
+    damage = read_damage(sources, options.hole_colour)
+    if options.mask is not None:
+        note(f"{options.image}: {damage.describe()}")
+    draft, hole, unknown = damage.scan.srgb(), damage.hole, damage.unknown
+    del damage  # its full-depth samples are the largest thing held
+
+    from inkmend.engine.restoration.maps import require_networks, semantic_map, sketch_map
+
+    machine = Machine(options.device)
+    with offline(options.offline):
+        require_networks(machine.device(), semantic=True, style=False)
+        if unknown.any():
+            filler = Filler(
+                load_restorer(parse_spec(AUTOMATIC_METHOD), machine.device), options.tile, options.seed
+            )
+            try:
+                filler.fill(draft, unknown, unknown, None, f"Drafting {options.image.name}")
+            except MethodFailed as error:
+                raise MethodFailed(f"{options.image} was not drafted: {error}") from error
+        semantic, sketch = semantic_map(draft, machine.device()), sketch_map(draft, machine.device())
+
+    require_free(files, sources.files.values(), False, _REMEDY)
+    with together(files) as hidden:
+        partial = dict(zip(names, hidden, strict=True))
+        write_image(partial["semantic.png"], PALETTE[semantic])
+        write_image(partial["sketch.png"], sketch)
+        write_image(partial["draft.png"], draft)
+        write_image(partial["legend.png"], legend())
+        partial["classes.gpl"].write_text(gimp_palette(), encoding="utf-8", newline="\n")
+        if options.mask is not None:
+            write_image(partial["outline.png"], _outline(hole))
+    return files
+
+
+def _outline(hole: Hole) -> Image:
+    """A transparent layer with a line just outside the hole, so that it hides nothing to be edited."""
+    layer = np.zeros((*hole.shape, 4), np.uint8)
+    layer[grown(hole, 1 + min(hole.shape) // 1000) & ~hole] = (*MARK, 255)
+    return layer

@@ -1,0 +1,34 @@
+"""The note of what was done that goes with every restoration."""
+
+from pathlib import Path
+
+from inkmend.core.files import sha256_of
+from inkmend.core.records import Record
+from inkmend.engine.options import HoleColour
+
+
+class File(Record):
+    name: str
+    sha256: str
+
+    @classmethod
+    def at(cls, path: Path, name: str | None = None) -> "File":
+        return cls(name=name or path.name, sha256=sha256_of(path))
+
+
+class Treatment(Record):
+    format: int = 1
+    date: str
+    method: str
+    weights_sha256: str | None
+    fingerprint: str  # of the method's code, weights and options
+    track: str
+    seed: int
+    tile: int
+    hole_colour: HoleColour
+    hole_fraction: float
+    lossless: bool
+    inputs: dict[str, File]
+    outputs: dict[str, File]
+    versions: dict[str, str]
+    device: str

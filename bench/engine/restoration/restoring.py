@@ -1,0 +1,146 @@
+"""`bench restore`: check every file, then restore each scan and write what was done."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from inkmend.core.errors import BadInput, MethodFailed
+from inkmend.core.pretrained import offline
+from inkmend.core.progress import note
+from inkmend.core.tracks import Track
+from inkmend.datasets.images import write_image
+from inkmend.datasets.scans import is_lossy, read_form, require_fit, write_layer, write_scan
+from inkmend.engine.machine import Machine
+from inkmend.engine.restoration.damage import Damage, read_damage
+from inkmend.engine.restoration.destinations import require_free, together
+from inkmend.engine.restoration.filling import Filler, Maps
+from inkmend.engine.restoration.inlay import inlay
+from inkmend.engine.restoration.jobs import Job, find_jobs
+from inkmend.engine.restoration.options import AUTOMATIC_METHOD, GUIDED_METHOD, RestoreOptions
+from inkmend.engine.restoration.preview import preview, shrunk
+from inkmend.engine.restoration.record import File, Treatment
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.specs import Spec, parse_spec
+
+_REMEDY = "give another --out, or add --overwrite"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    written: list[dict[str, Path]] = field(default_factory=list)  # for each scan, its files by role
+    failed: list[Path] = field(default_factory=list)
+
+
+def restore(options: RestoreOptions) -> Outcome:
+    """A scan on which the method fails is named and left out; the others are still restored."""
+    spec = parse_spec(options.method or (GUIDED_METHOD if options.guided else AUTOMATIC_METHOD))
+    jobs = find_jobs(options)
+    _check(jobs, options, spec)
+    outcome = Outcome()
+    with offline(options.offline):
+        workshop = _Workshop(options, spec)
+        for job in jobs:
+            try:
+                outcome.written.append(workshop.restore(job))
+            except MethodFailed as error:
+                note(f"{job.sources.image} was not restored: {error}")
+                outcome.failed.append(job.sources.image)
+    return outcome
+
+
+def _check(jobs: list[Job], options: RestoreOptions, spec: Spec) -> None:
+    """Decode everything once, so that no bad file is first met hours into the work."""
+    outputs, faults = [], {}
+    for job in jobs:
+        try:
+            form = read_form(job.sources.image)
+            files = job.outputs(form)
+            require_fit(files["restored"], form)
+            outputs += files.values()
+        except BadInput as error:
+            faults[job] = str(error)
+    inputs = [path for job in jobs for path in job.sources.files.values()]
+    require_free(outputs, [*inputs, *filter(None, (spec.file, spec.weights))], options.overwrite, _REMEDY)
+    for job in jobs:
+        try:
+            if job not in faults:
+                note(f"{job.sources.image}: {read_damage(job.sources, options.hole_colour).describe()}")
+        except BadInput as error:
+            faults[job] = str(error)
+    if faults:
+        raise BadInput(" ".join(faults.values()))
+
+
+class _Workshop:
+    """The loaded method, and what guides it."""
+
+    def __init__(self, options: RestoreOptions, spec: Spec) -> None:
+        self.options, self.machine = options, Machine(options.device)
+        self.track = Track.GUIDED if options.guided else Track.INPAINT
+        self.filler = self._filler(spec)
+        if self.track not in self.filler.restorer.tracks:
+            raise BadInput(
+                f"{spec.name} takes no maps; leave out --semantic and --sketch, or use {GUIDED_METHOD}."
+                if options.guided
+                else f"{spec.name} works only from maps; give --semantic and --sketch (see `bench guide`)."
+            )
+        if options.guided:
+            from inkmend.engine.restoration.maps import require_networks
+
+            require_networks(self.machine.device(), semantic=options.semantic is None, style=True)
+            self.drafter = self._filler(parse_spec(AUTOMATIC_METHOD))
+
+    def restore(self, job: Job) -> dict[str, Path]:
+        options, restorer = self.options, self.filler.restorer
+        inputs = {role: File.at(path) for role, path in job.sources.files.items()}
+        damage = read_damage(job.sources, options.hole_colour)
+        scan, hole = damage.scan, damage.hole
+        maps = self._maps(damage, job.sources.image.name) if options.guided else None
+        image = scan.srgb()
+        before = shrunk(image)
+        self.filler.fill(image, damage.unknown, hole, maps, f"Restoring {job.sources.image.name}")
+        inlay(scan, image, hole, damage.unknown)
+
+        files = job.outputs(scan.form)
+        # Again, for a file that has appeared in the meantime.
+        require_free(files.values(), job.sources.files.values(), options.overwrite, _REMEDY)
+        with together(list(files.values())) as hidden:
+            partial = dict(zip(files, hidden, strict=True))
+            write_scan(partial["restored"], scan)
+            write_layer(partial["fill"], scan, hole)
+            write_image(partial["preview"], preview(before, hole, shrunk(image)))
+            record = Treatment(
+                date=datetime.now(UTC).isoformat(timespec="seconds"),
+                method=restorer.name,
+                weights_sha256=restorer.weights_sha256,
+                fingerprint=restorer.fingerprint,
+                track=self.track,
+                seed=options.seed,
+                tile=options.tile,
+                hole_colour=options.hole_colour or "white",
+                hole_fraction=damage.share,
+                lossless=not is_lossy(files["restored"]),
+                inputs=inputs,
+                outputs={role: File.at(partial[role], files[role].name) for role in ("restored", "fill")},
+                versions=self.machine.versions(),
+                device=self.machine.hardware()["device"],
+            )
+            partial["record"].write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        if not record.lossless:
+            note(f"{files['restored']} is a JPEG, which alters pixels outside the mask; PNG and TIFF do not.")
+        return files
+
+    def _filler(self, spec: Spec) -> Filler:
+        return Filler(load_restorer(spec, self.machine.device), self.options.tile, self.options.seed)
+
+    def _maps(self, damage: Damage, name: str) -> Maps:
+        """The user's maps; one that is missing is made as `bench guide` makes it."""
+        from inkmend.engine.restoration.maps import semantic_map, sketch_map, style_of
+
+        draft, device = damage.scan.srgb(), self.machine.device()
+        self.drafter.fill(draft, damage.unknown, damage.unknown, None, f"Drafting {name}")
+        return Maps(
+            semantic_map(draft, device) if damage.semantic is None else damage.semantic,
+            sketch_map(draft, device) if damage.sketch is None else damage.sketch,
+            style_of(draft, device),
+        )

@@ -1,0 +1,87 @@
+"""Cutting a picture into overlapping tiles, and fading each into its neighbours."""
+
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+
+from inkmend.core.arrays import Floats, Hole
+
+CONTEXT = 64  # pixels that a method is shown beyond those taken from it
+FADE = 32  # pixels over which neighbours are mixed
+# Tiles begin on multiples of this, so that a network's strides fall on the same pixels in each.
+_GRID = 16
+_MARGIN = CONTEXT + FADE // 2
+
+Box = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class _Span:
+    """One axis of a tile: it answers for `start` to `stop` of `length`, and half a fade beyond."""
+
+    start: int
+    stop: int
+    length: int
+
+    @property
+    def kept(self) -> slice:
+        return slice(max(self.start - FADE // 2, 0), min(self.stop + FADE // 2, self.length))
+
+    def shown(self, damaged: Hole) -> slice:
+        """The damage along `kept`, with context. An axis that fits in one tile is shown whole."""
+        if self.stop - self.start == self.length:
+            return slice(0, self.length)
+        first, last = (self.kept.start + np.flatnonzero(damaged)[[0, -1]]).tolist()
+        start = max((first - 2 * CONTEXT) // _GRID * _GRID, self.start - _MARGIN, 0)
+        stop = min(-(-(last + 1 + 2 * CONTEXT) // _GRID) * _GRID, self.stop + _MARGIN, self.length)
+        return slice(start, stop)
+
+    def weights(self) -> tuple[Floats, Floats]:
+        """Along `kept`: the weight of the span before this one, and its own."""
+        centres = np.arange(self.kept.start, self.kept.stop, dtype=np.float32) + 0.5
+        before = np.clip(0.5 - (centres - self.start) / FADE, 0, 1) * (self.start > 0)
+        after = np.clip(0.5 + (centres - self.stop) / FADE, 0, 1) * (self.stop < self.length)
+        return before, 1 - before - after
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: _Span
+    columns: _Span
+    shown: Box  # what the method is given
+
+    @property
+    def kept(self) -> Box:
+        return self.rows.kept, self.columns.kept
+
+    @property
+    def pixels(self) -> int:
+        rows, columns = self.shown
+        return int((rows.stop - rows.start) * (columns.stop - columns.start))
+
+    def opacity(self) -> Floats:
+        """Over `kept`. Laid down in reading order at this opacity, tiles end as their weighted mean."""
+        (above, down), (left, across) = self.rows.weights(), self.columns.weights()
+        return np.outer(down, across) / (above[:, None] + np.outer(down, left + across))
+
+
+def tiles_over(wanted: Hole, side: int) -> list[Tile]:
+    """In reading order, the tiles of at most `side` pixels a side that hold any `wanted` pixel."""
+    tiles = []
+    for rows, columns in product(*(_spans(length, side) for length in wanted.shape)):
+        damage = wanted[rows.kept, columns.kept]
+        if damage.any():
+            shown = rows.shown(damage.any(axis=1)), columns.shown(damage.any(axis=0))
+            tiles.append(Tile(rows, columns, shown))
+    return tiles
+
+
+def _spans(length: int, side: int) -> list[_Span]:
+    if length <= side:
+        return [_Span(0, length, length)]
+    # The picture's edges need no margin, so the first and last spans are longer by one.
+    cells = -(-(length - 2 * _MARGIN) // _GRID)
+    count = -(-cells // ((side - 2 * _MARGIN) // _GRID))
+    cuts = [_MARGIN + cells * index // count * _GRID for index in range(1, count)]
+    return [_Span(start, stop, length) for start, stop in pairwise([0, *cuts, length])]
