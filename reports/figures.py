@@ -72,9 +72,8 @@ def _figures(
         for number, start in enumerate(range(0, len(pictured), length), 1):
             yield (
                 "comparison" + f"-{number}" * (number > 1),
-                f"{'Synthetic paintings' if record.protocol.synthetic else 'Paintings'} drawn by lot. The insets "
-                f"magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}, whatever the methods "
-                "made of it.",
+                f"{'Synthetic paintings' if record.protocol.synthetic else 'Paintings'} drawn by lot. "
+                f"The insets magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}.",
                 comparison_grid(scenes, pictured[start : start + length], letter),
             )
 
@@ -109,5 +108,7 @@ def _saved(figure: Figure) -> tuple[bytes, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
     figure.set_layout_engine("none")  # laid out once is enough
+    for image in (image for axes in figure.axes for image in axes.images):
+        image.set_interpolation("none")  # the PDF gets the pixels themselves
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()

@@ -65,5 +65,4 @@ def _tile(axes: Axes, x: float, y: float, image: Image, square: tuple[int, int, 
 def _show(axes: Axes, image: Image, x: float, y: float, width: float, height: float) -> None:
     if (excess := max(image.shape[:2]) / _PIXELS) > 1:
         image = resize_image(image, *np.ceil(np.array(image.shape[:2]) / excess).astype(int))
-    # "none" puts the pixels themselves into the PDF.
-    axes.imshow(image, extent=(x, x + width, y + height, y), interpolation="none", aspect="auto")
+    axes.imshow(image, extent=(x, x + width, y + height, y), aspect="auto")

@@ -33,7 +33,7 @@ _SYMBOLS = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
 _CJK_FONTS = {"gb2312": "gbsn", "big5": "bsmi"}
-_HANZI = r"""% For Chinese names, load CJKutf8 (pdfLaTeX) or ctex (XeLaTeX, LuaLaTeX). Otherwise code points stand in.
+_HANZI = r"""% Load CJKutf8 or ctex for the Chinese names; without either, code points stand in.
 \ifdefined\xeCJKsetup\providecommand{\inkmendhanzi}[3]{#2}\fi
 \ifdefined\ltjsetparameter\providecommand{\inkmendhanzi}[3]{#2}\fi
 \ifdefined\CJKfamily\providecommand{\inkmendhanzi}[3]{\begin{CJK}{UTF8}{#1}#2\end{CJK}}\fi

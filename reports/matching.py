@@ -80,7 +80,7 @@ def _require_same_images(first: Results, second: Results) -> None:
         elif len(strangers) == len(b) and sizes[0] != sizes[1]:
             detail = f"the first is at size {sizes[0]} and the second at size {sizes[1]}"
         elif len(strangers):
-            detail = f"the pixels of {len(strangers):,} of {len(b):,}, such as {min(strangers)!r}, are not the same"
+            detail = f"{len(strangers):,} of {len(b):,} have other pixels, such as {min(strangers)!r}"
         else:
             detail = "they repeat different ones"
         raise _refusal(
@@ -129,8 +129,8 @@ def _counterpart(cells: list[Shared], cell: Cell, own: pd.DataFrame, run: Result
             raise _refusal(
                 shared.run,
                 run,
-                f"their masks for {describe_cell(cell.mask_kind, cell.mask_ratio)} differ on {len(other):,} of "
-                f"{len(own):,} images, such as {min(other)!r}"
+                f"their masks for {describe_cell(cell.mask_kind, cell.mask_ratio)} differ on "
+                f"{len(other):,} of {len(own):,} images, such as {min(other)!r}"
                 + f" (seeds {seeds[0]} and {seeds[1]})" * (seeds[0] != seeds[1])
                 + "; give both the same --masks and --seed",
             )

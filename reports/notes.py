@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from inkmend.reports.record import MethodRecord, RunRecord
 from inkmend.reports.results import Results
 from inkmend.reports.standings import Standing, shown_metrics
-from inkmend.reports.statistics import LATENCY
+from inkmend.reports.statistics import LATENCY, WITHOUT_INTERVAL
 
 TEST = "paired tests with Holm's correction, at the 5% level"
 LEGEND = (
@@ -66,7 +66,7 @@ def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]
         notes.append(
             "mIoU is measured against the data set's labels."
             if record.protocol.labels_sha256
-            else "mIoU is measured against the segmenter's reading of the original: it shows consistency only."
+            else "mIoU is measured against the segmenter's reading of the original: consistency only."
         )
     if frechet := [labels[name] for name in _FRECHET if name in labels]:
         notes.append(f"{' and '.join(frechet)} values compare only at equal N.")
@@ -75,8 +75,10 @@ def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]
         for standing in standings:
             if reason := standing.rankings[name].withheld:
                 unranked[reason].append(label)
-            if any(math.isfinite(e.value) and not e.has_interval for e in standing.scored(name).values()):
+            bare = any(math.isfinite(e.value) and not e.has_interval for e in standing.scored(name).values())
+            if bare and name not in WITHOUT_INTERVAL:
                 no_interval.append(label)
+    notes += [f"{labels[name]} has no sound interval." for name in WITHOUT_INTERVAL if name in labels]
     if no_interval:
         notes.append(f"Too few paintings for an interval on {_listed(no_interval)}.")
     notes += [f"{_listed(names)}: not ranked where {reason}." for reason, names in unranked.items()]
@@ -94,7 +96,7 @@ def _left_out(standing: Standing, labels: dict[str, str], where: str) -> list[st
             if why := " and ".join(f"{word} on {count:,}" for count, word in counts if count):
                 methods[why].append(method.name)
         notes += [
-            f"† {label} of {_listed(names)}{where} is {why} of {standing.images:,} images, which it leaves out."
+            f"† {label} of {_listed(names)}{where} is {why} of {standing.images:,} images (left out)."
             for why, names in methods.items()
         ]
     return notes
@@ -109,7 +111,7 @@ def timing(standings: list[Standing]) -> list[str]:
     several_tracks = len({method.track for method in slowest}) > 1
     devices = defaultdict(list)
     for method, p95 in slowest.items():
-        facts = [f"p95 {p95:.1f} ms"]
+        facts = [f"p95 {'up to ' * (sum(method in s.rows for s in standings) > 1)}{p95:.1f} ms"]
         if method.peak_memory_mb is not None:
             facts.append(f"peak memory {method.peak_memory_mb:,.0f} MB")
         if (method.batch_size or 1) > 1:

@@ -118,7 +118,7 @@ def _jpeg_uri(image: Image, side: int, budget: int) -> str:
     side = min(side, max(picture.size))
     for quality, scale in ((95, 1), (88, 1), *((80, 0.8**step) for step in range(16))):
         picture.thumbnail((max(1, round(side * scale)),) * 2)
-        picture.save(buffer := io.BytesIO(), "JPEG", quality=quality, subsampling=0, optimize=True)
+        picture.save(buffer := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
         if buffer.tell() <= budget:
             break
     return _uri("jpeg", buffer.getvalue())

@@ -19,14 +19,13 @@ def write_csv(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
 
 def read_csv(path: Path, columns: dict[str, type]) -> pd.DataFrame:
     """An image called `001` or `NA` keeps its name, and floats come back exactly."""
-    table = pd.read_csv(
-        path,
-        usecols=list(columns),
-        dtype=columns,
-        keep_default_na=False,
-        na_values={name: [""] for name, kind in columns.items() if kind is float},
-        float_precision="round_trip",
-    )
-    return table.assign(
-        **{name: table[name].str.removeprefix("'") for name, kind in columns.items() if kind is str}
+    texts = pd.read_csv(path, usecols=list(columns), dtype=str, keep_default_na=False)
+    # Python converts the numbers: pandas' own parser may miss the last digit.
+    return texts.assign(
+        **{
+            name: texts[name].str.removeprefix("'")
+            if kind is str
+            else texts[name].replace("", "nan").to_numpy(object).astype(kind)
+            for name, kind in columns.items()
+        }
     )

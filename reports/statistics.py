@@ -20,7 +20,10 @@ CELL = ["mask_kind", "mask_ratio"]
 _UNITS = 256  # more groups are pooled: pools of independent groups are independent too
 _BLOCKS, _BLOCKS_OF_LARGE_SET, _LARGE_SET = 20, 10, 2000
 _JACKKNIFE_FROM = 7  # degrees of freedom
-_RANGES = {"miou": (0, 1), "fid": (0, math.inf), "fd-dino": (0, math.inf), "is": (1, math.inf)}
+# In simulations, set metrics' intervals cover too rarely on fewer paintings, and the Inception Score's do.
+_SET_INTERVAL_FROM = 20
+WITHOUT_INTERVAL = ("is",)
+_RANGES = {"miou": (0, 1), "fid": (0, math.inf), "fd-dino": (0, math.inf)}
 
 
 def group_keys(cases: pd.DataFrame) -> np.ndarray:
@@ -121,7 +124,8 @@ def _estimate(of: Evidence, method: tuple[str, str], metric: str) -> tuple[float
 
 
 def _set_interval(of: Evidence, metric: str, whole: float, left_out: np.ndarray) -> Interval:
-    if not of.supports_jackknife(left_out):
+    paintings = of.units.max() + 1
+    if metric in WITHOUT_INTERVAL or paintings < _SET_INTERVAL_FROM or not of.supports_jackknife(left_out):
         return NO_INTERVAL
     low, high = uncertainty.jackknife_interval(whole, left_out, of.block_sizes)
     least, most = _RANGES.get(metric, (-math.inf, math.inf))

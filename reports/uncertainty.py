@@ -40,10 +40,8 @@ def median_interval(values: np.ndarray, units: np.ndarray) -> Interval:
     if math.isnan(low):
         return NO_INTERVAL
     reach = min((high - low) / 2, 0.5)
-    return (
-        float(np.quantile(values, 0.5 - reach, method="lower")),
-        float(np.quantile(values, 0.5 + reach, method="higher")),
-    )
+    low, high = np.quantile(values, [0.5 - reach, 0.5 + reach])
+    return float(low), float(high)
 
 
 def mean_test(differences: np.ndarray, units: np.ndarray) -> float:
@@ -76,11 +74,10 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 
 
 def degrees_of_freedom(sizes: np.ndarray) -> float:
-    """Satterthwaite's, were all of a unit's images alike: K - 1 for K equal units, fewer if one dominates."""
+    """Satterthwaite's, for the jackknife variance: K - 1 for K equal units, and fewer for unequal ones."""
     share = sizes / sizes.sum()
     scale = np.square(share / (1 - share))
-    shift = np.square(share).sum() / 2 - share
-    covariance = np.eye(len(sizes)) + shift[:, None] + shift  # of the units' residuals
+    covariance = np.diag(1 / share) - 1  # of the units' mean residuals, were all images independent
     return float((scale @ np.diag(covariance)) ** 2 / (scale @ np.square(covariance) @ scale))
 
 

@@ -1,0 +1,139 @@
+import dataclasses
+import shutil
+
+import pandas as pd
+import pytest
+
+from inkmend.cli.app import main
+from inkmend.core.errors import BadInput, NotComparable
+from inkmend.reports import gallery
+from inkmend.reports.merging import merge
+from inkmend.reports.report import report
+from inkmend.reports.results import Results, picture_path
+from inkmend.reports.terminal import render
+
+MINE = [("mine", 2, {"device": None})]
+
+
+def with_metric(run, name, **fields):
+    metrics = run.record.metrics | {name: run.record.metrics[name].model_copy(update=fields)}
+    return dataclasses.replace(run, record=run.record.model_copy(update={"metrics": metrics}))
+
+
+def test_merging_by_content_equals_one_run(make_run, tmp_path):
+    options = {"metrics": ["psnr", "fid"], "images": 24, "holes": "same", "side": 8}
+    ours = make_run(tmp_path / "ours", **options)
+    theirs = make_run(
+        tmp_path / "theirs",
+        MINE,
+        cells=[("masks", "all")],
+        name=lambda i: f"p{23 - i:02d}",
+        dataset="reference",
+        size="native",
+        **options,
+    )
+    together = make_run(tmp_path / "together", [("good", 1), ("poor", 0), *MINE], **options)
+    merge([theirs, ours], tmp_path / "out").write()
+    merged = Results.read(tmp_path / "out")
+    pd.testing.assert_frame_equal(merged.summary, together.summary)
+    assert merged.record.protocol == ours.record.protocol
+    mine = merged.record.methods[-1]
+    copied = picture_path(merged.folder, "box", "20-30", "p03", mine)
+    assert copied.read_bytes() == picture_path(theirs.folder, "masks", "all", "p20", mine).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"images": 11}, "images differ .*12 and the second 11"),
+        ({"images": [*range(11), 99]}, "1 of 12 have other pixels, such as 'p99'"),
+        ({"images": range(50, 62), "size": 512}, "size 256 and the second at size 512"),
+        ({"holes": "other", "seed": 1}, r"masks for box 20-30% differ on 12 of 12 .*seeds 0 and 1"),
+        ({"cells": [("box", "30-40")]}, r"masks differ \(box 20-30% against box 30-40%\)"),
+        ({"group": lambda i: str(i // 2)}, "12 and 6 groups"),
+        ({"labels_sha256": "f" * 64}, "different labels"),
+    ],
+)
+def test_differences_are_named(make_run, tmp_path, change, named):
+    ours = make_run(tmp_path / "a", metrics=["psnr", "miou"])
+    theirs = make_run(tmp_path / "b", MINE, ["psnr", "miou"], **change)
+    with pytest.raises(NotComparable, match=named):
+        merge([ours, theirs])
+
+
+@pytest.mark.parametrize("change", [{"version": 99}, {"definition": "another"}])
+def test_another_definition_is_refused(make_run, tmp_path, change):
+    theirs = with_metric(make_run(tmp_path / "b", MINE), "psnr", **change)
+    with pytest.raises(NotComparable, match="metric psnr"):
+        merge([make_run(tmp_path / "a"), theirs])
+
+
+def test_other_metrics_tracks_and_cells_are_welcome(make_run, tmp_path):
+    runs = [
+        make_run(tmp_path / "a", side=8),
+        make_run(tmp_path / "b", [("good", 1)], cells=[("crack", "30-40")], side=8),
+        make_run(tmp_path / "c", [("led", 9, {"track": "guided"})], ["psnr", "miou"], labels_sha256="f" * 64),
+    ]
+    merger = merge(runs, tmp_path / "out")
+    merged = merger.results
+    assert len(merged.summary) == 3 * 2 * 4
+    assert (merged.summary.n > 0).sum() == 6 + 3 + 2
+    assert merged.record.protocol.labels_sha256 == "f" * 64
+    assert render(merged).count("Damage:") == 3
+    assert all(
+        picture_path(merged.folder, *c, "original") in merger.pictures for c in gallery.sample(merged.cases)
+    )
+
+
+def test_a_name_with_two_fingerprints_stays_two_methods(make_run, tmp_path):
+    first, again = make_run(tmp_path / "v1"), make_run(tmp_path / "copy")
+    changed = make_run(tmp_path / "v2", [("good", 3, {"fingerprint": "new"})])
+    merger = merge([first, again, changed])
+    assert merger.results.scores.method.value_counts().to_dict() == dict.fromkeys(
+        ["good [v1]", "poor", "good [v2]"], 36
+    )
+    assert "good [v1] and good [v2]" in merger.remarks[0]
+
+
+def test_latency_from_other_hardware_is_neither_ranked_nor_mixed(make_run, tmp_path):
+    methods = [("good", 1, {"device": "GPU"}), ("fast", 9, {"device": "GPU"})]
+    other = make_run(tmp_path / "b", methods, cells=[("box", "20-30"), ("box", "30-40")])
+    merger = merge([make_run(tmp_path / "a"), other])
+    timed = merger.results.scores.query("metric == 'latency' and method == 'good'")
+    assert set(timed.mask_ratio) == {"20-30"}
+    assert "left out" in merger.remarks[0]
+    assert "not ranked where the methods were timed on different hardware" in render(merger.results)
+
+
+def test_a_failure_gives_way_to_scores(make_run, tmp_path):
+    failed = make_run(tmp_path / "a", [("good", 0, {"failure": "raised", "fingerprint": "old"})])
+    merged = merge([failed, make_run(tmp_path / "b")]).results
+    assert not merged.failures
+    assert (merged.summary.n == 12).all()
+
+
+def test_no_other_run_is_overwritten(make_run, tmp_path):
+    a, b, c = (make_run(tmp_path / name, [(name, 0)]).folder for name in "abc")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    for folders, out in (([a, b], a), ([a, b], c), ([a], c), ([a, b], tmp_path)):
+        with pytest.raises(BadInput, match="--out"):
+            report(folders, out)
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_the_command(make_run, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, images in (("a", 4), ("b", 4), ("c", 5)):
+        make_run(tmp_path / name, [(name, 0)], ["fid"], images)
+    assert main(["report", "a", "c"]) == 3
+    assert main(["report", "a", "nowhere"]) == 2
+    assert not (tmp_path / "runs").exists()
+    assert main(["report", "a", "b"]) == main(["report", "a", "b"]) == 0
+    assert "FID" in capsys.readouterr().out
+    (merged,) = (tmp_path / "runs").iterdir()
+    page = (merged / "report.html").read_bytes()
+    for source in ("a", "b"):
+        shutil.rmtree(source)
+    (merged / "report.html").unlink()
+    assert main(["report", str(merged)]) == 0
+    assert (merged / "report.html").read_bytes() == page

@@ -1,0 +1,141 @@
+import csv
+import html
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+
+from inkmend.metrics.catalog import METRICS
+from inkmend.reports import lettering
+from inkmend.reports.figures import Drawing
+from inkmend.reports.page import page
+from inkmend.reports.pictures import detail
+from inkmend.reports.publish import publish
+from inkmend.reports.results import Results
+from inkmend.reports.standings import standings_of
+from inkmend.reports.terminal import render
+
+needs_tex = pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
+)
+
+
+def compiled(folder, name):
+    options = {"cwd": folder, "capture_output": True, "text": True, "errors": "replace"}
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name], **options)
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert not re.search(
+        "Overfull|too large|Missing character", (folder / f"{name}.log").read_text("latin-1")
+    )
+    return subprocess.run(["pdftotext", "-raw", f"{name}.pdf", "-"], **options).stdout
+
+
+def test_names_survive_a_runs_files(awkward_run):
+    read = Results.read(awkward_run.folder)
+    assert read.scores.equals(awkward_run.scores)
+    assert read.summary.equals(awkward_run.summary)
+
+
+def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
+    methods = [("山水" * 40, 1, {"preset": "compact", "budget": "2 h"}), ("x" * 150 + "\x1b[2J\n", 0)]
+    run = make_run(tmp_path, methods, list(METRICS), synthetic=True, dataset="画" * 90)
+    text = render(run)
+    assert max(map(cell_len, text.splitlines())) <= 100
+    assert "\x1b" not in text
+    for row in run.summary.itertuples():
+        assert f"{row.value:.{METRICS[row.metric].digits}f}" in text
+    for fact in (
+        "(synthetic)",
+        "N = 12",
+        "consistency only",
+        "compact preset, training: 2 h",
+        "equal N",
+        "p95",
+    ):
+        assert fact in " ".join(text.split())
+
+
+def test_the_terminal_needs_neither_matplotlib_nor_torch():
+    code = "import sys, inkmend.reports.terminal; assert not {'matplotlib', 'torch'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_markdown_renders_names_as_text(awkward_run):
+    source = (awkward_run.folder / "tables/inpaint-by-ratio-box.md").read_text("utf-8")
+    rendered = MarkdownIt().enable("table").render(source)
+    assert not re.search("<(i|b|em|script)>", rendered)
+    names = re.findall(r"<tr>\n<td[^>]*>10-20%</td>\n<td[^>]*>(.*)</td>", rendered)
+    assert list(map(html.unescape, names)) == [method.name for method in awkward_run.record.methods[:4]]
+    assert all(fact in rendered for fact in ("PSNR ↑", "<strong>", "<ins>", "N = 24", "1.23 M", "VGG-16"))
+
+
+def test_csv_holds_no_formula_and_the_summarys_numbers(awkward_run):
+    for path in awkward_run.folder.rglob("*.csv"):
+        assert not re.search(r'(^|,)"?=', path.read_text("utf-8-sig"), re.MULTILINE), path
+    with (awkward_run.folder / "tables/inpaint-by-kind-10-20.csv").open(encoding="utf-8-sig") as file:
+        first, second, *_ = csv.DictReader(file)
+    assert (second["method"], first["psnr_mark"], first["parameters"]) == ("'=1+1", "best", "1230000")
+    assert float(first["PSNR ↑"]) == awkward_run.summary.value[0]
+
+
+@needs_tex
+def test_latex_compiles_with_two_packages_alone(awkward_run, tmp_path):
+    shutil.copy(awkward_run.folder / "tables/inpaint-by-ratio-box.tex", tmp_path / "table.tex")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}Text.\input{table}\end{document}"
+    )
+    text = " ".join(compiled(tmp_path, "paper").split())
+    assert all(name in text for name in ("b & <i>%", "=1+1", "[U+5C71]", "30 min on 2 cores"))
+
+
+@needs_tex
+def test_latex_sets_chinese_names(awkward_run, tmp_path):
+    if subprocess.run(["kpsewhich", "gbsnu5c.tfm", "bsmiu75.tfm"], capture_output=True).returncode:
+        pytest.skip("needs LaTeX's CJK package and its Chinese fonts")
+    text = compiled(shutil.copytree(awkward_run.folder / "tables", tmp_path / "tables"), "all")
+    assert "山水畫" in text.replace(" ", "")
+
+
+def test_every_figure_comes_in_both_formats(awkward_run):
+    for name in ("comparison", "mask-ratio", "latency", "distributions"):
+        assert (awkward_run.folder / f"figures/inpaint-{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert (awkward_run.folder / f"figures/inpaint-{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_names_without_a_font_get_stand_ins(monkeypatch):
+    monkeypatch.setattr(lettering, "_CJK_FONTS", ())
+    letter = lettering.Lettering(["telea", "山水", "net-花鸟"])
+    assert [letter(name) for name in ("telea", "山水", "net-花鸟")] == ["telea", "[1]", "[2] net-"]
+    assert letter.key == {"[1]": "山水", "[2]": "net-花鸟"}
+
+
+def test_the_inset_lies_on_lost_brushwork():
+    image, hole = np.full((100, 200, 3), 220, np.uint8), np.zeros((100, 200), bool)
+    image[::4, 100:] = 0
+    hole[10:30, 10:30] = hole[70:80, 150:160] = True
+    top, left, side = detail(image, hole)
+    assert hole[top : top + side, left : left + side].sum() == 100
+
+
+def test_only_our_own_stale_views_are_removed(make_run, tmp_path):
+    publish(make_run(tmp_path, metrics=["fid"]))
+    (tmp_path / "tables/mine.tex").write_text("mine")
+    publish(make_run(tmp_path, [("good", 0, {"failure": "raised"})]))
+    assert {path.name for path in tmp_path.glob("[tf]*/*")} == {"mine.tex", "comparisons.csv"}
+    assert "good (inpaint) failed: raised." in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_page_stays_under_20_mb(make_run, awkward_run, tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
+    run = make_run(tmp_path, [("good", 1)], ["psnr"], images=10_000, side=8)
+    monkeypatch.setattr("inkmend.reports.pictures.Scene.read", lambda *_: noise)
+    monkeypatch.setattr("inkmend.reports.pictures.Scene.damaged", lambda _: noise)
+    png = (awkward_run.folder / "figures/inpaint-comparison.png").read_bytes()
+    size = len(page(run, standings_of(run), [Drawing("grid", "", png, b"")] * 4).encode())
+    assert 10e6 < size < 20e6
