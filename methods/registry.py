@@ -1,8 +1,9 @@
 """The methods that have a name. Listing them imports none of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, unknown_name
@@ -26,6 +27,8 @@ class Entry:
     network: bool = False
     options: bool = False  # whether `load` takes a third argument, the KEY=VALUE options
     plugin: bool = False  # from another package, whose class declares its own tracks
+    library: str | None = None  # a module that it imports, which the extra of the same name as it installs
+    source: str = ""  # where to get a checkpoint, for a network that comes with none
 
     @property
     def weights(self) -> Path | None:
@@ -33,9 +36,31 @@ class Entry:
         return path if self.network and path.is_file() else None
 
     @property
+    def installed(self) -> bool:
+        return self.library is None or find_spec(self.library) is not None
+
+    @property
+    def install_command(self) -> str:
+        return f'pip install ".[{self.name}]"'
+
+    @property
+    def needs(self) -> list[str]:
+        """What the user must supply before it runs."""
+        extra = [] if self.installed else [self.install_command]
+        return extra + [f"{self.name}@FILE"] * (self.network and self.weights is None)
+
+    @property
     def ready(self) -> bool:
         """Whether it runs with nothing more from the user."""
-        return not self.network or self.weights is not None
+        return not self.needs
+
+
+def _inpainter(name: str, description: str) -> Entry:
+    return Entry(name, f"inkmend.baselines.{name.replace('-', '')}:load", description, network=True)
+
+
+def _synthesiser(name: str, description: str, options: bool = True) -> Entry:
+    return replace(_inpainter(name, description), tracks=tuple(Track), options=options)
 
 
 _BUILT_IN = (
@@ -48,9 +73,32 @@ _BUILT_IN = (
         options=True,
     ),
     Entry("tcsmaf", "inkmend.methods.tcsmaf.method:load", "cascaded predictive filtering", network=True),
+    _synthesiser("spade", "synthesis with spatially adaptive normalisation"),
+    _synthesiser("clade", "synthesis with class-adaptive normalisation"),
+    _synthesiser("oasis", "synthesis from labels and noise", options=False),
+    _synthesiser("sdm", "diffusion guided by semantic maps"),
+    _inpainter("aot-gan", "aggregated dilated convolutions"),
+    _inpainter("pconv", "partial convolutions"),
+    _inpainter("misf", "predictive filtering of features and pixels"),
+    _inpainter("coordfill", "a perceptron for each tile"),
+    _inpainter("han", "hourglass attention"),
+    Entry(
+        "lama",
+        "inkmend.baselines.lama:load",
+        "Fourier convolutions (spandrel)",
+        network=True,
+        library="spandrel",
+        source="big-lama.zip at huggingface.co/smartywu/big-lama",
+    ),
     Entry("telea", "inkmend.baselines.classical:telea", "fast marching (OpenCV)"),
     Entry("navier-stokes", "inkmend.baselines.classical:navier_stokes", "fluid dynamics (OpenCV)"),
     Entry("biharmonic", "inkmend.baselines.classical:biharmonic", "thin plate (scikit-image)"),
+    Entry(
+        "patchmatch",
+        "inkmend.baselines.patchmatch:PatchMatch",
+        "patches from the same image (pypatchmatch)",
+        library="patchmatch",
+    ),
 )
 
 

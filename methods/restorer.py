@@ -13,17 +13,29 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput, InkmendError, MethodFailed
 from inkmend.core.files import sha256_of
-from inkmend.methods.card import Card
 from inkmend.methods.contract import accepted
 from inkmend.methods.interface import Method, Problem, Track
 from inkmend.methods.specs import Spec
+
+
+class Provenance(Protocol):
+    """What the tables say of a network: its `Card`, or what is known of a checkpoint without one."""
+
+    @property
+    def preset(self) -> str | None: ...
+
+    @property
+    def parameters(self) -> int: ...
+
+    @property
+    def budget(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,7 @@ class Restorer:
     fingerprint: str  # of its code, weights and options, as far as they can be seen
     foreign: bool  # not ours: it may depend on files that the fingerprint does not cover
     weights_sha256: str | None = None
-    card: Card | None = None
+    card: Provenance | None = None
 
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
         """The method's whole output for each problem, not yet composited."""
@@ -82,9 +94,8 @@ def load_restorer(spec: Spec, device: Callable[[], str]) -> Restorer:
         return _load_foreign(spec)
     target = pkgutil.resolve_name(entry.target)
     if spec.weights is None:
-        return Restorer(
-            spec.name, _Function(target, False), entry.tracks, _digest(entry.name, _our_code()), False
-        )
+        method = target() if inspect.isclass(target) else _Function(target, False)
+        return Restorer(spec.name, method, entry.tracks, _digest(entry.name, _our_code()), False)
     method, card = target(spec.weights, device(), *([spec.options] if entry.options else []))
     weights = sha256_of(spec.weights)
     fingerprint = _digest(entry.name, _our_code(), weights, spec.options)

@@ -61,8 +61,14 @@ def parse_spec(text: str) -> Spec:
         raise BadInput(f"{entry.name} takes no options")
     if at and not entry.network:
         raise BadInput(f"{entry.name} has no weights to replace; leave out @{path}")
+    if not entry.installed:
+        raise BadInput(f"{entry.name} is an extra; in inkmend's checkout, run: {entry.install_command}")
     if not at and not entry.ready:
-        raise BadInput(f"no weights come with {entry.name}; give a checkpoint as {entry.name}@FILE")
+        source = entry.source and f" ({entry.source})"
+        raise BadInput(
+            f"no weights come with {entry.name}; give a checkpoint as {entry.name}@FILE. "
+            f"docs/baselines.md says which files fit{source}"
+        )
 
     name, weights = entry.name, entry.weights
     if at:

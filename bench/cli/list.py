@@ -21,7 +21,8 @@ def _methods() -> dict[str, str]:
     lines = {}
     for entry in entries():
         tracks = "" if entry.plugin else f" [{', '.join(entry.tracks)}]"
-        lines[entry.name] = entry.description + tracks + ("" if entry.ready else f"; needs {entry.name}@FILE")
+        needs = "" if entry.ready else f"; needs {' and '.join(entry.needs)}"
+        lines[entry.name] = entry.description + tracks + needs
     return lines
 
 

@@ -1,0 +1,90 @@
+"""AOT-GAN: aggregated contextual transformations (Zeng et al., arXiv 2104.01431).
+
+Parameter names are those of researchmm/AOT-GAN-for-Inpainting (Apache-2.0).
+"""
+
+from pathlib import Path
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from inkmend.baselines.blocks import doubled, halving, reflected
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
+from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.sizes import Sides
+from inkmend.core.records import Record
+
+_DILATIONS = (1, 2, 4, 8)
+
+
+class Architecture(Record):
+    width: PositiveInt = 64  # of the first layer; the blocks have four times as many channels
+    blocks: PositiveInt = 8
+
+    @classmethod
+    def of(cls, state: State) -> "Architecture":
+        return cls(width=state["encoder.1.weight"].shape[0], blocks=depth(state, "middle.{}.fuse.1.weight"))
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(4, least=4 * (max(_DILATIONS) + 1))  # a reflection must be narrower than the map
+
+
+class AotBlock(nn.Module):
+    """Branches with different dilations, merged, and mixed with the input by a gate on each value."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        for index, dilation in enumerate(_DILATIONS):
+            branch = nn.Sequential(*reflected(width, width // len(_DILATIONS), 3, dilation), nn.ReLU())
+            self.add_module(f"block{index:02}", branch)
+        self.fuse, self.gate = (nn.Sequential(*reflected(width, width)) for _ in range(2))
+
+    def forward(self, features: Tensor) -> Tensor:
+        branches = [self.get_submodule(f"block{index:02}")(features) for index in range(len(_DILATIONS))]
+        gate = self.gate(features)
+        # Not instance norm: the deviation is the unbiased one, and the epsilon is outside the root.
+        gate = (gate - gate.mean((2, 3), keepdim=True)) / (gate.std((2, 3), keepdim=True) + 1e-9)
+        return torch.lerp(features, self.fuse(torch.cat(branches, 1)), (10 * gate - 5).sigmoid())
+
+
+class UpConv(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, 3, padding=1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.conv(doubled(features, align_corners=True))
+
+
+class Generator(nn.Module):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        self.plan, width = plan, plan.width
+        self.encoder = nn.Sequential(
+            *reflected(4, width, 7),
+            nn.ReLU(),
+            halving(width, 2 * width),
+            nn.ReLU(),
+            halving(2 * width, 4 * width),
+            nn.ReLU(),
+        )
+        self.middle = nn.Sequential(*(AotBlock(4 * width) for _ in range(plan.blocks)))
+        self.decoder = nn.Sequential(
+            UpConv(4 * width, 2 * width),
+            nn.ReLU(),
+            UpConv(2 * width, width),
+            nn.ReLU(),
+            nn.Conv2d(width, 3, 3, padding=1),
+        )
+
+    def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        whitened = (2 * images - 1) * (1 - hole) + hole
+        return (self.decoder(self.middle(self.encoder(torch.cat([whitened, hole], 1)))).tanh() + 1) / 2
+
+
+def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
+    state = read_state(weights, "aot-gan")
+    network = fitted(weights, "aot-gan", state, lambda state: Generator(Architecture.of(state)), device)
+    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)

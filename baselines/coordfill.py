@@ -1,0 +1,181 @@
+"""CoordFill: an encoder writes a perceptron for each tile, which paints its pixels (Liu et al., AAAI 2023).
+
+Parameter names are those of NiFangBaAGe/CoordFill (BSD-3-Clause). Its checkpoints hold a batch norm for
+nearly every layer, and its code applies none of them; the same is true here.
+"""
+
+import math
+from itertools import count, pairwise
+from pathlib import Path
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
+from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.sizes import Sides
+from inkmend.core.records import Record
+
+_SHRINK = 8  # of the encoder
+_WRITER = "asap.lowres_stream.out_para.0"
+
+
+class Architecture(Record):
+    width: PositiveInt = 64  # of the first layer; the local stream has twice as many, the global six times
+    blocks: PositiveInt = 6
+    hidden: PositiveInt = 64  # width of the perceptrons' four hidden layers
+    grid: int = Field(32, ge=2)  # tiles a side; the encoder sees 8 pixels a tile. No checkpoint reveals it
+
+    @classmethod
+    def of(cls, state: State) -> "Architecture":
+        values = state[f"{_WRITER}.weight"].shape[0]
+        return cls(
+            width=state["refine.dowm.1.ffc.convl2l.weight"].shape[0],
+            blocks=depth(state, "refine.block{}.add.ffc.convl2l.weight", first=1),
+            hidden=next(hidden for hidden in count(1) if sum(cls(hidden=hidden).layout) >= values),
+        )
+
+    @property
+    def layout(self) -> list[int]:
+        """How a perceptron's values are split: the biases, then the weights, of each layer in turn."""
+        widths = (4, *[self.hidden] * 4, 3)
+        return [size for inputs, outputs in pairwise(widths) for size in (outputs, inputs * outputs)]
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.grid, least=2 * self.grid)
+
+
+def _conv(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, side, stride, (side - 1) // 2, bias=False, padding_mode="reflect")
+
+
+def _pointwise(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 1, bias=False)
+
+
+class SpectralTransform(nn.Module):
+    """The global path of a fast Fourier convolution: every position sees all the others."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Sequential(_pointwise(width, width // 2), nn.ReLU())
+        self.fu = nn.ModuleDict({"conv_layer": _pointwise(width, width), "bn": nn.BatchNorm2d(width)})
+        self.conv2 = _pointwise(width // 2, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = self.conv1(features)
+        spectrum = torch.fft.rfft2(features, norm="ortho")
+        parts = self.fu["conv_layer"](torch.stack([spectrum.real, spectrum.imag], 2).flatten(1, 2)).relu()
+        spectrum = torch.complex(parts[:, 0::2], parts[:, 1::2])
+        return self.conv2(features + torch.fft.irfft2(spectrum, features.shape[2:], norm="ortho"))
+
+
+class Paths(nn.Module):
+    """Convolutions named for the streams that they join: `l2g` leads from the local to the global."""
+
+    def __init__(self, local: int, wide: int, **paths: nn.Module) -> None:
+        super().__init__()
+        self.ffc = nn.ModuleDict({f"conv{name}": path for name, path in paths.items()})
+        self.bn_l = nn.BatchNorm2d(local)
+        self.bn_g = nn.BatchNorm2d(wide) if wide else None
+
+    def forward(self, path: str, features: Tensor) -> Tensor:
+        return self.ffc[f"conv{path}"](features)
+
+
+class AttentionalBlock(nn.Module):
+    """Finds the features that the hole has spoilt, subtracts them, and adds new ones."""
+
+    def __init__(self, local: int, wide: int) -> None:
+        super().__init__()
+        both = local + wide + 1
+        self.mask = Paths(1, 0, l2l=_conv(local, 1), g2l=_conv(wide, 1))
+        self.minus = Paths(local, wide, l2l=_conv(both, local), l2g=_conv(both, wide))
+        self.add = Paths(
+            local,
+            wide,
+            l2l=_conv(local, local),
+            l2g=_conv(local, wide),
+            g2l=_conv(wide, local),
+            g2g=SpectralTransform(wide),
+        )
+
+    def forward(self, local: Tensor, wide: Tensor) -> tuple[Tensor, Tensor]:
+        spoilt = (self.mask("l2l", local) + self.mask("g2l", wide)).sigmoid()
+        both = torch.cat([local, wide, spoilt], 1)
+        local, wide = local - self.minus("l2l", both).relu(), wide - self.minus("l2g", both).relu()
+        return (
+            local + (self.add("l2l", local) + self.add("g2l", wide)).relu(),
+            wide + (self.add("l2g", local) + self.add("g2g", wide)).relu(),
+        )
+
+
+class Encoder(nn.Module):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        width, local, wide = plan.width, 2 * plan.width, 6 * plan.width
+        self.blocks = plan.blocks
+        self.dowm = nn.ModuleDict(  # so spelt in checkpoints
+            {
+                "1": Paths(width, 0, l2l=_conv(4, width, 7)),
+                "2": Paths(2 * width, 0, l2l=_conv(width, 2 * width, 4, 2)),
+                "3": Paths(4 * width, 0, l2l=_conv(2 * width, 4 * width, 4, 2)),
+                "4": Paths(local, wide, l2l=_conv(4 * width, local, 4, 2), l2g=_conv(4 * width, wide, 4, 2)),
+            }
+        )
+        for index in range(plan.blocks):
+            self.add_module(f"block{index + 1}", AttentionalBlock(local, wide))
+
+    def forward(self, features: Tensor) -> Tensor:
+        *stem, fork = self.dowm.values()
+        for layer in stem:
+            features = layer("l2l", features).relu()
+        streams = fork("l2l", features).relu(), fork("l2g", features).relu()
+        for index in range(self.blocks):
+            streams = self.get_submodule(f"block{index + 1}")(*streams)
+        return torch.cat(streams, 1)
+
+
+def _coordinates(rows: int, columns: int, device: torch.device) -> Tensor:
+    """The four inputs for each pixel of a tile. The axes are scaled differently, as in the original."""
+    down = (7 / 8) ** 2 * torch.arange(rows, device=device) * rows / (rows - 1) ** 2
+    across = 7 / 8 * torch.arange(columns, device=device) / (columns - 1)
+    down, across = (2 * math.pi * torch.cartesian_prod(down, across)).unbind(1)
+    return torch.stack([across.cos(), across.sin(), down.cos(), down.sin()], 1)
+
+
+class Generator(nn.Module):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        self.plan = plan
+        self.refine = Encoder(plan)
+        writer = nn.Sequential(nn.Linear(8 * plan.width + 1, sum(plan.layout)))
+        self.asap = nn.ModuleDict({"lowres_stream": nn.ModuleDict({"out_para": writer})})
+
+    def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        grid, known = self.plan.grid, 1 - hole
+        rows, columns = images.shape[2] // grid, images.shape[3] // grid
+
+        # The original blanks after resizing, by when paint from inside the hole's rim has leaked out.
+        small = F.interpolate((2 * images - 1) * known, _SHRINK * grid, mode="bilinear")
+        known = F.interpolate(known, _SHRINK * grid)
+        features = self.refine(torch.cat([small * known, known], 1)).permute(0, 2, 3, 1).flatten(0, 2)
+
+        # The original takes only squares, and appends one over a tile's side.
+        features = F.pad(features, (0, 1), value=(rows * columns) ** -0.5)
+        values = self.get_submodule(_WRITER)(features).split(self.plan.layout, 1)
+        pixels = _coordinates(rows, columns, images.device).expand(len(features), -1, -1)
+        for layer, (bias, weight) in enumerate(zip(values[0::2], values[1::2], strict=True)):
+            inputs = F.leaky_relu(pixels, 0.01) if layer else pixels
+            pixels = torch.baddbmm(bias[:, None], inputs, weight.unflatten(1, (-1, bias.shape[1])))
+        tiles = pixels.view(-1, grid, grid, rows, columns, 3).permute(0, 5, 1, 3, 2, 4)
+        return (tiles.reshape(images.shape).tanh() + 1) / 2
+
+
+def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
+    state = read_state(weights, "coordfill")
+    network = fitted(weights, "coordfill", state, lambda state: Generator(Architecture.of(state)), device)
+    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)

@@ -1,0 +1,55 @@
+"""The label map as the synthesis networks take it, in every track."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from inkmend.core.arrays import Floats, Labels
+from inkmend.core.errors import BadInput
+from inkmend.core.tensors import to_images
+from inkmend.datasets.classes import UNLABELLED, Class
+from inkmend.methods.batching import damaged_batch
+from inkmend.methods.frame import smooth_fill
+from inkmend.methods.guidance.segmenter import Segmenter, load_segmenter
+from inkmend.methods.interface import Problem
+
+
+def require_our_classes(path: Path, classes: int, hint: str = "") -> None:
+    """A network trained on other classes would paint walls for our rivers, and be scored on them."""
+    if classes != len(Class):
+        raise BadInput(
+            f"{path} was trained on {classes} labels, which are not inkmend's {len(Class)} painting classes; "
+            f"give a checkpoint trained on those{hint}"
+        )
+
+
+class LabelReader:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        return load_segmenter(self.device)
+
+    def read(self, problems: Sequence[Problem]) -> list[Labels]:
+        """The given maps, or in the inpaint track the segmenter's. Every pixel gets a class."""
+        maps = [problem.guidance.semantic for problem in problems if problem.guidance is not None]
+        if not maps:  # a grey hole would be read as an object
+            filled = to_images(smooth_fill(*damaged_batch(problems, self.device)))
+            maps = [self.segmenter.segment(image) for image in filled]
+        return [np.where(labels == UNLABELLED, np.uint8(Class.BACKGROUND), labels) for labels in maps]
+
+
+def one_hot(labels: Labels, classes: int) -> Floats:
+    return (labels == np.arange(classes)[:, None, None]).astype(np.float32)
+
+
+def edges(labels: Labels) -> NDArray[np.bool_]:
+    """1 x H x W, true on both sides of each border. Classes stand in for instances, which we do not have."""
+    around = np.pad(labels, 1, "edge")
+    neighbours = np.stack([around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]])
+    return np.asarray((neighbours != labels).any(0, keepdims=True))

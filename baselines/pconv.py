@@ -1,0 +1,109 @@
+"""PConv: a U-Net of partial convolutions (Liu et al., ECCV 2018).
+
+The layer's scaling and the parameter names are those of naoto0804/pytorch-inpainting-with-partial-conv (MIT),
+since the paper's authors published no inpainting network.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state, wrong_network
+from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.sizes import Sides
+from inkmend.core.backbones import standardise
+from inkmend.core.records import Record
+
+_FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3
+
+
+class Architecture(Record):
+    widths: tuple[PositiveInt, ...] = Field(
+        (64, 128, 256, 512, 512, 512, 512), min_length=1
+    )  # a halving each
+
+    @classmethod
+    def of(cls, state: State) -> "Architecture":
+        key = "enc_{}.conv.input_conv.weight"
+        levels = max(depth(state, key, first=1), 1)
+        return cls(widths=tuple(state[key.format(level + 1)].shape[0] for level in range(levels)))
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(2 ** len(self.widths))
+
+
+class Masked(NamedTuple):
+    features: Tensor
+    known: Tensor  # one channel, which holds for all of `features`
+
+
+class PartialConv(nn.Module):
+    """Convolves the known values of the concatenated parts, and divides by how many there were."""
+
+    def __init__(self, inputs: int, outputs: int, side: int, stride: int, bias: bool) -> None:
+        super().__init__()
+        self.side, self.stride = side, stride
+        self.input_conv = nn.Conv2d(inputs, outputs, side, bias=bias)
+        # Checkpoints hold this kernel. A count on one channel gives its result at half the layer's cost.
+        self.mask_conv = nn.Module()
+        self.mask_conv.register_buffer("weight", torch.ones(outputs, inputs, side, side))
+
+    def forward(self, parts: Sequence[Masked]) -> Masked:
+        values = torch.cat([part.features * part.known for part in parts], 1)
+        total = F.conv2d(values, self.input_conv.weight, None, self.stride, self.side // 2)
+        valid = torch.stack([part.features.shape[1] * part.known for part in parts]).sum(0)
+        count = F.avg_pool2d(F.pad(valid, [self.side // 2] * 4), self.side, self.stride, divisor_override=1)
+        mean, known = total / count.clamp_min(1), (count > 0).to(total.dtype)
+        if self.input_conv.bias is not None:
+            mean = mean + self.input_conv.bias[:, None, None] * known
+        return Masked(mean, known)
+
+
+class Layer(nn.Module):
+    def __init__(self, conv: PartialConv, norm: bool, activation: nn.Module) -> None:
+        super().__init__()
+        self.conv, self.activation = conv, activation
+        self.bn = nn.BatchNorm2d(conv.input_conv.out_channels) if norm else nn.Identity()
+
+    def forward(self, *parts: Masked) -> Masked:
+        features, known = self.conv(parts)
+        return Masked(self.activation(self.bn(features)), known)
+
+
+class Generator(nn.Module):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        self.plan = plan
+        for index, (outer, inner) in enumerate(zip((3, *plan.widths), plan.widths, strict=False)):
+            side, deep = _FIRST_KERNELS[index] if index < len(_FIRST_KERNELS) else 3, index > 0
+            down = PartialConv(outer, inner, side, stride=2, bias=False)
+            up = PartialConv(inner + outer, outer, 3, stride=1, bias=not deep)
+            self.add_module(f"enc_{index + 1}", Layer(down, deep, nn.ReLU()))
+            self.add_module(f"dec_{index + 1}", Layer(up, deep, nn.LeakyReLU(0.2) if deep else nn.Identity()))
+
+    def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        levels = range(1, len(self.plan.widths) + 1)
+        skips = [Masked(standardise(images), 1 - hole)]
+        for level in levels:
+            skips.append(self.get_submodule(f"enc_{level}")(skips[-1]))
+        current = skips.pop()
+        for level in reversed(levels):
+            doubled = Masked(*(F.interpolate(maps, scale_factor=2) for maps in current))
+            current = self.get_submodule(f"dec_{level}")(doubled, skips.pop())
+        black, white = (standardise(images.new_full((1, 3, 1, 1), shade)) for shade in (0, 1))
+        return (current.features - black) / (white - black)
+
+
+def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
+    state = read_state(weights, "pconv", under="model")
+    network = fitted(weights, "pconv", state, lambda state: Generator(Architecture.of(state)), device)
+    for key, kernel in state.items():
+        if key.endswith("mask_conv.weight") and not (kernel == 1).all():
+            raise wrong_network(weights, "pconv", f"{key!r} is not all ones")
+    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)

@@ -1,0 +1,102 @@
+"""SDM: the semantic diffusion model (Wang et al., arXiv 2207.00050).
+
+It is SSGR's U-Net and sampler without the sketch and the attribute. Parameter names are those of
+WeilunWang/semantic-diffusion-model (no licence).
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+
+from inkmend.baselines.checkpoints import State, UserCheckpoint, fitted, read_state
+from inkmend.baselines.labels import LabelReader, require_our_classes
+from inkmend.baselines.sizes import Sides
+from inkmend.core.arrays import Image
+from inkmend.core.records import Record
+from inkmend.core.tensors import to_images
+from inkmend.methods.batching import cropped, damaged_batch
+from inkmend.methods.interface import Problem, Track
+from inkmend.methods.ssgr import presets
+from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.diffusion import TRAINING_STEPS
+from inkmend.methods.ssgr.network import UNet
+from inkmend.methods.ssgr.sampler import sample
+
+_FIRST_STEERING = "middle_block.0.in_norm.mlp_shared.0.weight"
+
+
+class Architecture(Record):
+    width: int = Field(256, gt=0, multiple_of=32)  # of the first level; group norm makes 32 groups
+    hidden: PositiveInt = 128  # channels between the label map and each norm's scale and shift
+    factors: tuple[PositiveInt, ...] = (1, 1, 2, 2, 4, 4)  # each level's width over the first's
+    blocks: PositiveInt = 2  # encoder blocks a level
+    attention_levels: tuple[int, ...] = (3, 4, 5)
+
+    @classmethod
+    def of(cls, state: State) -> "Architecture":
+        return cls(hidden=state[_FIRST_STEERING].shape[0], width=state["time_embed.0.weight"].shape[1])
+
+
+class Generator(UNet):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__(
+            presets.Architecture(
+                widths=tuple(factor * plan.width for factor in plan.factors),
+                blocks=plan.blocks,
+                attention_levels=plan.attention_levels,
+                steering_width=plan.hidden,
+                steering_side=3,
+                sketch_width=0,
+                fold=1,
+                lean=False,
+                framed=False,
+                schedule="linear",
+                prediction="noise",
+            )
+        )
+
+
+class Options(Record):
+    """The defaults are the paper's."""
+
+    sampler: Literal["ddim", "ddpm"] = "ddpm"
+    steps: int = Field(TRAINING_STEPS, ge=1, le=TRAINING_STEPS)
+    scale: float = Field(1.5, ge=1, allow_inf_nan=False)  # of the guidance; 1 needs no unconditional pass
+
+    @property
+    def sampling(self) -> presets.Sampling:
+        return presets.Sampling(**self.model_dump(), guidance="joint", sketch_scale=0, temperature=1)
+
+
+class Sdm:
+    tracks = tuple(Track)
+
+    def __init__(self, network: UNet, options: Options, device: str) -> None:
+        self.network, self.sampling, self.device = network, options.sampling, torch.device(device)
+        self.sides, self.labels = Sides(network.plan.multiple), LabelReader(self.device)
+
+    @torch.no_grad()
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        images, hole = damaged_batch(problems, self.device)
+        labels = self.sides.padded(torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device))
+        hole = self.sides.padded(hole)
+        unread_sketch, unread_attribute = torch.zeros_like(hole), labels.new_zeros(len(labels))
+        conditions = Conditions.of(labels.long(), unread_sketch, unread_attribute)
+        seeds = [problem.seed for problem in problems]
+        output = sample(self.network, self.sampling, self.sides.padded(images), hole, conditions, seeds)
+        return to_images(cropped(output, images))
+
+
+def load(weights: Path, device: str, options: Mapping[str, str] | None = None) -> tuple[Sdm, UserCheckpoint]:
+    given = Options.checked(options or {}, "options of sdm")
+
+    def build(state: State) -> Generator:
+        require_our_classes(weights, state[_FIRST_STEERING].shape[1])
+        return Generator(Architecture.of(state))
+
+    network = fitted(weights, "sdm", read_state(weights, "sdm"), build, device)
+    return Sdm(network, given, device), UserCheckpoint.of(network)

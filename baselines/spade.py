@@ -1,0 +1,142 @@
+"""SPADE: spatially adaptive normalisation (Park et al., CVPR 2019). CLADE and OASIS build on its blocks.
+
+Parameter names are those of NVlabs/SPADE (CC BY-NC-SA 4.0).
+"""
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils import spectral_norm  # the parametrization's keys are not those of the checkpoints
+
+from inkmend.baselines.checkpoints import State, UserCheckpoint, fitted, read_state
+from inkmend.baselines.labels import edges, one_hot, require_our_classes
+from inkmend.baselines.sizes import Sides
+from inkmend.baselines.synthesiser import Synthesiser
+from inkmend.core.arrays import Floats, Labels
+from inkmend.core.records import Record
+from inkmend.datasets.classes import Class
+from inkmend.methods.ssgr.blocks import same_conv
+
+
+class Doublings(Record):
+    doublings: int = Field(5, ge=5, le=6)  # both layouts have the same keys and shapes
+
+
+class Options(Doublings):
+    """What a checkpoint does not reveal."""
+
+    edges: bool = False  # whether the last input channel marks borders, and is not a class
+
+
+class Layout(Options):
+    """What SPADE's and CLADE's architectures have in common."""
+
+    width: PositiveInt = 64  # of the last block; the first has 16 times as many channels
+    classes: PositiveInt = len(Class)
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(2**self.doublings)
+
+
+class Architecture(Layout):
+    hidden: PositiveInt = 128  # channels between the label map and each norm's scale and shift
+
+    @classmethod
+    def of(cls, state: State, options: Options) -> "Architecture":
+        hidden, inputs = state["head_0.norm_0.mlp_shared.0.weight"].shape[:2]
+        width = state["conv_img.weight"].shape[1]
+        return cls(width=width, hidden=hidden, classes=inputs - options.edges, **options.model_dump())
+
+
+class SpadeNorm(nn.Module):
+    """Batch norm, then a scale and a shift for each value, convolved from the condition."""
+
+    def __init__(self, width: int, inputs: int, hidden: int, name: str = "param_free_norm") -> None:
+        super().__init__()
+        self.name = name
+        self.add_module(name, nn.BatchNorm2d(width, affine=False))
+        self.mlp_shared = nn.Sequential(same_conv(inputs, hidden), nn.ReLU())
+        self.mlp_gamma, self.mlp_beta = (same_conv(hidden, width) for _ in range(2))
+
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        hidden = self.mlp_shared(condition)
+        return self.get_submodule(self.name)(features) * (1 + self.mlp_gamma(hidden)) + self.mlp_beta(hidden)
+
+
+class ResidualBlock(nn.Module):
+    """`norm(width)` makes a conditional norm, which may append `appended` channels to its result."""
+
+    def __init__(
+        self, inputs: int, outputs: int, norm: Callable[[int], nn.Module], appended: int = 0
+    ) -> None:
+        super().__init__()
+        middle = min(inputs, outputs)
+        self.norm_0, self.conv_0 = norm(inputs), spectral_norm(same_conv(inputs + appended, middle))
+        self.norm_1, self.conv_1 = norm(middle), spectral_norm(same_conv(middle + appended, outputs))
+        self.narrows = inputs != outputs
+        if self.narrows:
+            self.norm_s = norm(inputs)
+            self.conv_s = spectral_norm(nn.Conv2d(inputs + appended, outputs, 1, bias=False))
+
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        condition = F.interpolate(condition, features.shape[2:])
+        branch = self.conv_0(F.leaky_relu(self.norm_0(features, condition), 0.2))
+        branch = self.conv_1(F.leaky_relu(self.norm_1(branch, condition), 0.2))
+        return branch + (self.conv_s(self.norm_s(features, condition)) if self.narrows else features)
+
+
+def to_rgb(conv: nn.Module, features: Tensor) -> Tensor:
+    return (conv(F.leaky_relu(features, 0.2)).tanh() + 1) / 2
+
+
+class Decoder(nn.Module):
+    """The generator of SPADE and of CLADE, which differ only in `norm`."""
+
+    _BLOCKS = ("head_0", "G_middle_0", "G_middle_1", "up_0", "up_1", "up_2", "up_3")
+
+    def __init__(self, plan: Layout, norm: Callable[[int], nn.Module], appended: int = 0) -> None:
+        super().__init__()
+        self.plan = plan
+        widths = [factor * plan.width for factor in (16, 16, 16, 16, 8, 4, 2, 1)]
+        self.fc = same_conv(plan.classes + plan.edges, widths[0])
+        for name, (inputs, outputs) in zip(self._BLOCKS, pairwise(widths), strict=True):
+            self.add_module(name, ResidualBlock(inputs, outputs, norm, appended))
+        self.conv_img = same_conv(plan.width, 3)
+
+    def condition(self, labels: Labels, seed: int) -> Floats:
+        classes = one_hot(labels, self.plan.classes)
+        return np.concatenate([classes, edges(labels)]) if self.plan.edges else classes
+
+    def forward(self, conditions: Tensor) -> Tensor:
+        step = 2**self.plan.doublings
+        features = self.fc(conditions[:, : self.fc.in_channels, ::step, ::step])
+        undoubled = ("head_0", "G_middle_1") if self.plan.doublings == 5 else ("head_0",)
+        for name in self._BLOCKS:
+            if name not in undoubled:
+                features = F.interpolate(features, scale_factor=2)
+            features = self.get_submodule(name)(features, conditions)
+        return to_rgb(self.conv_img, features)
+
+
+class Generator(Decoder):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__(plan, lambda width: SpadeNorm(width, plan.classes + plan.edges, plan.hidden))
+
+
+def load(
+    weights: Path, device: str, options: Mapping[str, str] | None = None
+) -> tuple[Synthesiser, UserCheckpoint]:
+    given = Options.checked(options or {}, "options of spade")
+    state = read_state(weights, "spade")
+    network = fitted(weights, "spade", state, lambda state: Generator(Architecture.of(state, given)), device)
+    one_more = network.plan.classes == len(Class) + 1 and not given.edges
+    require_our_classes(
+        weights, network.plan.classes, ", or +edges=true if the last marks borders" * one_more
+    )
+    return Synthesiser(network, network.plan.sides, device), UserCheckpoint.of(network)

@@ -1,0 +1,40 @@
+"""A network that paints from a label map in one pass, behind the method interface."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from inkmend.baselines.labels import LabelReader
+from inkmend.baselines.sizes import Sides
+from inkmend.core.arrays import Floats, Image, Labels
+from inkmend.core.tensors import to_images
+from inkmend.methods.batching import cropped
+from inkmend.methods.interface import Problem, Track
+
+
+class Painter(Protocol):
+    def condition(self, labels: Labels, seed: int) -> Floats:
+        """Channels x H x W: all that the network is given for one image."""
+
+    def __call__(self, conditions: Tensor, /) -> Tensor:
+        """RGB on 0..1."""
+
+
+class Synthesiser:
+    """It paints the whole image in every track, and never sees the known pixels; the harness composites."""
+
+    tracks = tuple(Track)
+
+    def __init__(self, network: Painter, sides: Sides, device: str) -> None:
+        self.network, self.sides, self.device = network, sides, torch.device(device)
+        self.labels = LabelReader(self.device)
+
+    @torch.no_grad()
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        pairs = zip(self.labels.read(problems), problems, strict=True)
+        maps = np.stack([self.network.condition(labels, problem.seed) for labels, problem in pairs])
+        conditions = torch.from_numpy(maps).to(self.device)
+        return to_images(cropped(self.network(self.sides.padded(conditions)), conditions))
