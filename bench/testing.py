@@ -1,0 +1,20 @@
+"""The regression gate as an assertion, for pytest or any other test runner."""
+
+from os import PathLike
+from pathlib import Path
+
+from inkmend.engine.gate import views
+from inkmend.engine.gate.verdict import check
+from inkmend.reports.results import Results
+
+__all__ = ["assert_no_regression"]
+
+
+def assert_no_regression(
+    run: Results | str | PathLike[str], baseline: str | PathLike[str], *, latency: bool = False
+) -> None:
+    """Fail where `bench check` would exit 1 or 3. `run` is a run's folder, or what `inkmend.run` returned."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    verdict = check(run if isinstance(run, Results) else Results.read(Path(run)), Path(baseline), latency)
+    if verdict.status:
+        raise AssertionError(views.text(verdict))
