@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from inkmend.core.errors import BadInput, InkmendError
 
-COMMANDS = ("run", "score", "export", "masks", "train", "list")
+COMMANDS = ("run", "score", "export", "masks", "check", "study", "train", "restore", "guide", "list")
 
 
 class _Parser(argparse.ArgumentParser):

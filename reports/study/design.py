@@ -1,0 +1,145 @@
+"""`bench study make`: which methods and cases are shown, and the ids that hide them."""
+
+import secrets
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.files import require_own_folder, write_text
+from inkmend.core.progress import note
+from inkmend.core.records import Record
+from inkmend.core.seeds import derive_seed
+from inkmend.core.tracks import Track
+from inkmend.reports import gallery, notes
+from inkmend.reports.pictures import Scene, scene_of
+from inkmend.reports.record import MethodRecord
+from inkmend.reports.results import Results, picture_path
+from inkmend.reports.statistics import CELL
+from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, Case, Key
+from inkmend.reports.study.page import page
+
+IMAGES = 12
+MOST_CRITERIA = 10
+_MOST_MB = 100  # of pictures; a page with more is slow to open, and fails on phones
+
+
+class StudyOptions(Record):
+    run: Path
+    out: Path
+    criteria: tuple[str, ...]
+    methods: tuple[str, ...] | None = None
+    track: Track | None = None
+    images: int | None = Field(default=None, ge=1)
+    show_original: bool = False
+    instructions: str = ""
+    language: Literal["en", "zh"] = "en"
+
+    @field_validator("criteria", "methods", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return [part.strip() for part in given.replace("，", ",").split(",") if part.strip()]
+
+    @field_validator("criteria")
+    @classmethod
+    def _distinct(cls, criteria: tuple[str, ...]) -> tuple[str, ...]:
+        if not 1 <= len(criteria) <= MOST_CRITERIA:
+            raise ValueError(f"name 1 to {MOST_CRITERIA} criteria, such as 'Structure,Colour'")
+        if len({*criteria, OVERALL}) <= len(criteria):
+            raise ValueError(f"name each criterion once, and none {OVERALL!r}")
+        return criteria
+
+
+def make(options: StudyOptions) -> Key:
+    if (options.out / KEY_FILE).exists():
+        raise BadInput(f"{options.out} holds a study, whose answers need its key; give a new --out")
+    require_own_folder(options.out, KEY_FILE)
+    results = Results.read(options.run)
+    methods = _methods(results, options)
+    scenes = _scenes(results, methods, options.images)
+    cases = results.cases.set_index([*CELL, "image"]).loc[[scene.case for scene in scenes]]
+    paintings = [f"group {row.group}" if row.group else row.image_sha256 for row in cases.itertuples()]
+    key = Key(
+        # Unseeded: whoever knew a seed could work out the key from the page.
+        study=secrets.token_hex(8),
+        data=notes.data(results),
+        protocol_hash=results.record.protocol_hash,
+        track=methods[0].track,
+        original_shown=options.show_original or not all(scene.has_hole for scene in scenes),
+        instructions=options.instructions,
+        criteria=options.criteria,
+        methods=tuple(method.name for method in methods),
+        fingerprints=tuple(method.fingerprint for method in methods),
+        cases=tuple(
+            Case(
+                mask_kind=scene.case[0],
+                mask_ratio=scene.case[1],
+                image=scene.case[2],
+                painting=int(painting),
+                items=tuple(secrets.token_hex(8) for _ in methods),
+            )
+            for scene, painting in zip(scenes, np.unique(paintings, return_inverse=True)[1], strict=True)
+        ),
+    )
+    html = page(key, scenes, options.language)
+    write_text(options.out / KEY_FILE, key.model_dump_json(indent=2) + "\n")
+    write_text(options.out / PAGE_FILE, html)
+    return key
+
+
+def _methods(results: Results, options: StudyOptions) -> list[MethodRecord]:
+    """Of one track: raters would otherwise rank methods that were not given the same."""
+    methods = [method for method in results.record.methods if options.track in (None, method.track)]
+    if not methods:
+        raise BadInput(f"the run in {results.folder} has no {options.track} track; leave out --track")
+    if options.methods is not None:
+        names = dict.fromkeys(method.name for method in methods)
+        for name in options.methods:
+            if name not in names:
+                raise unknown_name("method", name, names)
+        methods = [method for method in methods if method.name in options.methods]
+    for method in methods:
+        if method.failure and options.methods:
+            raise BadInput(f"{method.name} failed in this run ({method.failure}); take it out of --methods")
+        if method.failure:
+            note(notes.printable(f"{method.name} is left out, as it failed in this run."))
+    methods = [method for method in methods if not method.failure]
+    if not methods:
+        raise BadInput(f"no method of the run in {results.folder} is left to show")
+    if len(tracks := dict.fromkeys(method.track for method in methods)) > 1:
+        raise BadInput(f"tracks never share a ranking; choose one with --track: {', '.join(tracks)}")
+    return methods
+
+
+def _scenes(results: Results, methods: list[MethodRecord], count: int | None) -> list[Scene]:
+    """Drawn by content, never from whatever pictures there are: a run also keeps its worst cases."""
+    cases, sample = results.cases, gallery.sample(results.cases)
+    if count and count > len(cases):
+        raise BadInput(f"--images is {count:,}, and the run has {len(cases):,}; ask for fewer")
+    lots = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
+    rest = cases.assign(lot=lots).sort_values(["lot", "image"])[[*CELL, "image"]]
+    chosen = list(dict.fromkeys([*sample, *rest.itertuples(index=False, name=None)]))[: count or IMAGES]
+
+    scenes: list[Scene] = []
+    for case in chosen:
+        scene = scene_of(results, case, methods)
+        if scene is None or len(scene.methods) < len(methods):
+            fewer = f", or ask for --images {len(scenes)}" * bool(scenes)
+            raise BadInput(
+                f"{results.folder} lacks pictures of {case[2]}; repeat the run with --save-images{fewer}"
+            )
+        scenes.append(scene)
+    shown: list[MethodRecord | str] = ["original", *methods]
+    size_mb = (
+        sum(picture_path(results.folder, *c, what).stat().st_size for c in chosen for what in shown) / 1e6
+    )
+    if size_mb > _MOST_MB:
+        raise BadInput(
+            f"these pictures take {size_mb:,.0f} MB, and a page holds {_MOST_MB}; ask for fewer --images or "
+            "--methods, or run at a smaller --size"
+        )
+    return scenes

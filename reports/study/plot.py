@@ -1,0 +1,57 @@
+"""The plot of a study: a panel for each criterion, with each method's score and interval."""
+
+import math
+from pathlib import Path
+
+import matplotlib.style
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from inkmend.core.files import atomic
+from inkmend.reports.lettering import Lettering
+from inkmend.reports.study.key import TOP_RATING
+from inkmend.reports.study.scoring import Outcome
+
+_COLUMNS = 3
+
+
+def save_plot(outcome: Outcome, stem: Path) -> dict[str, str]:
+    """As PNG and PDF. Returns what each numbered stand-in stands for, where a name could not be drawn."""
+    letter = Lettering([*outcome.key.methods, *outcome.scores["criterion"].unique()])
+    style = {
+        **sns.axes_style("whitegrid", {"grid.color": "0.92"}),
+        "font.family": letter.fonts,
+        "font.size": 8,
+        "text.parse_math": False,  # a name may hold dollar signs
+        "pdf.fonttype": 42 if len(letter.fonts) == 1 else 3,  # matplotlib cannot embed every CJK font as 42
+    }
+    with matplotlib.style.context(["default", style]):
+        figure = _figure(outcome, letter)
+        for suffix in (".png", ".pdf"):
+            with atomic(stem.with_suffix(suffix)) as partial:
+                figure.savefig(
+                    partial, dpi=200, metadata={"CreationDate": None} if suffix == ".pdf" else None
+                )
+    return letter.key
+
+
+def _figure(outcome: Outcome, letter: Lettering) -> Figure:
+    key, criteria = outcome.key, outcome.scores.groupby("criterion", sort=False)
+    rows = math.ceil(criteria.ngroups / _COLUMNS)
+    columns = math.ceil(criteria.ngroups / rows)
+    labels, places = [letter(method) for method in key.methods], range(len(key.methods))
+    line_inches = 0.14 + 0.13 * max(label.count("\n") + 1 for label in labels)
+    figure = Figure((7.0, 0.3 + rows * (0.6 + line_inches * len(labels))), layout="constrained")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    colours = sns.color_palette("colorblind", len(labels))
+    for axes, (criterion, own) in zip(panels, criteria, strict=False):
+        axes.hlines(places, own["ci_low"], own["ci_high"], colors=colours, linewidth=1.3)
+        axes.scatter(own["score"], places, c=colours, s=22, zorder=3, clip_on=False)
+        axes.set_title(letter(criterion, 30), fontsize=9)
+        axes.set(xlim=(0, TOP_RATING), xticks=range(TOP_RATING + 1), ylim=(len(labels) - 0.5, -0.5))
+        axes.set_yticks(places, labels)
+    for axes in panels[criteria.ngroups :]:
+        axes.remove()
+    facts = f"raters: {len(outcome.panel.raters)}, images: {len(key.cases)}, {key.track} track"
+    figure.supxlabel(f"Mean rating and 95% interval ({facts})", fontsize=8)
+    return figure

@@ -1,0 +1,89 @@
+"""A study's outcome as text, as Markdown and in files."""
+
+import math
+from pathlib import Path
+
+from rich.cells import cell_len, set_cell_size
+
+from inkmend.core.files import write_text
+from inkmend.reports.comparisons import Mark
+from inkmend.reports.notes import TEST, printable
+from inkmend.reports.spreadsheet import write_csv
+from inkmend.reports.study.key import OVERALL, TOP_RATING
+from inkmend.reports.study.plot import save_plot
+from inkmend.reports.study.scoring import Outcome
+from inkmend.reports.tables import _escaped as escaped
+
+MARKER = "ratings.csv"
+_SIGNS = {Mark.BEST: " *", Mark.TIED: " ="}
+
+
+def write(outcome: Outcome, folder: Path) -> None:
+    for name in ("ratings", "scores", "comparisons", "agreement"):
+        # Excel reads Chinese names rightly only after a byte-order mark.
+        write_csv(folder / f"{name}.csv", getattr(outcome, name), encoding="utf-8-sig")
+    stand_ins = save_plot(outcome, folder / "scores")
+    write_text(folder / "scores.md", _markdown(outcome, stand_ins))
+
+
+def text(outcome: Outcome) -> str:
+    """A block for each criterion, so that the width does not grow with their number."""
+    (_, *criteria), *rows = ([printable(cell) for cell in row] for row in _table(outcome))
+    width = max(cell_len(row[0]) for row in rows)
+    lines = [printable(_caption(outcome))]
+    for column, criterion in enumerate(criteria, 1):
+        lines += ["", criterion]
+        lines += [f"  {set_cell_size(row[0], width)}  {row[column]}" for row in rows if row[column]]
+    return "\n".join([*lines, "", *map(printable, _notes(outcome))])
+
+
+def _markdown(outcome: Outcome, stand_ins: dict[str, str]) -> str:
+    header, *rows = ([escaped(cell) for cell in row] for row in _table(outcome))
+    table = "\n".join(f"| {' | '.join(row)} |" for row in [header, [":--"] * len(header), *rows])
+    below = [*_notes(outcome), *(f"In the plot, {tag} is {name}." for tag, name in stand_ins.items())]
+    return f"{escaped(_caption(outcome))}\n\n{table}\n\n" + "".join(f"- {escaped(note)}\n" for note in below)
+
+
+def _table(outcome: Outcome) -> list[list[str]]:
+    criteria = list(outcome.scores["criterion"].unique())
+    cells = {
+        (row.method, row.criterion): _entry(row.score, row.ci_low, row.ci_high) + _SIGNS.get(row.mark, "")
+        for row in outcome.scores.itertuples()
+    }
+    agreed = {
+        row.criterion: _entry(row.alpha, row.ci_low, row.ci_high) for row in outcome.agreement.itertuples()
+    }
+    return [
+        ["Method", *criteria],
+        *([method, *(cells[method, name] for name in criteria)] for method in outcome.key.methods),
+        ["(agreement)", *(agreed.get(name, "") for name in criteria)],
+    ]
+
+
+def _entry(value: float, low: float, high: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return f"{value:.2f}" + f" [{low:.2f}, {high:.2f}]" * (not math.isnan(low))
+
+
+def _caption(outcome: Outcome) -> str:
+    key, raters = outcome.key, len(outcome.panel.raters)
+    return (
+        f"Mean ratings from 0 to {TOP_RATING}. Raters: {raters}. Images: {len(key.cases)}, "
+        f"{'with' if key.original_shown else 'without'} the original in view. Track: {key.track}. "
+        f"Drawn from: {key.data}."
+    )
+
+
+def _notes(outcome: Outcome) -> list[str]:
+    scores, notes = outcome.scores, []
+    if (scores["mark"] != "").any():
+        notes.append(f"Marks: * best, = tied for best ({TEST}).")
+    if scores["ci_low"].notna().any():
+        notes.append("Brackets hold 95% intervals, with both raters and paintings taken as samples.")
+    if scores["ci_low"].isna().any():
+        notes.append("An interval needs two raters, two paintings, and ratings that are not all equal.")
+    if len(outcome.key.criteria) > 1:
+        notes.append(f"{OVERALL} is the mean of the criteria.")
+    notes.append("Agreement is Krippendorff's ordinal alpha: 1 is perfect, 0 is chance.")
+    return notes + outcome.panel.left_out

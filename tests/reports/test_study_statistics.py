@@ -1,0 +1,89 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from inkmend.reports.study import agreement, crossed
+
+_ = math.nan
+# Krippendorff's worked example of four observers, in "Computing Krippendorff's Alpha-Reliability" (2011).
+OBSERVERS = [
+    [1, 2, 3, 3, 2, 1, 4, 1, 2, _, _, _],
+    [1, 2, 3, 3, 2, 2, 4, 1, 2, 5, _, 3],
+    [_, 3, 3, 3, 2, 3, 4, 2, 2, 5, 1, _],
+    [1, 2, 3, 3, 2, 4, 4, 1, 2, 5, 1, _],
+]
+# Shrout and Fleiss (1979), four judges of six targets. Mean squares: 32.49, 11.24 and, residual, 1.02.
+JUDGES = [[9, 6, 8, 7, 10, 6], [2, 1, 4, 1, 5, 2], [5, 3, 6, 2, 6, 4], [8, 2, 8, 6, 9, 7]]
+DESIGNS = [(3, [1] * 12), (10, [1] * 12), (40, [1] * 12), (10, [5, 3, 1, 1, 1, 1])]
+
+
+def simulated(rng, raters, paintings):
+    """Two equally good methods, as rater x case x method. The scale is symmetric about the true mean, 2.5."""
+
+    def effect(spread, *shape):
+        return rng.normal(0, spread, shape)
+
+    count = paintings.max() + 1
+    of_painting = effect(0.6, 1, count, 1) + effect(0.4, 1, count, 2)
+    of_rater = effect(0.5, raters, 1, 1) + effect(0.3, raters, 1, 2)
+    felt = 2.5 + of_rater + of_painting[:, paintings] + effect(0.6, raters, len(paintings), 2)
+    return felt.round().clip(0, 5)
+
+
+def test_alpha_matches_the_published_example():
+    assert agreement.alpha(np.array(OBSERVERS)) == pytest.approx(0.815, abs=0.0005)
+
+
+def test_alpha_is_one_for_equal_raters_and_undefined_without_variety_or_a_second_rater():
+    assert agreement.alpha(np.array([[0, 3, 5]] * 2)) == 1
+    assert math.isnan(agreement.alpha(np.full((3, 4), 2)))
+    assert math.isnan(agreement.alpha(np.array([[0, 3, 5]])))
+
+
+def test_the_interval_follows_from_the_published_mean_squares():
+    table = np.array(JUDGES, float)
+    error = math.sqrt((32.49 + 11.24 - 1.02) / 24)
+    expected = stats.t.interval(0.95, 3, table.mean(), error)
+    assert crossed.mean_interval(table, np.arange(6)) == pytest.approx(expected, abs=0.002)
+    p = 2 * stats.t.sf(table.mean() / error, 3)
+    assert crossed.mean_test(table, np.arange(6)) == pytest.approx(p, rel=0.002)
+
+
+def test_copies_of_a_painting_add_no_certainty():
+    table = np.array(JUDGES, float)
+    tripled = crossed.mean_interval(np.tile(table, 3), np.tile(np.arange(6), 3))
+    assert tripled == pytest.approx(crossed.mean_interval(table, np.arange(6)))
+
+
+@pytest.mark.parametrize("table", [np.arange(4.0)[None], np.arange(4.0)[:, None], np.full((5, 7), 10 / 3)])
+def test_one_rater_one_painting_or_equal_ratings_give_no_interval(table):
+    assert np.isnan(crossed.mean_interval(table, np.arange(table.shape[1]))).all()
+
+
+def coverage(raters, sizes, trials, alpha_trials):
+    rng, paintings = np.random.default_rng(raters), np.repeat(np.arange(len(sizes)), sizes)
+    studies = [simulated(rng, raters, paintings) for _ in range(trials)]
+    means = np.array([crossed.mean_interval(study[..., 0], paintings) for study in studies])
+    p = np.array([crossed.mean_test(study[..., 0] - study[..., 1], paintings) for study in studies])
+    true = np.mean([agreement.alpha(simulated(rng, 200, np.arange(200))) for _ in range(10)])
+    alphas = np.array([agreement.alpha_interval(study, paintings) for study in studies[:alpha_trials]])
+    return (
+        np.mean((means[:, 0] <= 2.5) & (means[:, 1] >= 2.5)),
+        np.mean(p < 0.05),
+        np.mean((alphas[:, 0] <= true) & (alphas[:, 1] >= true)),
+    )
+
+
+@pytest.mark.parametrize(("raters", "sizes"), DESIGNS)
+def test_intervals_cover_and_equal_methods_are_rarely_told_apart(raters, sizes):
+    covered, told_apart, alpha_covered = coverage(raters, sizes, 600, 60)
+    assert covered >= 0.93
+    assert told_apart <= 0.07
+    assert alpha_covered >= 0.88
+
+
+if __name__ == "__main__":  # the table in docs/study.md
+    for design in DESIGNS:
+        print(design, *(f"{share:.1%}" for share in coverage(*design, 2000, 500)))
