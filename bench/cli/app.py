@@ -11,7 +11,19 @@ from typing import NoReturn
 
 from inkmend.core.errors import BadInput, InkmendError
 
-COMMANDS = ("run", "score", "export", "masks", "check", "study", "train", "restore", "guide", "list")
+COMMANDS = (
+    "run",
+    "score",
+    "export",
+    "report",
+    "check",
+    "restore",
+    "guide",
+    "train",
+    "masks",
+    "study",
+    "list",
+)
 
 
 class _Parser(argparse.ArgumentParser):

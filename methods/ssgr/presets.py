@@ -116,11 +116,11 @@ PRESETS = {
             blind=0.5,
             synthesis=0.06,
             noise_bias=3,
-            perceptual=0.5,
-            closing_from=0.85,
-            closing_crops=3,
+            perceptual=0.3,
+            closing_from=0.8,
+            closing_crops=2,
         ),
-        steps=5_000,
+        steps=4_000,
         batches=Batches(count=8, side=96, recolour=True),
         optimisation=Optimisation(
             optimiser="muon", rate=3e-3, betas=(0.9, 0.99), decay_from=0.4, weight_decay=0.05, clip=1
