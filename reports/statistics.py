@@ -20,7 +20,7 @@ CELL = ["mask_kind", "mask_ratio"]
 _UNITS = 256  # more groups are pooled: pools of independent groups are independent too
 _BLOCKS, _BLOCKS_OF_LARGE_SET, _LARGE_SET = 20, 10, 2000
 _JACKKNIFE_FROM = 7  # degrees of freedom
-# In simulations, set metrics' intervals cover too rarely on fewer paintings, and the Inception Score's do.
+# In simulations, set metrics' intervals cover too rarely on fewer paintings, and IS's at any N.
 _SET_INTERVAL_FROM = 20
 WITHOUT_INTERVAL = ("is",)
 _RANGES = {"miou": (0, 1), "fid": (0, math.inf), "fd-dino": (0, math.inf)}
