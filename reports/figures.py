@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import matplotlib.style
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from inkmend.core.tracks import Track
@@ -39,17 +37,7 @@ def drawings(results: Results, standings: list[Standing]) -> list[Drawing]:
         [method.name for method in record.methods] + [cell.mask_kind for cell in record.protocol.cells]
     )
     key = "".join(f" {tag} is {name}." for tag, name in letter.key.items())
-    style = {
-        **sns.axes_style("whitegrid", {"grid.color": "0.92"}),
-        "font.family": letter.fonts,
-        "font.size": 8,
-        "lines.linewidth": 1.1,
-        "axes.formatter.useoffset": False,
-        "text.parse_math": False,  # a name may hold dollar signs
-        # Publishers ask for TrueType, as which matplotlib cannot embed every CJK font.
-        "pdf.fonttype": 42 if len(letter.fonts) == 1 else 3,
-    }
-    with matplotlib.style.context(["default", style]):
+    with letter.styled():
         return [
             Drawing(f"{track}-{name}", f"{track.capitalize()} track. {caption}{key}", *_saved(figure))
             for track in Track

@@ -2,7 +2,10 @@
 
 import textwrap
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
+import matplotlib.style
+import seaborn as sns
 from matplotlib import font_manager
 
 from inkmend.reports.notes import printable
@@ -48,6 +51,20 @@ class Lettering:
 
     def __call__(self, name: str, width: int = 24) -> str:
         return textwrap.fill(self._labels[name], width)
+
+    def styled(self) -> AbstractContextManager[None]:
+        """The look of every figure, in these fonts."""
+        style = {
+            **sns.axes_style("whitegrid", {"grid.color": "0.92"}),
+            "font.family": self.fonts,
+            "font.size": 8,
+            "lines.linewidth": 1.1,
+            "axes.formatter.useoffset": False,
+            "text.parse_math": False,  # a name may hold dollar signs
+            # Publishers ask for TrueType, as which matplotlib cannot embed every CJK font.
+            "pdf.fonttype": 42 if len(self.fonts) == 1 else 3,
+        }
+        return matplotlib.style.context(["default", style])
 
 
 def _lacking(family: str, characters: set[str]) -> set[str]:

@@ -59,17 +59,19 @@ def slug(text: str) -> str:
 def markdown(table: Table) -> str:
     metrics = table.metrics
     rows = [
-        [table.axis, "Method", *(_escaped(heading(info)) for info in metrics.values())],
+        [table.axis, "Method", *(markdown_text(heading(info)) for info in metrics.values())],
         [":--", ":--", *["--:"] * len(metrics)],
     ]
     for label, standing in table.sections.items():
         for method, row in standing.rows.items():
-            rows.append([_escaped(label), _escaped(method.name), *(_marked(row[name]) for name in metrics)])
+            rows.append(
+                [markdown_text(label), markdown_text(method.name), *(_marked(row[name]) for name in metrics)]
+            )
     below = [f"{notes.LEGEND} {notes.INTERVALS}", *notes.under_table(table.record, table.standings, metrics)]
     parts = (
-        _escaped(table.caption),
+        markdown_text(table.caption),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        "\n".join(f"- {_escaped(note)}" for note in below),
+        "\n".join(f"- {markdown_text(note)}" for note in below),
     )
     return "\n\n".join(parts) + "\n"
 
@@ -79,7 +81,7 @@ def _marked(entry: Entry) -> str:
     return f"{form.format(entry.text)}{'†' * entry.partial} {entry.interval}".strip()
 
 
-def _escaped(text: str) -> str:
+def markdown_text(text: str) -> str:
     inline = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", notes.printable(text).strip())
     return re.sub(r"^(\d*)([-+.)])(?= )", r"\1\\\2", inline)  # would open a list
 

@@ -4,6 +4,7 @@ They import the heavy packages inside `main`, so that `--help` answers at once.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -53,6 +54,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy code page lacks arrows and Chinese names
+        sys.stdout.reconfigure(errors="replace")
     try:
         options = vars(_parser().parse_args(arguments))
         return int(options.pop("main")(options))

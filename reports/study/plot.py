@@ -3,7 +3,6 @@
 import math
 from pathlib import Path
 
-import matplotlib.style
 import seaborn as sns
 from matplotlib.figure import Figure
 
@@ -18,14 +17,7 @@ _COLUMNS = 3
 def save_plot(outcome: Outcome, stem: Path) -> dict[str, str]:
     """As PNG and PDF. Returns what each numbered stand-in stands for, where a name could not be drawn."""
     letter = Lettering([*outcome.key.methods, *outcome.scores["criterion"].unique()])
-    style = {
-        **sns.axes_style("whitegrid", {"grid.color": "0.92"}),
-        "font.family": letter.fonts,
-        "font.size": 8,
-        "text.parse_math": False,  # a name may hold dollar signs
-        "pdf.fonttype": 42 if len(letter.fonts) == 1 else 3,  # matplotlib cannot embed every CJK font as 42
-    }
-    with matplotlib.style.context(["default", style]):
+    with letter.styled():
         figure = _figure(outcome, letter)
         for suffix in (".png", ".pdf"):
             with atomic(stem.with_suffix(suffix)) as partial:

@@ -12,7 +12,7 @@ from inkmend.reports.spreadsheet import write_csv
 from inkmend.reports.study.key import OVERALL, TOP_RATING
 from inkmend.reports.study.plot import save_plot
 from inkmend.reports.study.scoring import Outcome
-from inkmend.reports.tables import _escaped as escaped
+from inkmend.reports.tables import markdown_text
 
 MARKER = "ratings.csv"
 _SIGNS = {Mark.BEST: " *", Mark.TIED: " ="}
@@ -38,10 +38,12 @@ def text(outcome: Outcome) -> str:
 
 
 def _markdown(outcome: Outcome, stand_ins: dict[str, str]) -> str:
-    header, *rows = ([escaped(cell) for cell in row] for row in _table(outcome))
+    header, *rows = ([markdown_text(cell) for cell in row] for row in _table(outcome))
     table = "\n".join(f"| {' | '.join(row)} |" for row in [header, [":--"] * len(header), *rows])
     below = [*_notes(outcome), *(f"In the plot, {tag} is {name}." for tag, name in stand_ins.items())]
-    return f"{escaped(_caption(outcome))}\n\n{table}\n\n" + "".join(f"- {escaped(note)}\n" for note in below)
+    return f"{markdown_text(_caption(outcome))}\n\n{table}\n\n" + "".join(
+        f"- {markdown_text(note)}\n" for note in below
+    )
 
 
 def _table(outcome: Outcome) -> list[list[str]]:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from inkmend.engine.gate.slots import Move
 from inkmend.engine.gate.verdict import Finding, Verdict, number
 from inkmend.reports.notes import printable
-from inkmend.reports.tables import _escaped as escaped
+from inkmend.reports.tables import markdown_text
 
 
 def text(verdict: Verdict) -> str:
@@ -17,10 +17,10 @@ def text(verdict: Verdict) -> str:
 
 
 def markdown(verdict: Verdict) -> str:
-    points = [f"- {escaped(difference)}" for difference in verdict.differences]
+    points = [f"- {markdown_text(difference)}" for difference in verdict.differences]
     for sentence, moves in _failures(verdict):
-        points += [f"- {escaped(sentence)}", *(f"  - {escaped(move)}" for move in moves)]
-    parts = [f"### {_headline(verdict)}", "\n".join(points), *map(escaped, verdict.notes)]
+        points += [f"- {markdown_text(sentence)}", *(f"  - {markdown_text(move)}" for move in moves)]
+    parts = [f"### {_headline(verdict)}", "\n".join(points), *map(markdown_text, verdict.notes)]
     if verdict.findings:
         rows = [
             ["Method", "Track", "Damage", "Metric", "Baseline", "Run", "Change", "Tolerance", "Result"],
@@ -87,7 +87,7 @@ def _cells(finding: Finding) -> list[str]:
     change = None if before is None or now is None else 0.0 if now == before else now - before
     numbers = zip((before, now, change, finding.allowed), (5, 5, 3, 3), strict=True)
     return [
-        *map(escaped, finding.place),
+        *map(markdown_text, finding.place),
         *("–" if value is None else number(value, digits) for value, digits in numbers),
         "**failed**" if finding.problem else "better" if finding.better else "passed",
     ]
