@@ -1,5 +1,6 @@
 """The one way in and out for paintings, masks and label maps."""
 
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -20,10 +21,11 @@ from inkmend.datasets.decoding import (
     srgb_values,
     stored_values,
 )
-from inkmend.datasets.label_colours import TOLERANCE, classes_from_colours, nearest_class
+from inkmend.datasets.label_colours import EDGE_REACH, TOLERANCE, classes_from_colours, nearest_class
 
 HoleColour = Literal["white", "black"]
 
+_LABEL_BLOCK = 1024
 _SAVE_OPTIONS: dict[str, dict[str, int]] = {
     ".png": {},
     ".tif": {},
@@ -97,7 +99,7 @@ def read_labels(path: Path) -> Labels:
             )
         return labels
 
-    labels, stray = classes_from_colours(values, painted)
+    labels, stray = _classes_by_blocks(values, painted)
     if stray.any():
         # The commonest is the colour that was chosen; a stroke's rim shows only mixes of it.
         colours, counts = np.unique(values[stray], axis=0, return_counts=True)
@@ -178,9 +180,22 @@ def _white_part(path: Path, level: Samples) -> Hole:
     return level > top // 2
 
 
+def _classes_by_blocks(colours: Image, painted: NDArray[np.bool_]) -> tuple[Labels, NDArray[np.bool_]]:
+    """Unmixing takes some 50 bytes a pixel, too much for a whole scroll, and looks only a short way."""
+    labels, stray = np.empty(painted.shape, np.uint8), np.empty_like(painted)
+    margin = 2 * EDGE_REACH
+    for corner in product(*(range(0, side, _LABEL_BLOCK) for side in painted.shape)):
+        block = tuple(slice(start, start + _LABEL_BLOCK) for start in corner)
+        around = tuple(slice(max(start - margin, 0), start + _LABEL_BLOCK + margin) for start in corner)
+        inner = tuple(slice(min(start, margin), min(start, margin) + _LABEL_BLOCK) for start in corner)
+        found = classes_from_colours(colours[around], painted[around])
+        labels[block], stray[block] = (part[inner] for part in found)
+    return labels, stray
+
+
 def _stored_ids(path: Path, values: NDArray[np.uint8], painted: NDArray[np.bool_]) -> Labels | None:
     """The ids in a file's grey levels or palette indices; None if it is a map of class colours."""
-    shown = values[painted]
+    shown = values.reshape(-1, values.shape[2]) if painted.all() else values[painted]
     grey = (shown == shown[:, :1]).all()
     if grey and _is_id(shown).all():
         return values[..., 0]
