@@ -40,7 +40,8 @@ class Damage:
         count = int(np.count_nonzero(self.hole))
         if not count:
             return "the mask marks nothing (0% of the image)"
-        return f"the hole covers {self.share:.1%} of the image ({count:,} pixel{'s' * (count != 1)})"
+        share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
+        return f"the hole covers {share} of the image ({count:,} pixel{'s' * (count != 1)})"
 
 
 def read_damage(sources: Sources, hole_colour: HoleColour | None) -> Damage:
