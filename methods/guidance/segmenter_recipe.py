@@ -25,6 +25,7 @@ _MOST_VIEWS_A_PAINTING = 4
 
 class Preset(Plan):
     width: int
+    batches: Batches
 
 
 PRESETS = {

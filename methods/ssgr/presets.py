@@ -57,6 +57,7 @@ class Stages(Record):
 class Preset(Plan):
     architecture: Architecture
     sampling: Sampling
+    batches: Batches
     stages: Stages
 
 

@@ -34,7 +34,7 @@ class SsgrRecipe:
         if preset.stages.perceptual:
             vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
         labels, styles = self._read_maps()
-        self.crops = Crops([painting.image for painting in setting.corpus.paintings], labels, preset.batches)
+        self.crops = Crops([painting.image for painting in setting.corpus.paintings], labels)
 
         clusters = cluster_styles(styles, setting.seed)
         curve = ", ".join(f"{count}: {score:.3f}" for count, score in clusters.silhouettes.items())
@@ -64,7 +64,7 @@ class SsgrRecipe:
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
         stages, diffusion = self.preset.stages, self.diffusion
-        batch = self.crops.draw(rng, self.setting.device)
+        batch = self.crops.draw(self.preset.batches, rng, self.setting.device)
         images = batch.images
         hole, conditions = self.pose(batch, rng, progress)
         canvas = canvas_for(self.preset.architecture, images, hole)

@@ -24,25 +24,29 @@ class Architecture(Record):
         return 8 * self.fold
 
 
-class Losses(Record):
-    """The weights of Eq. 16."""
+class Phase(Record):
+    """A stretch of the training: its crops, and the weights of Eq. 16."""
 
+    start: float  # share of the budget
+    batches: Batches
     l1: float
-    perceptual: float
-    style: float
-    adversarial: float
     squared: float = 0.0  # squared error over that of the smooth fill; not in the paper
-    closing_from: float = 0.0  # share of the budget after which VGG and the discriminator join
-    closing_crops: int | None = None  # how many crops of a batch they see; None is all
+    perceptual: float = 0.0
+    style: float = 0.0
+    adversarial: float = 0.0
+    judged_crops: int | None = None  # how many crops of a batch VGG and the discriminator see; None is all
+
+
+class Preset(Plan):
+    architecture: Architecture
+    phases: tuple[Phase, ...]
     vgg_stages: int = 5
     discriminator_width: int = 64
     discriminator_rate: float = 1e-5
 
 
-class Preset(Plan):
-    architecture: Architecture
-    losses: Losses
-
+_SMALL_CROPS = Batches(count=8, side=96, recolour=True)
+_LARGE_CROPS = Batches(count=4, side=160, recolour=True)
 
 _RECONSTRUCTED = (
     "A reconstruction: the authors released no code, and widths, decoders and losses follow MISF.",
@@ -62,9 +66,12 @@ PRESETS = {
             fold=1,
             framed=False,
         ),
-        losses=Losses(l1=1, perceptual=1, style=250, adversarial=0.1),
+        phases=(
+            Phase(
+                start=0, batches=Batches(count=12, side=256), l1=1, perceptual=1, style=250, adversarial=0.1
+            ),
+        ),
         steps=500_000,
-        batches=Batches(count=12, side=256),
         optimisation=Optimisation(optimiser="adam", rate=1e-4, betas=(0.1, 0.9)),
         average=0,
         departures=_RECONSTRUCTED,
@@ -81,20 +88,24 @@ PRESETS = {
             fold=2,
             framed=True,
         ),
-        losses=Losses(
-            l1=1,
-            squared=0.1,
-            perceptual=0.05,
-            style=10,
-            adversarial=0.002,
-            closing_from=0.85,
-            closing_crops=3,
-            vgg_stages=4,
-            discriminator_width=16,
-            discriminator_rate=2e-4,
+        phases=(
+            Phase(start=0, batches=_SMALL_CROPS, l1=1, squared=0.1),
+            Phase(start=0.65, batches=_LARGE_CROPS, l1=0.25, squared=0.15),
+            Phase(
+                start=0.9,
+                batches=_LARGE_CROPS,
+                l1=0.25,
+                squared=0.15,
+                perceptual=0.02,
+                style=4,
+                adversarial=0.001,
+                judged_crops=1,
+            ),
         ),
+        vgg_stages=4,
+        discriminator_width=16,
+        discriminator_rate=2e-4,
         steps=10_000,
-        batches=Batches(count=8, side=96, recolour=True),
         optimisation=Optimisation(
             optimiser="muon", rate=3e-3, betas=(0.9, 0.99), decay_from=0.4, weight_decay=0.05, clip=1
         ),

@@ -25,13 +25,13 @@ class TcsmafRecipe:
         vgg16(
             setting.device
         )  # so that missing weights are reported now, and not when the closing phase starts
-        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None, preset.batches)
+        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None)
         self.network = Generator(preset.architecture)
-        self.discriminator = PatchDiscriminator(preset.losses.discriminator_width)
+        self.discriminator = PatchDiscriminator(preset.discriminator_width)
         setting.place(self.network)
         setting.place(self.discriminator)
         self.descent = Descent(self.network, preset.optimisation)
-        rival = Optimisation(optimiser="adam", rate=preset.losses.discriminator_rate, betas=(0.1, 0.9))
+        rival = Optimisation(optimiser="adam", rate=preset.discriminator_rate, betas=(0.1, 0.9))
         self.rival_descent = Descent(self.discriminator, rival)
         self.parts: dict[str, Stateful] = {
             "descent": self.descent,
@@ -40,8 +40,8 @@ class TcsmafRecipe:
         }
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
-        weights = self.preset.losses
-        batch = self.crops.draw(rng, self.setting.device)
+        phase = [phase for phase in self.preset.phases if phase.start <= progress][-1]
+        batch = self.crops.draw(phase.batches, rng, self.setting.device)
         images, hole = batch.images, batch.hole
         with self.setting.autocast():
             output = self.network(images, hole).float()
@@ -49,19 +49,19 @@ class TcsmafRecipe:
             output = torch.lerp(images, output, hole)
 
         terms = {"l1": (output - images).abs().mean() / hole.mean()}
-        if weights.squared:
+        if phase.squared:
             floor = difficulty(images, smooth_fill(images, hole), hole)
             terms["squared"] = (hole_mean((output - images).square(), hole) / floor).mean()
-        if progress >= weights.closing_from:
-            real, fake = images[: weights.closing_crops], output[: weights.closing_crops]
+        if phase.perceptual or phase.style or phase.adversarial:
+            real, fake = images[: phase.judged_crops], output[: phase.judged_crops]
             with self.setting.autocast():
                 rival_loss = self.discriminator.own_loss(real, fake)
             self.rival_descent.step(rival_loss, progress)
             with self.setting.autocast():
-                terms["perceptual"], terms["style"] = perceptual_and_style(fake, real, weights.vgg_stages)
+                terms["perceptual"], terms["style"] = perceptual_and_style(fake, real, self.preset.vgg_stages)
                 terms["adversarial"] = self.discriminator.generator_loss(fake)
 
-        loss = torch.stack([getattr(weights, name) * term for name, term in terms.items()]).sum()
+        loss = torch.stack([getattr(phase, name) * term for name, term in terms.items()]).sum()
         self.descent.step(loss, progress)
         return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
 

@@ -31,24 +31,24 @@ class Batch:
 
 
 class Crops:
-    def __init__(self, images: Sequence[Image], labels: Sequence[Labels] | None, plan: Batches) -> None:
-        self.images, self.labels, self.plan = images, labels, plan
+    def __init__(self, images: Sequence[Image], labels: Sequence[Labels] | None) -> None:
+        self.images, self.labels = images, labels
         self._masks: dict[int, Hole] = {}
 
-    def draw(self, rng: np.random.Generator, device: torch.device) -> Batch:
-        sources = rng.integers(len(self.images), size=self.plan.count).tolist()
-        crops = [self._crop(rng, source) for source in sources]
+    def draw(self, plan: Batches, rng: np.random.Generator, device: torch.device) -> Batch:
+        sources = rng.integers(len(self.images), size=plan.count).tolist()
+        crops = [self._crop(rng, source, plan.side) for source in sources]
         images = image_batch([image for image, _ in crops], device)
         maps = [labels for _, labels in crops if labels is not None]
         return Batch(
-            _recolour(rng, images) if self.plan.recolour else images,
-            plane_batch([self._hole(rng) for _ in sources], device),
+            _recolour(rng, images) if plan.recolour else images,
+            plane_batch([self._hole(rng, plan.side) for _ in sources], device),
             sources,
             torch.from_numpy(np.stack(maps)).to(device).long() if maps else None,
         )
 
-    def _crop(self, rng: np.random.Generator, source: int) -> tuple[Image, Labels | None]:
-        image, side = self.images[source], self.plan.side
+    def _crop(self, rng: np.random.Generator, source: int, side: int) -> tuple[Image, Labels | None]:
+        image = self.images[source]
         short = min(image.shape[:2])
         # Shrinking a little also hides the JPEG artefacts that the network would otherwise learn to paint.
         span = min(short, round(side * short / SCORED_SIDE * rng.uniform(0.9, 1.5)))
@@ -65,9 +65,8 @@ class Crops:
         labels = cv2.resize(self.labels[source][window], (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
         return pixels[flip], np.asarray(labels, np.uint8)[flip]
 
-    def _hole(self, rng: np.random.Generator) -> Hole:
+    def _hole(self, rng: np.random.Generator, side: int) -> Hole:
         """A window on a generated mask that has both damage to learn from and paint to go by."""
-        side = self.plan.side
         while True:
             index = int(rng.integers(_MASKS_KEPT))
             if index not in self._masks:

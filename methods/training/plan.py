@@ -22,7 +22,6 @@ class Batches(Record):
 
 class Plan(Record):
     steps: int  # the budget when the user gives none
-    batches: Batches
     optimisation: Optimisation
     average: float  # decay of the moving average of the weights; 0 keeps the last ones
     departures: tuple[str, ...]  # from the paper, for the card

@@ -38,7 +38,8 @@ def quick(method):
         stages = changed(preset.stages, closing_from=0.5, dropout_from=0.5)
         return changed(preset, batches=SMALL, stages=stages, sampling=changed(preset.sampling, steps=1))
     preset = tcsmaf.PRESETS["compact"]
-    return changed(preset, batches=SMALL, losses=changed(preset.losses, closing_from=0.5))
+    first, *_, closing = preset.phases
+    return changed(preset, phases=(changed(first, batches=SMALL), changed(closing, batches=SMALL, start=0.5)))
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +106,7 @@ def test_conditions_are_dropped_independently_and_only_in_the_second_stage(paint
     preset = changed(preset, batches=Batches(count=400, side=16), stages=changed(preset.stages, blind=0))
     recipe = SsgrRecipe(preset, Setting(read_corpus(str(paintings), 0), torch.device("cpu"), 0, tmp_path))
     rng = np.random.default_rng(0)
-    batch = recipe.crops.draw(rng, torch.device("cpu"))
+    batch = recipe.crops.draw(preset.batches, rng, torch.device("cpu"))
 
     def null_shares(progress):
         _, given = recipe.pose(batch, rng, progress)
