@@ -26,7 +26,9 @@ class Architecture(Record):
     width: PositiveInt = 64  # of the first layer; the local stream has twice as many, the global six times
     blocks: PositiveInt = 6
     hidden: PositiveInt = 64  # width of the perceptrons' four hidden layers
-    grid: int = Field(32, ge=2)  # tiles a side; the encoder sees 8 pixels a tile. No checkpoint reveals it
+    grid: int = Field(
+        default=32, ge=2
+    )  # tiles a side, each 8 pixels to the encoder; no checkpoint reveals it
 
     @classmethod
     def of(cls, state: State) -> "Architecture":

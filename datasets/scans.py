@@ -79,7 +79,7 @@ class Form:
             light = light.mean(axis=1, keepdims=True)
         elif self.colours == 4:
             light = np.pad(1 - light, ((0, 0), (0, 1)))
-        return light * np.float32(self.top)
+        return np.multiply(light, self.top, dtype=np.float32)
 
 
 @dataclass(frozen=True)

@@ -38,4 +38,4 @@ def _fold(canvas: Canvas, heading: float, span: int, width: float) -> Lines:
     widths = width * rng.uniform(0.2, 0.6, _HAIRLINES)
     starts = centre + offsets * np.exp(1j * heading)
     hairlines = wander(rng, starts, headings, length, widths, 0.025, 0.12, centred=True)
-    return Lines(*map(np.concatenate, zip(fold, hairlines, strict=True)))
+    return Lines._make(map(np.concatenate, zip(fold, hairlines, strict=True)))

@@ -54,7 +54,7 @@ def draw(canvas: Canvas, fraction: float, more: Callable[[], Lines]) -> Floats:
             if cv2.countNonZero(sheet) >= wanted:
                 break
     cover = cv2.resize(sheet, (canvas.width, canvas.height), interpolation=cv2.INTER_AREA)
-    ink = cover.astype(np.float32) / 255
+    ink = np.divide(cover, 255, dtype=np.float32)
     # The wider blur fills the forks where lines meet, and gives the cut a slope to move along.
     # The floor keeps bare ground from being one great tie.
     return -(blur(ink, 0.5) + 0.6 * blur(ink, 2.0) + 0.01) * np.exp(0.16 * canvas.noise(3))

@@ -94,7 +94,7 @@ def load_restorer(spec: Spec, device: Callable[[], str]) -> Restorer:
         return _load_foreign(spec)
     target = pkgutil.resolve_name(entry.target)
     if spec.weights is None:
-        method = target() if inspect.isclass(target) else _Function(target, False)
+        method: Any = target() if inspect.isclass(target) else _Function(target, False)
         return Restorer(spec.name, method, entry.tracks, _digest(entry.name, _our_code()), False)
     method, card = target(spec.weights, device(), *([spec.options] if entry.options else []))
     weights = sha256_of(spec.weights)
@@ -105,8 +105,8 @@ def load_restorer(spec: Spec, device: Callable[[], str]) -> Restorer:
 def _load_foreign(spec: Spec) -> Restorer:
     try:
         with redirect_stdout(sys.stderr):
-            target = _foreign_target(spec)
-            target = target() if inspect.isclass(target) else target
+            found = _foreign_target(spec)
+            target: Any = found() if inspect.isclass(found) else found
     except InkmendError:
         raise
     except (Exception, SystemExit) as error:

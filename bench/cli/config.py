@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,15 @@ from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
 from inkmend.datasets.catalog import DATASETS
 from inkmend.masks.kinds import KINDS
+
+# The options that take a path, each with the built-in names that it takes as well.
+_PATH_UNLESS: dict[str, Collection[str]] = {
+    "dataset": DATASETS,
+    "masks": KINDS,
+    "out": (),
+    "reference": (),
+    "restored": (),
+}
 
 
 def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]:
@@ -47,7 +57,6 @@ def _anchored_text(key: str, text: str, home: Path) -> str:
             return anchor(text)
         name, at, weights = text.partition("@")
         return f"{name}@{anchor(weights)}" if at else text
-    named = {"dataset": DATASETS, "masks": KINDS, "out": (), "reference": (), "restored": ()}.get(key)
-    if named is None or any(part.strip() in named for part in text.split(",")):
+    if key not in _PATH_UNLESS or any(part.strip() in _PATH_UNLESS[key] for part in text.split(",")):
         return text
     return anchor(text)

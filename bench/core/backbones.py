@@ -4,7 +4,7 @@ Each is loaded strictly, frozen, and kept once a device.
 """
 
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from safetensors import safe_open
@@ -81,9 +81,8 @@ def dinov2(device: torch.device) -> nn.Module:
     config = Dinov2Config(hidden_size=DINOV2_WIDTH, num_attention_heads=6, image_size=518)
     logging.disable_progress_bar()
     # Only from_pretrained knows how this release of transformers renames the published keys.
-    network, report = Dinov2Model.from_pretrained(
-        None, config=config, state_dict=state, output_loading_info=True
-    )
+    loaded: Any = Dinov2Model.from_pretrained(None, config=config, state_dict=state, output_loading_info=True)
+    network, report = loaded
     if any(report.values()):
         raise RuntimeError(f"DINOv2's weights do not fit this release of transformers: {report}")
     return frozen(network, device)

@@ -69,9 +69,9 @@ class RunningMethod:
             track=self.track,
             fingerprint=restorer.fingerprint,
             weights_sha256=restorer.weights_sha256,
-            preset=card and card.preset,
-            parameters=card and card.parameters,
-            budget=card and card.budget,
+            preset=card.preset if card else None,
+            parameters=card.parameters if card else None,
+            budget=card.budget if card else None,
             batch_size=self.batch_size,
         )
         batch = [first] * self.batch_size

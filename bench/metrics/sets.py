@@ -101,7 +101,7 @@ def _gaussian(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for start in range(0, len(rows), _BLOCK):
         factor = np.concatenate([factor, rows[start : start + _BLOCK] - mean])
         if len(factor) > rows.shape[1]:
-            factor = np.linalg.qr(factor, mode="r")
+            factor = np.asarray(np.linalg.qr(factor, mode="r"))
     return mean, factor / math.sqrt(len(rows) - 1)
 
 

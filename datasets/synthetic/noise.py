@@ -37,4 +37,4 @@ def field(rng: np.random.Generator, pixels: int, columns: int, rows: int, octave
         columns, rows = 2 * columns, 2 * rows
         finer = rng.standard_normal((rows, columns), dtype=np.float32) * 0.6**octave
         total = cv2.resize(total, (columns, rows), interpolation=cv2.INTER_CUBIC) + finer
-    return cv2.resize(total, (pixels, pixels), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(cv2.resize(total, (pixels, pixels), interpolation=cv2.INTER_CUBIC), np.float32)

@@ -30,4 +30,4 @@ def paint(seed: int, size: int = DEFAULT_SIZE) -> Painting:
     # Sampling, not averaging: a mean of two classes or of two depths describes nothing in the picture.
     centres = ((np.arange(size) + 0.5) * sheet.pixels / size).astype(int)
     grid = np.ix_(centres, centres)
-    return Painting(image, sheet.labels[grid], sheet.depth[grid])
+    return Painting(np.asarray(image, np.uint8), sheet.labels[grid], sheet.depth[grid])

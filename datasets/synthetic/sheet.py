@@ -53,11 +53,11 @@ class Window:
 
     def soften(self, plane: Floats, reach: float) -> Floats:
         side = 2 * round(reach * self.scale) + 1
-        return cv2.blur(cv2.blur(plane, (side, side)), (side, side))
+        return np.asarray(cv2.blur(cv2.blur(plane, (side, side)), (side, side)), np.float32)
 
     def heights(self) -> Floats:
         """The y of each row, as a column."""
-        return np.arange(self.rows.start, self.rows.stop, dtype=np.float32)[:, None] / self.scale
+        return np.divide(np.arange(self.rows.start, self.rows.stop)[:, None], self.scale, dtype=np.float32)
 
 
 class Sheet:

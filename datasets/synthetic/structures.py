@@ -28,7 +28,7 @@ def building(sheet: Sheet, x: float, foot: float, size: float, storeys: int = 1)
     for _ in range(storeys):
         walls = np.array(((-0.48, 0), (-0.48, -0.44), (0.48, -0.44), (0.48, 0))) * size + (x, floor)
         solid(sheet, walls, Class.BUILDING, foot, {Pigment.INK: 0.05, Pigment.OCHRE: 0.5 * sheet.style.ochre})
-        frame = [(post, 0, post, -0.44) for post in (-0.48, -0.2, 0.2, 0.48)] + [(-0.58, 0, 0.58, 0)]
+        frame = [(post, 0.0, post, -0.44) for post in (-0.48, -0.2, 0.2, 0.48)] + [(-0.58, 0.0, 0.58, 0.0)]
         if pavilion:
             frame += [(-0.48, -0.13, 0.48, -0.13), (-0.62, 0.06, 0.62, 0.06)]
         else:
@@ -53,7 +53,8 @@ def bridge(sheet: Sheet, x: float, foot: float, size: float) -> None:
     strokes(sheet, np.concatenate([legs, segments(np.hstack([under, rail]))[::2]]), 1.7, 1.3, EVEN)
     sheet.occupy(np.concatenate([rail, legs[:, -1]]))
     if rng.random() < 0.6:
-        person(sheet, *deck[rng.integers(3, 10)], 0.26 * size, stands=foot)
+        place = deck[rng.integers(3, 10)]
+        person(sheet, place[0], place[1], 0.26 * size, stands=foot)
 
 
 def boat(sheet: Sheet, x: float, foot: float, size: float) -> None:

@@ -42,6 +42,7 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
     if Path(spec).is_dir() and Path(spec).resolve().name.lower() in ("test", "testing"):
         raise BadInput(f"{spec} is a test split; give the folder that holds train/, or train/ itself")
     train = open_dataset(spec, "train")
+    val: Dataset
     if isinstance(train, FolderDataset) and "val" not in painting_splits(train.root):
         val, (train_names, val_names) = train, _hold_out(train)
         validation_title = f"{train.title}, held out of training"

@@ -75,7 +75,7 @@ class Crops:
             top, left = rng.integers(SCORED_SIDE - side + 1, size=2)
             window = self._masks[index][top : top + side, left : left + side]
             if 0.1 <= window.mean() <= 0.7:
-                return np.rot90(window, rng.integers(4))
+                return np.rot90(window, int(rng.integers(4)))
 
 
 def _recolour(rng: np.random.Generator, images: Tensor) -> Tensor:

@@ -134,9 +134,12 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
             )
         scenes.append(scene)
     shown: list[MethodRecord | str] = ["original", *methods]
-    size_mb = (
-        sum(picture_path(results.folder, *c, what).stat().st_size for c in chosen for what in shown) / 1e6
-    )
+    paths = [
+        picture_path(results.folder, kind, ratio, image, what)
+        for kind, ratio, image in chosen
+        for what in shown
+    ]
+    size_mb = sum(path.stat().st_size for path in paths) / 1e6
     if size_mb > _MOST_MB:
         raise BadInput(
             f"these pictures take {size_mb:,.0f} MB, and a page holds {_MOST_MB}; ask for fewer --images or "

@@ -34,7 +34,7 @@ class Maps:
     style: Floats
 
     def within(self, box: Box) -> Guidance:
-        return Guidance(self.semantic[box], self.sketch[box] / np.float32(255), self.style)
+        return Guidance(self.semantic[box], np.divide(self.sketch[box], 255, dtype=np.float32), self.style)
 
     def halved(self) -> "Maps":
         sketch = _blocks(self.sketch).sum(axis=0, dtype=np.uint16) // 4
@@ -86,7 +86,7 @@ class Filler:
         if not middle.any():
             return [level]
         smaller, lost = _halved(image, unknown)
-        needed = grown(_blocks(middle).any(axis=0), _ENLARGING_REACH)
+        needed = grown(_blocks(middle).max(axis=0), _ENLARGING_REACH)
         return [level, *self._levels(smaller, lost, needed, maps and maps.halved())]
 
     def _paint(self, level: _Level, tile: Tile, depth: int) -> None:
@@ -95,7 +95,7 @@ class Filler:
             Track.INPAINT if level.maps is None else Track.GUIDED,
             level.image[tile.shown],
             level.hole[tile.shown],
-            level.maps and level.maps.within(tile.shown),
+            level.maps.within(tile.shown) if level.maps else None,
             derive_seed(self.seed, "tile", depth, rows.start, columns.start),
         )
         try:
@@ -129,7 +129,7 @@ def _overlap(box: Box, other: Box) -> tuple[slice, ...]:
     )
 
 
-def _blocks(plane: NDArray[np.generic]) -> NDArray[np.generic]:
+def _blocks(plane: np.ndarray) -> np.ndarray:
     """The four pixels of each 2x2 block, along a new first axis. An odd edge is repeated."""
     even = np.pad(plane, [(0, side % 2) for side in plane.shape], mode="edge")
     return np.stack([even[y::2, x::2] for y in (0, 1) for x in (0, 1)])

@@ -87,14 +87,14 @@ def _interpolate(grid: Floats, points: NDArray[np.integer], cell: int) -> Floats
 
 def _spread(sums: Floats, counts: Floats) -> Floats:
     """The mean of each cell; an empty cell takes that of ever larger squares around it."""
-    means = sums / np.maximum(counts, np.float32(1e-20))[..., None]
+    means: Floats = np.divide(sums, np.maximum(counts, np.float32(1e-20))[..., None])
     if counts.all() or counts.size == 1:
         return means
     height, width = counts.shape
     half = (-(-width // 2), -(-height // 2))
     coarse = _spread(
-        cv2.resize(sums, half, interpolation=cv2.INTER_AREA).reshape(*half[::-1], -1),
-        cv2.resize(counts, half, interpolation=cv2.INTER_AREA),
+        np.asarray(cv2.resize(sums, half, interpolation=cv2.INTER_AREA), np.float32).reshape(*half[::-1], -1),
+        np.asarray(cv2.resize(counts, half, interpolation=cv2.INTER_AREA), np.float32),
     )
     np.copyto(means, cv2.resize(coarse, (width, height)).reshape(means.shape), where=counts[..., None] == 0)
     return means

@@ -50,7 +50,8 @@ def restore(options: RestoreOptions) -> Outcome:
 
 def _check(jobs: list[Job], options: RestoreOptions, spec: Spec) -> None:
     """Decode everything once, so that no bad file is first met hours into the work."""
-    outputs, faults = [], {}
+    outputs: list[Path] = []
+    faults = {}
     for job in jobs:
         try:
             form = read_form(job.sources.image)

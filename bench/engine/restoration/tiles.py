@@ -42,7 +42,7 @@ class _Span:
         centres = np.arange(self.kept.start, self.kept.stop, dtype=np.float32) + 0.5
         before = np.clip(0.5 - (centres - self.start) / FADE, 0, 1) * (self.start > 0)
         after = np.clip(0.5 + (centres - self.stop) / FADE, 0, 1) * (self.stop < self.length)
-        return before, 1 - before - after
+        return before.astype(np.float32), (1 - before - after).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def tiles_over(wanted: Hole, side: int) -> list[Tile]:
     for rows, columns in product(*(_spans(length, side) for length in wanted.shape)):
         damage = wanted[rows.kept, columns.kept]
         if damage.any():
-            shown = rows.shown(damage.any(axis=1)), columns.shown(damage.any(axis=0))
+            shown = rows.shown(damage.max(axis=1)), columns.shown(damage.max(axis=0))
             tiles.append(Tile(rows, columns, shown))
     return tiles
 
