@@ -6,6 +6,7 @@ import inspect
 import json
 import pkgutil
 import random
+import re
 import sys
 import types
 from collections.abc import Callable, Sequence
@@ -23,6 +24,8 @@ from inkmend.core.files import sha256_of
 from inkmend.methods.contract import accepted
 from inkmend.methods.interface import Method, Problem, Track
 from inkmend.methods.specs import Spec
+
+_IMPORT = re.compile(rb"^\s*(?:from|import)\s+\.?(\w+)", re.MULTILINE)
 
 
 class Provenance(Protocol):
@@ -118,8 +121,20 @@ def _load_foreign(spec: Spec) -> Restorer:
     if not declared or not set(declared) <= set(Track):
         raise BadInput(f"{spec.name} declares the tracks {declared!r}; give a list from: {', '.join(Track)}")
     source = spec.file or getattr(inspect.getmodule(target), "__file__", None)
-    code = sha256_of(Path(source)) if source and Path(source).is_file() else None
+    code = _with_neighbours(Path(source)) if source and Path(source).is_file() else None
     return Restorer(spec.name, method, tuple(map(Track, declared)), _digest(spec.attribute, code), True)
+
+
+def _with_neighbours(file: Path) -> list[str]:
+    """The hashes of a user's file, and of the modules beside it that it imports, directly or not."""
+    folder, found, waiting = file.resolve().parent, {}, [file.resolve()]
+    while waiting:
+        if (path := waiting.pop()) not in found and path.is_file():
+            found[path] = sha256_of(path)
+            for name in _IMPORT.findall(path.read_bytes()):
+                stem = folder / name.decode()
+                waiting += [stem.with_suffix(".py"), *stem.rglob("*.py")]
+    return sorted(found.values())
 
 
 def _foreign_target(spec: Spec) -> Any:

@@ -23,6 +23,7 @@ COMMANDS = (
     "train",
     "masks",
     "study",
+    "weights",
     "list",
 )
 
@@ -32,7 +33,7 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput(f"{message} (see `{self.prog} --help`)")
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     from inkmend import __version__
 
     parser = _Parser(prog="bench", description="A benchmark for restoring damaged Chinese paintings.")
@@ -57,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy code page lacks arrows and Chinese names
         sys.stdout.reconfigure(errors="replace")
     try:
-        options = vars(_parser().parse_args(arguments))
+        options = vars(build_parser().parse_args(arguments))
         return int(options.pop("main")(options))
     except InkmendError as error:
         return _fail(str(error), error.status)

@@ -83,7 +83,7 @@ def _from_url(part: Pretrained) -> Path:
 
 def _require_network(part: Pretrained) -> None:
     if _offline.get():
-        raise _unavailable(part, "is not cached and --offline is set")
+        raise _unavailable(part, "is not cached (`bench weights fetch` downloads it; --offline does not)")
 
 
 def _verified(path: Path, part: Pretrained) -> Path:

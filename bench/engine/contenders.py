@@ -52,6 +52,9 @@ class Maps:
         self._read = read
         return [read[case.image] for case in cases]
 
+    def forget(self) -> None:
+        self._read = {}
+
 
 @dataclass(frozen=True)
 class RunningMethod:
@@ -74,12 +77,18 @@ class RunningMethod:
             budget=card.budget if card else None,
             batch_size=self.batch_size,
         )
-        batch = [first] * self.batch_size
+
+        def warm_up() -> Output:
+            output, *_ = self.outputs([first] * self.batch_size)
+            if self.maps:  # or the first timed call would be charged for a cold reading
+                self.maps.forget()
+            return output
+
         try:
             allocations = _gpu_allocations()
-            probe, *_ = self.outputs(batch)  # the first of two calls that warm it up
+            probe = warm_up()
             on_gpu = _gpu_allocations() > allocations
-            memory = peak_memory_mb(lambda: list(self.outputs(batch)), on_gpu)
+            memory = peak_memory_mb(warm_up, on_gpu)
         except MethodFailed as error:
             return record.model_copy(update={"failure": str(error)})
         known = {"device": self.machine.name(on_gpu), "peak_memory_mb": round(memory, 1)}

@@ -121,3 +121,11 @@ def test_a_run_on_cuda_names_the_card(tmp_path):
     [method] = Results.read(tmp_path / "run").record.methods
     assert method.device == torch.cuda.get_device_name(0)
     assert method.peak_memory_mb > 1
+
+
+def test_weights_says_what_is_missing_without_downloading(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path)
+    monkeypatch.delenv("INKMEND_WEIGHTS", raising=False)
+    assert main(["weights"]) == 0
+    assert "missing  fid, kid, is: pt_inception" in capsys.readouterr().out
+    assert not any(tmp_path.iterdir())

@@ -283,3 +283,12 @@ def test_a_default_metric_without_weights_is_empty_and_a_named_one_is_an_error(r
     )
     with pytest.raises(BadInput, match="cannot compute fid"):
         run(metrics="fid", offline=True, out=tmp_path / "named")
+
+
+def test_a_change_in_a_module_that_the_method_imports_makes_it_another_method(run, tmp_path):
+    (tmp_path / "mine.py").write_text("import my_settings\ndef fill(image, hole):\n    return image\n")
+    (tmp_path / "my_settings.py").write_text("RARELY_USED = 1\n")
+    run(f"{tmp_path}/mine.py:fill")
+    (tmp_path / "my_settings.py").write_text("RARELY_USED = 2\n")
+    with pytest.raises(BadInput, match="has changed since"):
+        run(f"{tmp_path}/mine.py:fill")
