@@ -108,7 +108,7 @@ PRESETS = {
             prediction="velocity",
         ),
         sampling=Sampling(
-            sampler="ddim", steps=4, guidance="joint", scale=1, sketch_scale=1, temperature=0.5
+            sampler="ddim", steps=4, guidance="joint", scale=1, sketch_scale=1, temperature=0.8
         ),
         stages=Stages(
             dropout_from=0.7,
