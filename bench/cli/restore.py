@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def add_scan_options(parser: ArgumentParser) -> None:
     add_hole_colour(parser)
-    parser.add_argument("--tile", type=int, metavar="N", help="longest side a method sees (default: 640)")
+    parser.add_argument("--tile", type=int, metavar="N", help="longest side a method sees (default: 512)")
     add_seed(parser)
     add_machine(parser)
 

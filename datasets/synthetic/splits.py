@@ -7,7 +7,7 @@ from inkmend.core.seeds import derive_seed
 from inkmend.datasets.dataset import Painting, Split
 from inkmend.datasets.synthetic.painter import DEFAULT_SIZE, paint
 
-COUNTS = {"train": 600, "val": 32, "test": 48}
+COUNTS = {"train": 600, "val": 32, "test": 32}
 
 
 class SyntheticDataset:

@@ -15,7 +15,7 @@ class ScanOptions(Record):
     image: Path
     out: Path
     hole_colour: HoleColour | None = None  # None is white, unless that would make most of the image a hole
-    tile: int = Field(640, ge=256)
+    tile: int = Field(512, ge=256)
     seed: int = 0
     device: str = "auto"
     offline: bool = False
