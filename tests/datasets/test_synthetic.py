@@ -72,7 +72,7 @@ def test_splits_share_no_seed(monkeypatch):
     monkeypatch.setattr(splits, "paint", lambda seed, size: seed)
     datasets = [SyntheticDataset(split) for split in ("train", "val", "test")]
     assert [len(dataset.names) for dataset in datasets] == [600, 32, 32]
-    assert len({dataset.load(name, None) for dataset in datasets for name in dataset.names}) == 680
+    assert len({dataset.load(name, None) for dataset in datasets for name in dataset.names}) == 664
 
 
 SUBJECTS = [

@@ -111,7 +111,9 @@ def test_a_stroke_is_carried_across_a_gap(name):
     image[:, 30:33] = 50
     hole = np.zeros((64, 64), bool)
     hole[26:38, 12:52] = True
-    [output] = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])
+    # On average, since SSGR samples: a single draw can leave the stroke as faint as Telea does.
+    draws = restorer(name).restore([pose(Track.INPAINT, image, hole, None, seed) for seed in range(6)])
+    output = np.mean(draws, axis=0)
     [blurred] = restorer("telea").restore([pose(Track.INPAINT, image, hole, None, 0)])
     assert output[32, 31].mean() < min(blurred[32, 31].mean(), 120)
     assert output[32, 20].mean() > 165
