@@ -9,7 +9,7 @@ import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from inkmend.core.backbones import frozen
 from inkmend.core.errors import BadInput
@@ -19,12 +19,25 @@ from inkmend.methods.card import FORMAT, Card
 Network = TypeVar("Network", bound=nn.Module)
 
 
+def _cast(value: Tensor, precision: torch.dtype) -> Tensor:
+    return value.to(precision) if value.is_floating_point() else value
+
+
 def save_checkpoint(path: Path, network: nn.Module, card: Card) -> None:
     """Write the weights, and beside them the card as Markdown."""
-    state = {key: value.detach().cpu().half().contiguous() for key, value in network.state_dict().items()}
+    state = {key: _cast(value.cpu(), torch.half).contiguous() for key, value in network.state_dict().items()}
     with atomic(path) as partial:
         partial.write_bytes(save(state, metadata={"inkmend": card.model_dump_json()}))
     write_text(path.with_suffix(".md"), card.markdown())
+
+
+def has_card(path: Path) -> bool:
+    """Whether `bench train` wrote the file."""
+    try:
+        with safe_open(path, "pt") as file:
+            return "inkmend" in (file.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
 
 
 def read_card(path: Path, method: str) -> Card:
@@ -50,7 +63,8 @@ def load_checkpoint(
     try:
         with torch.device("meta"):
             network = build(card)
-        network.load_state_dict({key: value.float() for key, value in load_file(path).items()}, assign=True)
+        state = {key: _cast(value, torch.float) for key, value in load_file(path).items()}
+        network.load_state_dict(state, assign=True)
     except (ValidationError, KeyError, RuntimeError) as error:
         raise BadInput(
             f"the weights in {path} do not fit the {method} network that its card describes"

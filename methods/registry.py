@@ -32,8 +32,10 @@ class Entry:
 
     @property
     def weights(self) -> Path | None:
-        path = shipped_weights(self.name)
-        return path if self.network and path.is_file() else None
+        if not self.network:
+            return None
+        path = shipped_weights(self.name, ".".join(self.target.split(".")[:2]))
+        return path if path.is_file() else None
 
     @property
     def installed(self) -> bool:

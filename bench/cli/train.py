@@ -1,21 +1,35 @@
 """Train a network, or carry on a training that was interrupted."""
 
+import json
 from argparse import ArgumentParser
 from typing import Any
 
 from inkmend.cli.options import add_machine, add_seed
 
 
+def _change(text: str) -> tuple[str, Any]:
+    key, _, value = text.partition("=")
+    try:
+        return key, json.loads(value)
+    except ValueError:  # a bare word
+        return key, value
+
+
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("method", metavar="METHOD", help="ssgr, tcsmaf or segmenter")
+    parser.add_argument("method", metavar="METHOD", help="a network of `bench list methods`, or of guidance")
     parser.add_argument(
         "--dataset", required=True, metavar="NAME|DIR", help="its train and val splits are used"
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the same folder again resumes")
     parser.add_argument("--preset", metavar="NAME", help="compact (default) or paper")
     parser.add_argument("--minutes", type=float, metavar="M", help="budget in minutes of training")
+    parser.add_argument("--cpu-minutes", type=float, metavar="M", help="budget in processor time")
     parser.add_argument("--steps", type=int, metavar="N", help="budget in steps (default: the preset's)")
     parser.add_argument("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's")
+    parser.add_argument(
+        "--set", dest="changes", type=_change, action="append", metavar="KEY=VALUE", help="change the preset"
+    )
+    parser.add_argument("--drawings", metavar="DIR", help="line drawings for the sketcher to imitate")
     parser.add_argument("--terms", metavar="TEXT", help="terms of use of the data, for the weights' card")
     add_seed(parser)
     add_machine(parser)
@@ -24,7 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: dict[str, Any]) -> int:
     from inkmend.methods.training.job import Job
 
-    job = Job.checked({**options, "method": options["method"].lower()})
+    changes = dict(options.get("changes", []))
+    job = Job.checked({**options, "method": options["method"].lower(), "changes": changes})
 
     from inkmend.core.pretrained import offline
     from inkmend.methods.training.loop import train

@@ -1,16 +1,33 @@
 """The options of `bench train`, and what can be trained. Importing this loads no torch."""
 
+import json
 import shlex
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from inkmend.core.records import Record
 
+_INPAINTING = "inkmend.baselines.training.inpainting"
+_SYNTHESIS = "inkmend.baselines.training.synthesis"
+
 # For each name: its presets, and its recipe.
 TRAINABLE = {
     "ssgr": ("inkmend.methods.ssgr.presets:PRESETS", "inkmend.methods.ssgr.recipe:SsgrRecipe"),
     "tcsmaf": ("inkmend.methods.tcsmaf.presets:PRESETS", "inkmend.methods.tcsmaf.recipe:TcsmafRecipe"),
+    **{
+        name: (f"{_SYNTHESIS}_presets:{name.upper()}", f"{_SYNTHESIS}_recipe:SynthesisRecipe")
+        for name in ("spade", "clade", "oasis")
+    },
+    "sdm": ("inkmend.baselines.training.sdm_presets:PRESETS", "inkmend.methods.ssgr.recipe:SsgrRecipe"),
+    **{
+        name: (
+            f"{_INPAINTING}_presets:{name.upper().replace('-', '_')}",
+            f"{_INPAINTING}_recipe:InpaintingRecipe",
+        )
+        for name in ("aot-gan", "pconv", "misf", "coordfill", "han")
+    },
     "segmenter": (
         "inkmend.methods.guidance.segmenter_recipe:PRESETS",
         "inkmend.methods.guidance.segmenter_recipe:SegmenterRecipe",
@@ -25,7 +42,11 @@ class Job(Record):
     preset: str = "compact"
     synthetic: int = Field(0, ge=0)
     minutes: float | None = Field(None, gt=0, allow_inf_nan=False)
+    cpu_minutes: float | None = Field(None, gt=0, allow_inf_nan=False)
     steps: int | None = Field(None, ge=1)
+    changes: dict[str, Any] = Field(default_factory=dict)  # to the preset, by dotted key
+    drawings: Path | None = None
+    brief: bool = False  # validate once, on a few paintings, for weights that are about to be scored anyway
     seed: int = 0
     device: str = "auto"
     offline: bool = False
@@ -34,7 +55,11 @@ class Job(Record):
     def command(self) -> str:
         """For the card, which travels with the weights: folders are given by name, without their paths."""
         words = ["bench", "train", self.method, "--dataset", Path(self.dataset).name or self.dataset]
-        for option in ("preset", "synthetic", "minutes", "steps", "seed"):
+        for option in ("preset", "synthetic", "minutes", "cpu_minutes", "steps", "seed"):
             if value := getattr(self, option):
-                words += [f"--{option}", str(value)]
+                words += [f"--{option.replace('_', '-')}", str(value)]
+        if self.drawings:
+            words += ["--drawings", self.drawings.resolve().name]
+        for key, value in self.changes.items():
+            words += ["--set", f"{key}={json.dumps(value, separators=(',', ':'))}"]
         return shlex.join([*words, "--out", self.out.resolve().name])

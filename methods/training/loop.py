@@ -23,11 +23,12 @@ from inkmend.methods.card import Card
 from inkmend.methods.checkpoint import save_checkpoint
 from inkmend.methods.training.corpus import read_corpus
 from inkmend.methods.training.job import TRAINABLE, Job
-from inkmend.methods.training.plan import Plan
+from inkmend.methods.training.plan import Plan, changed
 from inkmend.methods.training.recipe import Recipe, Setting
 
 _VALIDATIONS = 5
 _QUICK_VALIDATION = 12  # paintings; the last validation takes them all
+_BRIEF_VALIDATION = 2
 _SAVE_EVERY_S = 60
 _WORK_PER_SAVE = 30  # a large network is saved less often, so that saving stays a small share
 
@@ -39,9 +40,9 @@ def train(job: Job, preset: Plan | None = None) -> Path:
     presets, recipe_class = map(pkgutil.resolve_name, TRAINABLE[job.method])
     if preset is None and job.preset not in presets:
         raise unknown_name("preset", job.preset, presets)
-    if job.minutes and job.steps:
-        raise BadInput("give --minutes or --steps, not both")
-    preset = preset or presets[job.preset]
+    if sum(budget is not None for budget in (job.minutes, job.cpu_minutes, job.steps)) > 1:
+        raise BadInput("give one budget: --minutes, --cpu-minutes or --steps")
+    preset = changed(preset or presets[job.preset], job.changes)
     device = resolve_device(job.device)
     corpus = read_corpus(job.dataset, job.synthetic)
     identity = {
@@ -53,7 +54,7 @@ def train(job: Job, preset: Plan | None = None) -> Path:
     with claimed(job.out, "training.json"):
         _require_same(job.out / "training.json", identity)
         torch.manual_seed(derive_seed(job.seed, "weights"))
-        setting = Setting(corpus, device, job.seed, job.out)
+        setting = Setting(corpus, device, job.seed, job.out, job.drawings)
         return _Training(job, recipe_class(preset, setting), setting).run()
 
 
@@ -88,6 +89,8 @@ class _Training:
     def progress(self) -> float:
         if self.job.minutes:
             return self.spent.seconds / (60 * self.job.minutes)
+        if self.job.cpu_minutes:
+            return self.spent.cpu_seconds / (60 * self.job.cpu_minutes)
         return self.spent.steps / (self.job.steps or self.recipe.preset.steps)
 
     def run(self) -> Path:
@@ -98,13 +101,14 @@ class _Training:
             while (before := self.progress) < 1:
                 self._step()
                 bar.update(self.progress, f"step {self.spent.steps}, loss {self.losses['loss']:.4f}")
-                if self.progress < 1 and int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+                due = int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS)
+                if due and self.progress < 1 and not self.job.brief:
                     self._publish(_QUICK_VALIDATION)
                 if (started := time.monotonic()) > next_save:
                     self._save()
                     next_save = started + max(_SAVE_EVERY_S, _WORK_PER_SAVE * (time.monotonic() - started))
         self._save()
-        self._publish(None)
+        self._publish(_BRIEF_VALIDATION if self.job.brief else None)
         return self.weights_path
 
     def _step(self) -> None:
@@ -125,6 +129,8 @@ class _Training:
     def _publish(self, count: int | None) -> None:
         """Validate the averaged weights, and write them with their card and a sample picture."""
         corpus, spent = self.setting.corpus, self.spent
+        for copied, buffer in zip(self.average.buffers(), self.recipe.network.buffers(), strict=True):
+            copied.copy_(buffer)
         paintings = dict(islice(corpus.validation.items(), count))
         validation = self.recipe.validate(self.average, paintings)
         write_image(self.job.out / "samples" / f"step-{spent.steps:07d}.png", validation.picture)

@@ -1,7 +1,9 @@
 """The part of a preset that says how to train, whatever the network."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
 
+from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.records import Record
 
 
@@ -25,3 +27,31 @@ class Plan(Record):
     optimisation: Optimisation
     average: float  # decay of the moving average of the weights; 0 keeps the last ones
     departures: tuple[str, ...]  # from the paper, for the card
+
+
+Preset = TypeVar("Preset", bound=Plan)
+
+
+def changed(preset: Preset, changes: Mapping[str, Any]) -> Preset:
+    """A copy with the values at dotted keys replaced. In a list, a key is an index, or * for every item."""
+    fields = preset.model_dump(mode="json")
+    for key, value in changes.items():
+        _assign(fields, key.split("."), value)
+    return preset.checked(fields, "--set")
+
+
+def _assign(fields: Any, path: list[str], value: Any) -> None:
+    name, *rest = path
+    if isinstance(fields, dict):
+        places: dict[str, list[Any]] = {key: [key] for key in fields}
+    elif isinstance(fields, list):
+        places = {"*": list(range(len(fields)))} | {str(index): [index] for index in range(len(fields))}
+    else:
+        raise BadInput(f"--set: the setting before {name!r} is a single value, with no parts")
+    if name not in places:
+        raise unknown_name("setting", name, places)
+    for place in places[name]:
+        if rest:
+            _assign(fields[place], rest, value)
+        else:
+            fields[place] = value

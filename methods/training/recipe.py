@@ -21,6 +21,7 @@ class Setting:
     device: torch.device
     seed: int
     folder: Path  # the training's own, where a recipe may keep what is slow to prepare
+    drawings: Path | None = None  # a folder of line drawings, for a network that learns to draw
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on GPUs that have bfloat16, which needs no loss scaling."""

@@ -1,0 +1,1 @@
+"""Presets and recipes of the baselines: one recipe a family."""
