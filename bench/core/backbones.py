@@ -11,23 +11,9 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from inkmend.core.pretrained import Pretrained, fetch
+from inkmend.core.parts import DINOV2, RESNET50, VGG16
+from inkmend.core.pretrained import fetch
 
-VGG16 = Pretrained(
-    "vgg16.tv_in1k/model.safetensors",
-    "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
-    hub_repo="timm/vgg16.tv_in1k",
-)
-RESNET50 = Pretrained(
-    "resnet50.a1_in1k/model.safetensors",
-    "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-    hub_repo="timm/resnet50.a1_in1k",
-)
-DINOV2 = Pretrained(
-    "dinov2-small/model.safetensors",
-    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-    hub_repo="facebook/dinov2-small",
-)
 DINOV2_WIDTH = 384
 DINOV2_PATCH = 14
 

@@ -16,8 +16,6 @@ _SIZE = (224, 224)
 
 
 class DinoFeatures:
-    min_side = 1
-
     def __init__(self, names: Sequence[str], device: str) -> None:
         self._device = torch.device(device)
         self._network = dinov2(self._device)

@@ -30,7 +30,6 @@ class _Original:
 class EdgeFidelity:
     def __init__(self, names: Sequence[str], device: str) -> None:
         self._names = names
-        self.min_side = len(GAUSSIAN.taps) if "edge-ssim" in names else 1
 
     def prepare(self, image: Image, labels: Labels | None) -> tuple[_Original, Features]:
         luma = _luma(image)

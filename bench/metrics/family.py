@@ -25,8 +25,6 @@ class Measurement:
 
 
 class Family(Protocol):
-    min_side: int
-
     def __init__(self, names: Sequence[str], device: str) -> None:
         """Load what `names`, which are all of this family, need."""
 

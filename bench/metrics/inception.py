@@ -12,18 +12,11 @@ from torchvision.models.inception import BasicConv2d, Inception3
 
 from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.backbones import frozen
-from inkmend.core.pretrained import Pretrained, fetch
+from inkmend.core.parts import INCEPTION
+from inkmend.core.pretrained import fetch
 from inkmend.metrics.family import Features, Measurement
 from inkmend.metrics.precision import full_precision
 from inkmend.metrics.sets import FEATURES
-
-# TensorFlow's weights as a plain state dict. torch-fidelity releases the same file under another name.
-INCEPTION = Pretrained(
-    "pt_inception-2015-12-05-6726825d.pth",
-    "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
-    url="https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/"
-    "pt_inception-2015-12-05-6726825d.pth",
-)
 
 
 def architecture() -> Inception3:
@@ -60,8 +53,6 @@ def inception(device: torch.device) -> tuple[nn.Module, Tensor]:
 
 
 class InceptionFeatures:
-    min_side = 1
-
     def __init__(self, names: Sequence[str], device: str) -> None:
         self._keys = list(dict.fromkeys(FEATURES[name] for name in names))
         self._device = torch.device(device)

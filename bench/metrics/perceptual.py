@@ -16,16 +16,11 @@ from torch.nn import functional
 
 from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.backbones import frozen, standardise, vgg16
-from inkmend.core.pretrained import Pretrained, fetch
+from inkmend.core.parts import ALEXNET
+from inkmend.core.pretrained import fetch
 from inkmend.core.tensors import image_batch
 from inkmend.metrics.family import Features, Measurement
 from inkmend.metrics.precision import full_precision
-
-ALEXNET = Pretrained(
-    "alexnet-owt-7be5be79.pth",
-    "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02",
-    url="https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
-)
 
 # VGG's features take about 500 bytes a pixel, so larger images go through in tiles and none are kept.
 # Tiles start on multiples of the deepest stride, 16, and their margin covers the widest receptive
@@ -54,7 +49,6 @@ class _Original:
 
 
 class _Lpips:
-    min_side: int
     _metric: str
     _strides: dict[int, int]  # of each layer that is compared, by its index in the trunk
 
@@ -119,7 +113,6 @@ class _Lpips:
 
 
 class VggLpips(_Lpips):
-    min_side = 16
     _metric = "lpips"
 
     def __init__(self, names: Sequence[str], device: str) -> None:
@@ -128,7 +121,6 @@ class VggLpips(_Lpips):
 
 
 class AlexLpips(_Lpips):
-    min_side = 31
     _metric = "lpips-alex"
 
     def __init__(self, names: Sequence[str], device: str) -> None:

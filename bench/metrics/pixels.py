@@ -11,8 +11,6 @@ from inkmend.metrics.family import Features, Measurement
 
 
 class PixelErrors:
-    min_side = 1
-
     def __init__(self, names: Sequence[str], device: str) -> None:
         self._names = names
 

@@ -1,30 +1,42 @@
 """Scoring restorations against their original, with the work on the original done once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from inkmend.core import parts
 from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
+from inkmend.core.pretrained import Pretrained, fetch
 from inkmend.metrics.catalog import resolve
 from inkmend.metrics.family import Family, Features, Measurement
 
 __all__ = ["Measurement", "Reference", "Scorer"]
 
-# Import paths, so that torch is loaded only for a metric that has a network.
-_FAMILIES = {
-    "inkmend.metrics.pixels:PixelErrors": ("psnr", "l1", "psnr-hole"),
-    "inkmend.metrics.ssim:StructuralSimilarity": ("ssim", "ssim-hole", "ssim-luma", "ssim-uniform"),
-    "inkmend.metrics.edges:EdgeFidelity": ("edge-ssim", "hfen"),
-    "inkmend.metrics.inception:InceptionFeatures": ("fid", "kid", "is"),
-    "inkmend.metrics.perceptual:AlexLpips": ("lpips-alex",),
-    "inkmend.metrics.perceptual:VggLpips": ("lpips", "lpips-hole"),
-    "inkmend.metrics.dino:DinoFeatures": ("fd-dino", "kd-dino"),
-    "inkmend.metrics.segmentation:SegmentationAgreement": ("miou",),
-}
+
+@dataclass(frozen=True)
+class _Entry:
+    """What is known of a family without importing it."""
+
+    path: str  # under inkmend.metrics
+    min_sides: dict[str, int]  # its metrics, and the smallest side at which each is defined
+    network: Pretrained | None = None
+
+
+_FAMILIES = (
+    _Entry("pixels:PixelErrors", {"psnr": 1, "l1": 1, "psnr-hole": 1}),
+    _Entry("ssim:StructuralSimilarity", {"ssim": 11, "ssim-hole": 11, "ssim-luma": 11, "ssim-uniform": 7}),
+    _Entry("edges:EdgeFidelity", {"edge-ssim": 11, "hfen": 1}),
+    _Entry("inception:InceptionFeatures", {"fid": 1, "kid": 1, "is": 1}, parts.INCEPTION),
+    _Entry("perceptual:AlexLpips", {"lpips-alex": 31}, parts.ALEXNET),
+    _Entry("perceptual:VggLpips", {"lpips": 16, "lpips-hole": 16}, parts.VGG16),
+    _Entry("dino:DinoFeatures", {"fd-dino": 1, "kd-dino": 1}, parts.DINOV2),
+    _Entry("segmentation:SegmentationAgreement", {"miou": 1}, parts.DINOV2),
+)
 
 
 @dataclass(frozen=True)
@@ -37,29 +49,50 @@ class Reference:
 
 
 class Scorer:
-    """Computes `names` on `device` ("cpu" or "cuda:N").
+    """Computes `names` on `device`: "cpu", "cuda:N", or a function that returns one of those.
+
+    Building a scorer checks the weights' files and imports no torch. The first image loads the networks,
+    and `device` is called then, if there are any.
 
     A metric whose weights cannot be had is an error if `required`; otherwise it moves from `names` to
     `unavailable`, with the reason.
     """
 
-    def __init__(self, names: Iterable[str], device: str, *, required: bool) -> None:
+    def __init__(self, names: Iterable[str], device: str | Callable[[], str], *, required: bool) -> None:
         asked = resolve(names)
         if "latency" in asked:
             raise BadInput("latency is measured while a method runs, not from its images; leave it out here.")
         self.unavailable: dict[str, str] = {}
-        self._families: list[Family] = []
-        for path, members in _FAMILIES.items():
-            if not (wanted := [name for name in asked if name in members]):
+        self._device = device
+        self._wanted: list[tuple[_Entry, list[str]]] = []
+        for entry in _FAMILIES:
+            if not (wanted := [name for name in asked if name in entry.min_sides]):
                 continue
             try:
-                self._families.append(resolve_name(path)(wanted, device))
+                if entry.network:
+                    fetch(entry.network)
+                self._wanted.append((entry, wanted))
             except WeightsUnavailable as error:
                 if required:
                     raise WeightsUnavailable(f"cannot compute {', '.join(wanted)}: {error}") from error
                 self.unavailable |= dict.fromkeys(wanted, str(error))
         self.names = [name for name in asked if name not in self.unavailable]
-        self.min_side = max((family.min_side for family in self._families), default=1)
+        self.min_side = max((entry.min_sides[name] for entry, own in self._wanted for name in own), default=1)
+
+    @cached_property
+    def _families(self) -> list[Family]:
+        device = "cpu"
+        if any(entry.network for entry, _ in self._wanted):
+            device = self._device() if callable(self._device) else self._device
+        return [resolve_name(f"inkmend.metrics.{entry.path}")(own, device) for entry, own in self._wanted]
+
+    def prepare_all(self, originals: Sequence[tuple[Image, Labels | None]]) -> list[Reference]:
+        """`prepare` for each. A GPU takes them in batches."""
+        return [self.prepare(*original) for original in originals]
+
+    def measure_all(self, outputs: Sequence[tuple[Reference, Image, Hole | None]]) -> list[Measurement]:
+        """`measure` for each. A GPU takes them in batches, so give it all that are at hand."""
+        return [self.measure(*output) for output in outputs]
 
     def prepare(self, image: Image, labels: Labels | None) -> Reference:
         """Without `labels`, mIoU compares with the segmenter's reading of `image`."""

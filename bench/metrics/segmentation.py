@@ -15,8 +15,6 @@ _CLASSES = len(Class)
 
 
 class SegmentationAgreement:
-    min_side = 1
-
     def __init__(self, names: Sequence[str], device: str) -> None:
         from inkmend.methods.guidance.segmenter import load_segmenter
 

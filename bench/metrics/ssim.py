@@ -65,7 +65,6 @@ class StructuralSimilarity:
         self._names = names
         # ssim-hole reads the same maps as ssim.
         self._variants = {name.removesuffix("-hole"): _VARIANTS[name.removesuffix("-hole")] for name in names}
-        self.min_side = max(len(window.taps) for _, window in self._variants.values())
 
     def prepare(self, image: Image, labels: Labels | None) -> tuple[dict[str, list[SsimReference]], Features]:
         return {

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
@@ -7,6 +8,8 @@ import PIL.Image
 import pytest
 
 from inkmend.core.errors import WeightsUnavailable
+from inkmend.core.files import sha256_of
+from inkmend.metrics import scorer
 from inkmend.metrics.scorer import Scorer
 
 
@@ -45,6 +48,20 @@ def scorer_or_skip():
             pytest.skip(str(error))
 
     return load
+
+
+@pytest.fixture
+def publish(monkeypatch):
+    """Make a file count as the published one that `module` knows as `name`."""
+
+    def swap(module, name, path):
+        real = getattr(module, name)
+        part = replace(real, sha256=sha256_of(path))
+        entries = [replace(e, network=part) if e.network == real else e for e in scorer._FAMILIES]
+        monkeypatch.setattr(module, name, part)
+        monkeypatch.setattr(scorer, "_FAMILIES", entries)
+
+    return swap
 
 
 @pytest.fixture(params=["I03", "I04", "I08"])

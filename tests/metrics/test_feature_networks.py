@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from torchvision import transforms
 
 from inkmend.core.backbones import dinov2
 from inkmend.core.errors import WeightsUnavailable
-from inkmend.core.files import sha256_of
 from inkmend.core.pretrained import FOLDER_VARIABLE, fetch, offline
 from inkmend.metrics import inception
 from inkmend.metrics.scorer import Scorer
@@ -32,11 +30,11 @@ def weights_folder(tmp_path, monkeypatch):
         yield tmp_path
 
 
-def supply(state, folder, monkeypatch):
+def supply(state, folder, publish):
     """Make `state` the published file, which is in the format of PyTorch before 1.6."""
     path = folder / inception.INCEPTION.name
     torch.save(state, path, _use_new_zipfile_serialization=False)
-    monkeypatch.setattr(inception, "INCEPTION", replace(inception.INCEPTION, sha256=sha256_of(path)))
+    publish(inception, "INCEPTION", path)
 
 
 def random_inception():
@@ -71,8 +69,10 @@ def assert_equal_to_clean_fid(scorer, state, pair, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:torchvision")
-def test_a_random_inception_in_the_real_format_equals_clean_fid(weights_folder, make_pair, monkeypatch):
-    supply(state := random_inception(), weights_folder, monkeypatch)
+def test_a_random_inception_in_the_real_format_equals_clean_fid(
+    weights_folder, make_pair, monkeypatch, publish
+):
+    supply(state := random_inception(), weights_folder, publish)
     scorer = Scorer(ON_INCEPTION, "cpu", required=True)
     assert_equal_to_clean_fid(scorer, state, make_pair(90, 340), monkeypatch)
 
@@ -85,21 +85,21 @@ def test_the_published_inception_equals_clean_fid(scorer_or_skip, make_pair, mon
     assert_equal_to_clean_fid(scorer, state, make_pair(256, 256), monkeypatch)
 
 
-def test_weights_that_do_not_fit_give_no_score(weights_folder, monkeypatch):
-    supply({"fc.bias": torch.zeros(1008)}, weights_folder, monkeypatch)
+def test_weights_that_do_not_fit_give_no_score(weights_folder, publish):
+    supply({"fc.bias": torch.zeros(1008)}, weights_folder, publish)
     with pytest.raises(RuntimeError, match="Missing key"):
-        Scorer(["fid"], "cpu", required=False)
+        Scorer(["fid"], "cpu", required=False).prepare(np.zeros((8, 8, 3), np.uint8), None)
 
 
-def test_loading_unpickles_tensors_only(weights_folder, monkeypatch):
-    supply({"fc.bias": Path("not a tensor")}, weights_folder, monkeypatch)
+def test_loading_unpickles_tensors_only(weights_folder, publish):
+    supply({"fc.bias": Path("not a tensor")}, weights_folder, publish)
     with pytest.raises(pickle.UnpicklingError):
-        Scorer(["fid"], "cpu", required=False)
+        Scorer(["fid"], "cpu", required=False).prepare(np.zeros((8, 8, 3), np.uint8), None)
 
 
 def test_default_metrics_without_weights_are_left_out_after_one_try(weights_folder, make_pair, monkeypatch):
     tries = []
-    monkeypatch.setattr(inception, "fetch", lambda part: tries.append(part) or fetch(part))
+    monkeypatch.setattr("inkmend.metrics.scorer.fetch", lambda part: tries.append(part) or fetch(part))
     scorer = Scorer(["kid", "l1", "fid", "psnr"], "cpu", required=False)
     assert (scorer.names, list(scorer.unavailable), len(tries)) == (["l1", "psnr"], ["kid", "fid"], 1)
     reason = scorer.unavailable["fid"]

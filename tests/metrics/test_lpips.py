@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import lpips
 import numpy as np
@@ -8,7 +7,6 @@ import torch
 from torchvision import models
 
 from inkmend.core.backbones import vgg16
-from inkmend.core.files import sha256_of
 from inkmend.core.pretrained import FOLDER_VARIABLE, offline
 from inkmend.core.tensors import image_batch
 from inkmend.metrics import perceptual
@@ -40,7 +38,7 @@ def vgg(scorer_or_skip):
 
 
 @pytest.fixture
-def alex(tmp_path, monkeypatch):
+def alex(tmp_path, monkeypatch, publish):
     """A seeded random AlexNet in the published file's format, read by the real loader."""
     with torch.device("meta"):
         network = models.alexnet()
@@ -54,7 +52,7 @@ def alex(tmp_path, monkeypatch):
     torch.save(state, path := tmp_path / perceptual.ALEXNET.name)
     network.load_state_dict(state, assign=True)
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    monkeypatch.setattr(perceptual, "ALEXNET", replace(perceptual.ALEXNET, sha256=sha256_of(path)))
+    publish(perceptual, "ALEXNET", path)
     monkeypatch.setattr(perceptual, "alexnet", perceptual.alexnet.__wrapped__)  # keeps it out of the cache
     with offline():
         return Scorer(["lpips-alex"], "cpu", required=True), library_on(network.features, "alex")

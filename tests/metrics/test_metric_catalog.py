@@ -21,7 +21,7 @@ def test_a_typo_gets_the_nearest_name():
 
 
 def test_every_metric_has_one_family_and_every_set_metric_a_feature():
-    computed = [name for members in scorer._FAMILIES.values() for name in members]
+    computed = [name for entry in scorer._FAMILIES for name in entry.min_sides]
     assert sorted([*computed, "latency"]) == sorted(METRICS)
     assert set(FEATURES) == {name for name, info in METRICS.items() if not info.per_image}
 
@@ -40,7 +40,15 @@ assert not {"numpy", "cv2", "torch"} & set(sys.modules)
 import inkmend.metrics.sets
 assert not {"cv2", "torch"} & set(sys.modules)
 from inkmend.metrics.scorer import Scorer
-Scorer(["psnr", "ssim", "edge-ssim", "hfen"], "cuda:0", required=True)
+from inkmend.core.pretrained import offline
+import numpy
+def device():
+    raise AssertionError("asked for the device")
+with offline():
+    Scorer(set(inkmend.metrics.catalog.METRICS) - {"latency"}, device, required=False)
+plain = Scorer(["psnr", "ssim", "edge-ssim", "hfen"], device, required=True)
+image = numpy.zeros((16, 16, 3), "uint8")
+plain.measure(plain.prepare(image, None), image, None)
 assert "torch" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -23,9 +23,9 @@ def install(monkeypatch, load):
 
 
 @pytest.fixture
-def scorer(monkeypatch):
+def scorer(monkeypatch, scorer_or_skip):
     install(monkeypatch, lambda device: SimpleNamespace(segment=read_red))
-    return Scorer(["miou"], "cpu", required=True)
+    return scorer_or_skip(["miou"])
 
 
 def miou(scorer, cases):
@@ -71,9 +71,9 @@ def test_an_unknown_class_id_is_refused(scorer, make_pair):
 
 
 def test_without_its_weights_miou_is_left_out(monkeypatch):
-    def load(device):
+    def fetch(part):
         raise WeightsUnavailable("no segmenter")
 
-    install(monkeypatch, load)
+    monkeypatch.setattr("inkmend.metrics.scorer.fetch", fetch)
     scorer = Scorer(["miou", "psnr"], "cpu", required=False)
     assert (scorer.names, scorer.unavailable) == (["psnr"], {"miou": "no segmenter"})

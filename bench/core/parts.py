@@ -1,0 +1,31 @@
+"""The published networks that the project uses. Naming one imports no torch."""
+
+from inkmend.core.pretrained import Pretrained
+
+VGG16 = Pretrained(
+    "vgg16.tv_in1k/model.safetensors",
+    "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    hub_repo="timm/vgg16.tv_in1k",
+)
+RESNET50 = Pretrained(
+    "resnet50.a1_in1k/model.safetensors",
+    "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    hub_repo="timm/resnet50.a1_in1k",
+)
+DINOV2 = Pretrained(
+    "dinov2-small/model.safetensors",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    hub_repo="facebook/dinov2-small",
+)
+# TensorFlow's weights as a plain state dict. torch-fidelity releases the same file under another name.
+INCEPTION = Pretrained(
+    "pt_inception-2015-12-05-6726825d.pth",
+    "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
+    url="https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/"
+    "pt_inception-2015-12-05-6726825d.pth",
+)
+ALEXNET = Pretrained(
+    "alexnet-owt-7be5be79.pth",
+    "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02",
+    url="https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
+)
