@@ -147,14 +147,14 @@ def resize_labels(labels: Labels, height: int, width: int) -> Labels:
 
 def centre_square(array: Image, size: int) -> Image:
     """The largest square about the centre, at `size` pixels a side."""
-    return resize_image(_crop_square(array), size, size)
+    return resize_image(crop_square(array), size, size)
 
 
 def centre_square_labels(labels: Labels, size: int) -> Labels:
-    return resize_labels(_crop_square(labels), size, size)
+    return resize_labels(crop_square(labels), size, size)
 
 
-def _crop_square(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def crop_square(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
     height, width = array.shape[:2]
     side = min(height, width)
     top, left = (height - side) // 2, (width - side) // 2

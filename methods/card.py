@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from pydantic import Field, field_validator
+
+from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
+from inkmend.datasets.likeness import unpack
 
 FORMAT = 1
 
@@ -23,6 +27,20 @@ class Card(Record):
     validation: dict[str, float]
     validated_on: str
     inkmend: str
+    # Perceptual hashes of the training images, from `datasets.likeness`. None is unknown, not "no images".
+    trained_on: str | None = Field(None, repr=False)
+
+    @field_validator("trained_on")
+    @classmethod
+    def _whole_hashes(cls, hashes: str | None) -> str | None:
+        try:
+            unpack(hashes or "")
+        except ValueError as error:
+            # Not a ValueError, whose message would quote every hash.
+            raise BadInput(
+                "a checkpoint's record of its training images is damaged; copy it again"
+            ) from error
+        return hashes
 
     @property
     def budget(self) -> str:

@@ -57,6 +57,7 @@ class MethodRecord(Record):
     device: str | None = None  # where it was timed; None for outputs made elsewhere
     batch_size: int | None = None
     peak_memory_mb: float | None = None  # the most that one call adds to what is loaded
+    seen_in_training: tuple[str, ...] | None = None  # test images, by name; None where it cannot be known
     failure: str | None = None  # a method that failed has no scores
 
     @property

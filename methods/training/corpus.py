@@ -12,6 +12,7 @@ from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits
 from inkmend.datasets.images import resize_image, resize_labels
+from inkmend.datasets.likeness import hash_images
 from inkmend.methods.training.crops import SCORED_SIDE
 
 _LONGEST_SHORT_SIDE = 384
@@ -35,6 +36,14 @@ class Corpus:
             digest.update(painting.image.tobytes())
             digest.update(b"" if painting.labels is None else painting.labels.tobytes())
         return digest.hexdigest()
+
+    def hashes(self) -> str:
+        """The card's `trained_on`. Validation paintings are not in it."""
+        return self._hashes
+
+    @cached_property
+    def _hashes(self) -> str:
+        return hash_images(painting.image for painting in self.paintings)
 
 
 def read_corpus(spec: str, synthetic: int) -> Corpus:

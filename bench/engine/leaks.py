@@ -1,0 +1,39 @@
+"""Which test images a method has trained on, going by the perceptual hashes in its checkpoint's card.
+
+A run makes one `Leaks` once its methods are loaded, shows it every undamaged painting of the whole suite
+(in the survey, so that resumed and shared-out runs miss none), and only then describes its methods:
+
+    leaks = Leaks(restorer.card for restorer in restorers)
+    leaks.check(name, painting.image)                          # for each painting
+    MethodRecord(..., seen_in_training=leaks.seen(restorer.card))
+
+The reports do the rest. A check takes about a millisecond, keeps no pixels, and may run in any thread.
+"""
+
+from collections.abc import Iterable
+
+from inkmend.core.arrays import Image
+from inkmend.datasets.likeness import is_among, probes, unpack
+from inkmend.methods.card import Card
+
+
+class Leaks:
+    def __init__(self, cards: Iterable[Card | None]) -> None:
+        # Methods that trained on the same paintings share one search.
+        corpora = {card.trained_on for card in cards if card and card.trained_on is not None}
+        self._known = {hashes: unpack(hashes) for hashes in corpora}
+        self._seen: dict[str, set[str]] = {hashes: set() for hashes in corpora}
+
+    def check(self, name: str, image: Image) -> None:
+        if not self._known:
+            return
+        wanted = probes(image)
+        for hashes, known in self._known.items():
+            if is_among(wanted, known):
+                self._seen[hashes].add(name)
+
+    def seen(self, card: Card | None) -> tuple[str, ...] | None:
+        """The names of the checked images that it trained on; None where its training images are unknown."""
+        if card is None or card.trained_on is None:
+            return None
+        return tuple(sorted(self._seen[card.trained_on]))
