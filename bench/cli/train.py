@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--dataset", required=True, metavar="NAME|DIR", help="its train and val splits are used"
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the same folder again resumes")
-    parser.add_argument("--preset", metavar="NAME", help="compact (default) or paper")
+    parser.add_argument("--preset", metavar="NAME", help="compact (default), paper or ablation")
     parser.add_argument("--minutes", type=float, metavar="M", help="budget in minutes of training")
     parser.add_argument("--cpu-minutes", type=float, metavar="M", help="budget in processor time")
     parser.add_argument("--steps", type=int, metavar="N", help="budget in steps (default: the preset's)")

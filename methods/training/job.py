@@ -24,7 +24,7 @@ TRAINABLE = {
     **{
         name: (
             f"{_INPAINTING}_presets:{name.upper().replace('-', '_')}",
-            f"{_INPAINTING}_recipe:InpaintingRecipe",
+            f"{_INPAINTING}_recipe:BaselineRecipe",
         )
         for name in ("aot-gan", "pconv", "misf", "coordfill", "han")
     },
@@ -46,7 +46,6 @@ class Job(Record):
     steps: int | None = Field(None, ge=1)
     changes: dict[str, Any] = Field(default_factory=dict)  # to the preset, by dotted key
     drawings: Path | None = None
-    brief: bool = False  # validate once, on a few paintings, for weights that are about to be scored anyway
     seed: int = 0
     device: str = "auto"
     offline: bool = False

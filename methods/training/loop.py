@@ -4,6 +4,7 @@ import copy
 import json
 import pkgutil
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 
 from inkmend import __version__
 from inkmend.core.devices import device_name, resolve_device
@@ -21,20 +23,28 @@ from inkmend.core.seeds import derive_seed, rng_for
 from inkmend.datasets.images import write_image
 from inkmend.methods.card import Card
 from inkmend.methods.checkpoint import save_checkpoint
-from inkmend.methods.training.corpus import read_corpus
+from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.job import TRAINABLE, Job
 from inkmend.methods.training.plan import Plan, changed
 from inkmend.methods.training.recipe import Recipe, Setting
 
-_VALIDATIONS = 5
 _QUICK_VALIDATION = 12  # paintings; the last validation takes them all
-_BRIEF_VALIDATION = 2
 _SAVE_EVERY_S = 60
 _WORK_PER_SAVE = 30  # a large network is saved less often, so that saving stays a small share
 
 
-def train(job: Job, preset: Plan | None = None) -> Path:
-    """Train, or carry on training, and return the checkpoint. `preset` replaces the job's named one."""
+def train(
+    job: Job,
+    preset: Plan | None = None,
+    *,
+    corpus: Corpus | None = None,
+    prepared: Path | None = None,
+    validations: int = 5,
+) -> Path:
+    """Train, or carry on training, and return the checkpoint. `preset` replaces the job's named one.
+
+    Trainings on one data set can share its `corpus`, and the folder of what a recipe has `prepared` from it.
+    """
     if job.method not in TRAINABLE:
         raise unknown_name("network to train", job.method, TRAINABLE)
     presets, recipe_class = map(pkgutil.resolve_name, TRAINABLE[job.method])
@@ -44,24 +54,30 @@ def train(job: Job, preset: Plan | None = None) -> Path:
         raise BadInput("give one budget: --minutes, --cpu-minutes or --steps")
     preset = changed(preset or presets[job.preset], job.changes)
     device = resolve_device(job.device)
-    corpus = read_corpus(job.dataset, job.synthetic)
+    corpus = corpus or read_corpus(job.dataset, job.synthetic)
     identity = {
         "method": job.method,
-        "preset": preset.model_dump(mode="json", exclude={"departures", "steps", "sampling"}),
+        "preset": _essence(preset),
         "seed": job.seed,
         "data set": corpus.fingerprint(),
     }
     with claimed(job.out, "training.json"):
-        _require_same(job.out / "training.json", identity)
+        _require_same(job.out / "training.json", identity, preset)
         torch.manual_seed(derive_seed(job.seed, "weights"))
-        setting = Setting(corpus, device, job.seed, job.out, job.drawings)
-        return _Training(job, recipe_class(preset, setting), setting).run()
+        setting = Setting(corpus, device, job.seed, prepared or job.out, job.drawings)
+        return _Training(job, recipe_class(preset, setting), setting).run(validations)
 
 
-def _require_same(path: Path, identity: dict[str, Any]) -> None:
+def _essence(preset: Plan) -> dict[str, Any]:
+    return preset.model_dump(mode="json", exclude={"departures", "steps", "sampling"})
+
+
+def _require_same(path: Path, identity: dict[str, Any], preset: Plan) -> None:
     if not path.exists():
         write_text(path, json.dumps(identity, indent=2) + "\n")
     earlier = json.loads(path.read_text(encoding="utf-8"))
+    with suppress(ValidationError, KeyError):  # a setting that is newer than the folder has its default
+        earlier["preset"] = _essence(preset.model_validate(preset.model_dump() | earlier["preset"]))
     for key, value in identity.items():
         if earlier.get(key) != value:
             raise BadInput(f"{path.parent} holds a training with another {key}; give a new --out")
@@ -93,7 +109,7 @@ class _Training:
             return self.spent.cpu_seconds / (60 * self.job.cpu_minutes)
         return self.spent.steps / (self.job.steps or self.recipe.preset.steps)
 
-    def run(self) -> Path:
+    def run(self, validations: int) -> Path:
         if self.state_path.exists():
             self._resume()
         next_save = time.monotonic() + _SAVE_EVERY_S
@@ -101,14 +117,13 @@ class _Training:
             while (before := self.progress) < 1:
                 self._step()
                 bar.update(self.progress, f"step {self.spent.steps}, loss {self.losses['loss']:.4f}")
-                due = int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS)
-                if due and self.progress < 1 and not self.job.brief:
+                if self.progress < 1 and int(self.progress * validations) > int(before * validations):
                     self._publish(_QUICK_VALIDATION)
                 if (started := time.monotonic()) > next_save:
                     self._save()
                     next_save = started + max(_SAVE_EVERY_S, _WORK_PER_SAVE * (time.monotonic() - started))
         self._save()
-        self._publish(_BRIEF_VALIDATION if self.job.brief else None)
+        self._publish(None)
         return self.weights_path
 
     def _step(self) -> None:
@@ -149,6 +164,7 @@ class _Training:
             parameters=sum(weight.numel() for weight in self.average.parameters()),
             data={title: len(source) for title, source in corpus.sources.items()},
             terms=self.job.terms,
+            trained_on=corpus.hashes(),
             command=self.job.command(),
             steps=spent.steps,
             minutes=spent.seconds / 60,

@@ -66,3 +66,8 @@ class PatchDiscriminator(nn.Module):
 
     def generator_loss(self, fake: Tensor) -> Tensor:
         return F.softplus(-self(fake)).mean()
+
+
+def total_variation(images: Tensor) -> Tensor:
+    """The mean absolute difference between neighbours across, plus that down."""
+    return images.diff(dim=3).abs().mean() + images.diff(dim=2).abs().mean()
