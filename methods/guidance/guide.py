@@ -6,15 +6,18 @@ from inkmend.core.arrays import Image, Labels
 from inkmend.core.backbones import resnet50
 from inkmend.core.tensors import image_batch
 from inkmend.methods.guidance.attributes import style_features
+from inkmend.methods.guidance.readers import chosen_readers
 from inkmend.methods.guidance.segmenter import load_segmenter
-from inkmend.methods.guidance.sketch import xdog
 from inkmend.methods.interface import Guidance
 
 
 class Guide:
+    """Reads with the segmenter and the extractor that are chosen when it is made."""
+
     def __init__(self, device: torch.device) -> None:
-        self.device = device
-        self.segmenter = load_segmenter(device)
+        self.device, readers = device, chosen_readers()
+        self.segmenter = load_segmenter(device, readers.segmenter)
+        self.extractor = readers.extractor(str(device))
         resnet50(device)  # so that missing weights are reported before any work
 
     @torch.no_grad()
@@ -23,6 +26,6 @@ class Guide:
         batch = image_batch([image], self.device)
         return Guidance(
             self.segmenter.segment(image) if labels is None else labels,
-            xdog(batch)[0, 0].cpu().numpy(),
+            self.extractor(batch)[0, 0].cpu().numpy(),
             style_features(batch)[0].cpu().numpy(),
         )

@@ -1,4 +1,7 @@
-"""Line drawings by the extended difference of Gaussians (XDoG; Winnemöller et al., 2012)."""
+"""What a sketch extractor is, and the classical one: XDoG (Winnemöller et al., 2012)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -11,6 +14,18 @@ _STEEPNESS = 8.0
 _RADIUS = 6
 
 
+@dataclass(frozen=True)
+class Extractor:
+    """Depth is a step of its own: a large scan is drawn tile by tile, but its depth is read whole."""
+
+    draw: Callable[[Tensor], Tensor]  # RGB on 0..1, then the depth if any, to N x 1 x H x W, dark on white
+    depth: Callable[[Tensor], Tensor] | None = None  # RGB to N x 1 x H x W
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor) -> Tensor:
+        return self.draw(images if self.depth is None else torch.cat([images, self.depth(images)], 1))
+
+
 def _gaussian(grey: Tensor, sigma: float) -> Tensor:
     taps = torch.exp(-((torch.arange(-_RADIUS, _RADIUS + 1).to(grey) / sigma) ** 2) / 2)
     taps = taps / taps.sum()
@@ -21,12 +36,20 @@ def _gaussian(grey: Tensor, sigma: float) -> Tensor:
     return F.conv2d(planes, taps[:, None].expand(count, 1, -1, 1), groups=count).transpose(0, 1)
 
 
-def xdog(images: Tensor) -> Tensor:
-    """RGB on 0..1 to an N x 1 x H x W sketch on 0..1: dark where a line is darker than its surround.
+def to_grey(images: Tensor) -> Tensor:
+    return (images * images.new_tensor([0.299, 0.587, 0.114]).view(1, 3, 1, 1)).sum(1, keepdim=True)
 
-    Darkening is taken relative to the surround, so that ink on browned silk is drawn as ink on paper is.
-    """
-    grey = (images * images.new_tensor([0.299, 0.587, 0.114]).view(1, 3, 1, 1)).sum(1, keepdim=True)
+
+def darkening(grey: Tensor) -> Tensor:
+    """Taken relative to the surround, so that ink on browned silk is drawn as ink on paper is."""
     surround = _gaussian(grey, _SURROUND_SIGMA)
-    darkening = (surround - _gaussian(grey, _LINE_SIGMA)) / (surround + 0.3)
-    return 1 - torch.tanh(_STEEPNESS * F.relu(darkening - _THRESHOLD))
+    return (surround - _gaussian(grey, _LINE_SIGMA)) / (surround + 0.3)
+
+
+def xdog(images: Tensor) -> Tensor:
+    """RGB on 0..1 to an N x 1 x H x W sketch on 0..1: dark where a line is darker than its surround."""
+    return 1 - torch.tanh(_STEEPNESS * F.relu(darkening(to_grey(images)) - _THRESHOLD))
+
+
+def load_xdog(weights: None, device: str) -> Extractor:
+    return Extractor(xdog)

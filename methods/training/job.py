@@ -32,6 +32,14 @@ TRAINABLE = {
         "inkmend.methods.guidance.segmenter_recipe:PRESETS",
         "inkmend.methods.guidance.segmenter_recipe:SegmenterRecipe",
     ),
+    "depth": (
+        "inkmend.methods.sketching.depth_recipe:PRESETS",
+        "inkmend.methods.sketching.depth_recipe:DepthRecipe",
+    ),
+    "sketcher": (
+        "inkmend.methods.sketching.presets:PRESETS",
+        "inkmend.methods.sketching.recipe:SketcherRecipe",
+    ),
 }
 
 

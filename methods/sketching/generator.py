@@ -1,0 +1,60 @@
+"""The generator of Informative Drawings, which Algorithm 2 takes over.
+
+Chan, Durand and Isola, "Learning to Generate Line Drawings that Convey Geometry and Semantics", CVPR 2022
+(arXiv 2203.12691). The keys are those of the authors' checkpoints (MIT licence).
+"""
+
+from pydantic import Field
+from torch import Tensor, nn
+
+from inkmend.core.records import Record
+from inkmend.methods.batching import cropped, padded
+
+
+class Architecture(Record):
+    width: int = Field(64, ge=1)
+    blocks: int = Field(3, ge=0)
+    lean: bool = False  # no instance norm, 3x3 outer kernels, and a skip from the first layer to the last
+
+
+def _norm(channels: int, lean: bool) -> nn.Module:
+    return nn.Identity() if lean else nn.InstanceNorm2d(channels)
+
+
+def _mirrored(inputs: int, outputs: int, side: int) -> list[nn.Module]:
+    return [nn.ReflectionPad2d(side // 2), nn.Conv2d(inputs, outputs, side)]
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, lean: bool) -> None:
+        super().__init__()
+        first, second = ([*_mirrored(width, width, 3), _norm(width, lean)] for _ in range(2))
+        self.conv_block = nn.Sequential(*first, nn.ReLU(), *second)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.conv_block(features)
+
+
+class Generator(nn.Module):
+    """Its output is linear: a drawing is the sigmoid of it, and the inverse generator's depth is signed."""
+
+    def __init__(self, inputs: int, outputs: int, plan: Architecture) -> None:
+        super().__init__()
+        self.lean, width, side = plan.lean, plan.width, 3 if plan.lean else 7
+
+        def after(channels: int) -> list[nn.Module]:
+            return [_norm(channels, plan.lean), nn.ReLU()]
+
+        self.model0 = nn.Sequential(*_mirrored(inputs, width, side), *after(width))
+        self.model1, self.model3 = nn.Sequential(), nn.Sequential()
+        for narrow in (width, 2 * width):
+            self.model1.extend([nn.Conv2d(narrow, 2 * narrow, 3, 2, 1), *after(2 * narrow)])
+        self.model2 = nn.Sequential(*(_Residual(4 * width, plan.lean) for _ in range(plan.blocks)))
+        for narrow in (2 * width, width):
+            self.model3.extend([nn.ConvTranspose2d(2 * narrow, narrow, 3, 2, 1, 1), *after(narrow)])
+        self.model4 = nn.Sequential(*_mirrored(width, outputs, side))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        stem = self.model0(padded(planes, 4))
+        features = self.model3(self.model2(self.model1(stem)))
+        return cropped(self.model4(features + stem if self.lean else features), planes).float()
