@@ -4,18 +4,21 @@ Each is loaded strictly, frozen, and kept once a device.
 """
 
 from functools import cache
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import TypeVar
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from inkmend.core import vit
 from inkmend.core.parts import DINOV2, RESNET50, VGG16
 from inkmend.core.pretrained import fetch
 
-DINOV2_WIDTH = 384
-DINOV2_PATCH = 14
+DINOV2_WIDTH = vit.WIDTH
+DINOV2_PATCH = vit.PATCH
+_VGG_STAGES = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256), (256, 512, 512, 512), (512, 512, 512, 512))
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -35,10 +38,11 @@ def frozen(network: Network, device: torch.device) -> Network:
 @cache
 def vgg16(device: torch.device) -> nn.Sequential:
     """torchvision's `vgg16().features`: 31 layers that take standardised RGB. The ReLUs work in place."""
-    from torchvision import models
-
-    with torch.device("meta"):
-        features = models.vgg16().features
+    features = nn.Sequential()  # built here because importing torchvision takes seconds
+    for widths in _VGG_STAGES:
+        for before, after in pairwise(widths):
+            features.extend([nn.Conv2d(before, after, 3, padding=1, device="meta"), nn.ReLU(inplace=True)])
+        features.append(nn.MaxPool2d(2, 2))
     with safe_open(fetch(VGG16), "pt") as file:
         state = {key: file.get_tensor(f"features.{key}") for key in features.state_dict()}
     features.load_state_dict(state, assign=True)
@@ -58,17 +62,8 @@ def resnet50(device: torch.device) -> nn.Module:
 
 
 @cache
-def dinov2(device: torch.device) -> nn.Module:
-    """DINOv2 ViT-S/14. On standardised RGB, `.last_hidden_state` is the class token, then the patches."""
-    from transformers import Dinov2Config, Dinov2Model
-    from transformers.utils import logging
-
-    state = load_file(fetch(DINOV2))
-    config = Dinov2Config(hidden_size=DINOV2_WIDTH, num_attention_heads=6, image_size=518)
-    logging.disable_progress_bar()
-    # Only from_pretrained knows how this release of transformers renames the published keys.
-    loaded: Any = Dinov2Model.from_pretrained(None, config=config, state_dict=state, output_loading_info=True)
-    network, report = loaded
-    if any(report.values()):
-        raise RuntimeError(f"DINOv2's weights do not fit this release of transformers: {report}")
+def dinov2(device: torch.device) -> vit.Dinov2:
+    with torch.device("meta"):
+        network = vit.Dinov2()
+    network.load_state_dict(vit.renamed(load_file(fetch(DINOV2))), assign=True)
     return frozen(network, device)

@@ -1,14 +1,13 @@
 """Edge-SSIM and HFEN: how well lines and fine texture survive, both on unrounded luma."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from inkmend.core.arrays import Hole, Image, Labels
-from inkmend.metrics.family import Features, Measurement, Plane
+from inkmend.core.arrays import Hole, Image
+from inkmend.metrics.family import Measurement, PlainFamily, Plane
 from inkmend.metrics.ssim import GAUSSIAN, SsimReference
 
 _REFLECT = cv2.BORDER_REFLECT  # repeats the edge pixel, as SciPy's "reflect" does
@@ -27,16 +26,13 @@ class _Original:
     detail: float  # the norm of its Laplacian of Gaussian; NaN if it is flat
 
 
-class EdgeFidelity:
-    def __init__(self, names: Sequence[str], device: str) -> None:
-        self._names = names
-
-    def prepare(self, image: Image, labels: Labels | None) -> tuple[_Original, Features]:
+class EdgeFidelity(PlainFamily):
+    def prepare(self, image: Image) -> _Original:
         luma = _luma(image)
         edges = SsimReference(_sobel(luma), GAUSSIAN, peak=1) if "edge-ssim" in self._names else None
         # Filtering a constant leaves rounding noise, not zero, so flatness is read from the pixels.
         detail = _detail(luma) if "hfen" in self._names and luma.min() < luma.max() else math.nan
-        return _Original(luma, edges, detail), {}
+        return _Original(luma, edges, detail)
 
     def measure(self, prepared: _Original, restored: Image, hole: Hole | None) -> Measurement:
         luma = _luma(restored)
@@ -57,14 +53,15 @@ def _sobel(luma: Plane) -> Plane:
     """sqrt((gx^2 + gy^2) / 2), with kernels divided by 4."""
     across = cv2.Sobel(luma, -1, 1, 0, borderType=_REFLECT)
     down = cv2.Sobel(luma, -1, 0, 1, borderType=_REFLECT)
-    return np.sqrt((np.square(across) + np.square(down)) / 32)
+    across *= across
+    across += np.square(down, out=down)
+    across /= 32
+    return np.sqrt(across, out=across)
 
 
 def _detail(plane: Plane) -> float:
     """The L2 norm of the Laplacian of Gaussian."""
-    response = (
-        np.asarray(cv2.sepFilter2D(plane, -1, _CURVE, _BELL, borderType=_REFLECT))
-        + cv2.sepFilter2D(plane, -1, _BELL, _CURVE, borderType=_REFLECT)
-        - 2 * _CURVE.sum() * cv2.blur(plane, (_SIDE, _SIDE), borderType=_REFLECT)
-    )
-    return math.sqrt(np.square(response).sum())
+    response = np.asarray(cv2.sepFilter2D(plane, -1, _CURVE, _BELL, borderType=_REFLECT))
+    response += cv2.sepFilter2D(plane, -1, _BELL, _CURVE, borderType=_REFLECT)
+    response -= 2 * _CURVE.sum() * cv2.blur(plane, (_SIDE, _SIDE), borderType=_REFLECT)
+    return cv2.norm(response)

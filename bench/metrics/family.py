@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,42 @@ class Measurement:
     features: Features = field(default_factory=dict)
 
 
+class Original(NamedTuple):
+    image: Image
+    labels: Labels | None
+
+
+class Output(NamedTuple):
+    prepared: Any  # what the family made of the original
+    restored: Image
+    hole: Hole | None  # None, or at least one pixel
+
+
 class Family(Protocol):
     def __init__(self, names: Sequence[str], device: str) -> None:
         """Load what `names`, which are all of this family, need."""
 
-    def prepare(self, image: Image, labels: Labels | None) -> tuple[Any, Features]:
-        """Whatever `measure` needs of the original, and the original's features."""
+    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
+        """For each, whatever `measure_all` needs of it, and its features."""
+
+    def measure_all(self, outputs: Sequence[Output]) -> list[Measurement]:
+        """Leaves what was prepared unchanged."""
+
+
+class PlainFamily:
+    """A family without a network, which takes one image at a time."""
+
+    def __init__(self, names: Sequence[str], device: str) -> None:
+        self._names = names
+
+    def prepare(self, image: Image) -> Any:
+        raise NotImplementedError
 
     def measure(self, prepared: Any, restored: Image, hole: Hole | None) -> Measurement:
-        """Leaves `prepared` unchanged. `hole` is None or has at least one pixel."""
+        raise NotImplementedError
+
+    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
+        return [(self.prepare(original.image), {}) for original in originals]
+
+    def measure_all(self, outputs: Sequence[Output]) -> list[Measurement]:
+        return [self.measure(*output) for output in outputs]

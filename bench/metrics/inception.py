@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from cleanfid import inception_pytorch as blocks
 from cleanfid.resize import build_resizer
@@ -10,12 +11,12 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.inception import BasicConv2d, Inception3
 
-from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.core.arrays import Image
 from inkmend.core.backbones import frozen
 from inkmend.core.parts import INCEPTION
 from inkmend.core.pretrained import fetch
-from inkmend.metrics.family import Features, Measurement
-from inkmend.metrics.precision import full_precision
+from inkmend.metrics.family import Features
+from inkmend.metrics.network import FeatureFamily
 from inkmend.metrics.sets import FEATURES
 
 
@@ -52,23 +53,16 @@ def inception(device: torch.device) -> tuple[nn.Module, Tensor]:
     return frozen(network, device), classifier
 
 
-class InceptionFeatures:
+class InceptionFeatures(FeatureFamily):
     def __init__(self, names: Sequence[str], device: str) -> None:
+        super().__init__(names, device)
         self._keys = list(dict.fromkeys(FEATURES[name] for name in names))
-        self._device = torch.device(device)
         self._network, self._classifier = inception(self._device)
         self._resize = build_resizer("clean")
 
-    def prepare(self, image: Image, labels: Labels | None) -> tuple[None, Features]:
-        return None, self._features(image)
-
-    def measure(self, prepared: None, restored: Image, hole: Hole | None) -> Measurement:
-        return Measurement(features=self._features(restored))
-
-    def _features(self, image: Image) -> Features:
-        pixels = torch.from_numpy(self._resize(image)).to(self._device)[None].permute(0, 3, 1, 2)
-        with full_precision(self._device):
-            pooled = self._network((pixels - 128) / 128)[0]
-            # The original Inception Score leaves out the last layer's bias.
-            outputs = {"inception": pooled, "logits": self._classifier @ pooled}
-        return {key: outputs[key].cpu().numpy() for key in self._keys}
+    def _features(self, images: Sequence[Image]) -> list[Features]:
+        pixels = torch.from_numpy(np.stack([self._resize(image) for image in images])).to(self._device)
+        pooled = self._network((pixels.permute(0, 3, 1, 2) - 128) / 128)
+        # The original Inception Score leaves out the last layer's bias.
+        outputs = {"inception": pooled.cpu().numpy(), "logits": (pooled @ self._classifier.T).cpu().numpy()}
+        return [{key: outputs[key][place] for key in self._keys} for place in range(len(images))]

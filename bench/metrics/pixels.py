@@ -1,21 +1,17 @@
 """PSNR and L1, from integer differences."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from inkmend.core.arrays import Hole, Image, Labels
-from inkmend.metrics.family import Features, Measurement
+from inkmend.core.arrays import Hole, Image
+from inkmend.metrics.family import Measurement, PlainFamily
 
 
-class PixelErrors:
-    def __init__(self, names: Sequence[str], device: str) -> None:
-        self._names = names
-
-    def prepare(self, image: Image, labels: Labels | None) -> tuple[Image, Features]:
-        return image, {}
+class PixelErrors(PlainFamily):
+    def prepare(self, image: Image) -> Image:
+        return image
 
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         error = cv2.absdiff(prepared, restored)

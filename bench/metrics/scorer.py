@@ -13,7 +13,7 @@ from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.pretrained import Pretrained, fetch
 from inkmend.metrics.catalog import resolve
-from inkmend.metrics.family import Family, Features, Measurement
+from inkmend.metrics.family import Family, Features, Measurement, Original, Output
 
 __all__ = ["Measurement", "Reference", "Scorer"]
 
@@ -41,7 +41,7 @@ _FAMILIES = (
 
 @dataclass(frozen=True)
 class Reference:
-    """An original, prepared by one scorer. With LPIPS it is 40 MB at 256x256: keep only `features`."""
+    """An original, prepared by one scorer. With LPIPS it is 80 MB at 256x256: keep only `features`."""
 
     shape: tuple[int, ...]
     features: Features
@@ -86,16 +86,41 @@ class Scorer:
             device = self._device() if callable(self._device) else self._device
         return [resolve_name(f"inkmend.metrics.{entry.path}")(own, device) for entry, own in self._wanted]
 
+    def prepare(self, image: Image, labels: Labels | None) -> Reference:
+        """Without `labels`, mIoU compares with the segmenter's reading of `image`."""
+        return self.prepare_all([(image, labels)])[0]
+
+    def measure(self, reference: Reference, restored: Image, hole: Hole | None) -> Measurement:
+        """Scores `restored` as it is given: compositing is the caller's job."""
+        return self.measure_all([(reference, restored, hole)])[0]
+
     def prepare_all(self, originals: Sequence[tuple[Image, Labels | None]]) -> list[Reference]:
-        """`prepare` for each. A GPU takes them in batches."""
-        return [self.prepare(*original) for original in originals]
+        """`prepare` for each. A GPU takes them in batches; a CPU gains nothing, and pays in memory."""
+        checked = [self._original(*original) for original in originals]
+        references = [Reference(original.image.shape, {}, []) for original in checked]
+        for family in self._families if checked else ():
+            for reference, (state, features) in zip(references, family.prepare_all(checked), strict=True):
+                reference.prepared.append(state)
+                reference.features.update(features)
+        return references
 
     def measure_all(self, outputs: Sequence[tuple[Reference, Image, Hole | None]]) -> list[Measurement]:
         """`measure` for each. A GPU takes them in batches, so give it all that are at hand."""
-        return [self.measure(*output) for output in outputs]
+        checked = [_output(*output) for output in outputs]
+        wholes = [Measurement() for _ in checked]
+        for place, family in enumerate(self._families if checked else ()):
+            own = [output._replace(prepared=output.prepared[place]) for output in checked]
+            for whole, part in zip(wholes, family.measure_all(own), strict=True):
+                whole.values.update(part.values)
+                whole.features.update(part.features)
+        return [
+            Measurement(
+                {name: whole.values[name] for name in self.names if name in whole.values}, whole.features
+            )
+            for whole in wholes
+        ]
 
-    def prepare(self, image: Image, labels: Labels | None) -> Reference:
-        """Without `labels`, mIoU compares with the segmenter's reading of `image`."""
+    def _original(self, image: Image, labels: Labels | None) -> Original:
         _check("the original", image, np.uint8, (*image.shape[:2], 3))
         if labels is not None:
             _check("the label map", labels, np.uint8, image.shape[:2])
@@ -105,29 +130,15 @@ class Scorer:
                 f"an image is {width}x{height}, and these metrics need {self.min_side} pixels a side; "
                 "use larger images or other --metrics."
             )
-        image = image.copy()  # the caller may go on to composite into its array
-        prepared = []
-        features: Features = {}
-        for family in self._families:
-            state, own_features = family.prepare(image, labels)
-            prepared.append(state)
-            features |= own_features
-        return Reference(image.shape, features, prepared)
+        return Original(image.copy(), labels)  # the caller may go on to composite into its array
 
-    def measure(self, reference: Reference, restored: Image, hole: Hole | None) -> Measurement:
-        """Scores `restored` as it is given: compositing is the caller's job."""
-        _check("the restored image", restored, np.uint8, reference.shape)
-        if hole is not None:
-            _check("the hole", hole, np.bool_, reference.shape[:2])
-            hole = hole if hole.any() else None
-        restored = np.ascontiguousarray(restored)
-        values: dict[str, float] = {}
-        features: Features = {}
-        for family, state in zip(self._families, reference.prepared, strict=True):
-            part = family.measure(state, restored, hole)
-            values |= part.values
-            features |= part.features
-        return Measurement({name: values[name] for name in self.names if name in values}, features)
+
+def _output(reference: Reference, restored: Image, hole: Hole | None) -> Output:
+    _check("the restored image", restored, np.uint8, reference.shape)
+    if hole is not None:
+        _check("the hole", hole, np.bool_, reference.shape[:2])
+        hole = hole if hole.any() else None
+    return Output(reference.prepared, np.ascontiguousarray(restored), hole)
 
 
 def _check(what: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) -> None:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inkmend.core.arrays import Hole, Image, Labels
-from inkmend.metrics.family import Features, Measurement, Plane
+from inkmend.core.arrays import Hole, Image
+from inkmend.metrics.family import Measurement, PlainFamily, Plane
 
 _K1, _K2 = 0.01, 0.03
 _MATLAB_LUMA = np.array([0.298936, 0.587043, 0.114021])
@@ -37,7 +37,7 @@ UNIFORM = Window(np.full(7, 1 / 7), correction=49 / 48)
 
 
 class SsimReference:
-    """One plane of an original, with the two of SSIM's five local moments that depend on it alone."""
+    """One plane of an original, with its local mean."""
 
     def __init__(self, plane: Plane, window: Window, peak: float) -> None:
         self._plane = plane
@@ -46,31 +46,41 @@ class SsimReference:
         # Scaling every covariance by the correction is the same as dividing this constant by it.
         self._c2 = (_K2 * peak) ** 2 / window.correction
         self._mean = window.average(plane)
-        self._power = window.average(plane * plane)
 
     def similarity(self, other: Plane) -> Plane:
-        """Eq. 13 at every pixel."""
-        mean = self._window.average(other)
-        products = 2 * self._mean * mean
-        squares = self._mean * self._mean + mean * mean
-        covariances = 2 * self._window.average(self._plane * other) - products
-        variances = self._power + self._window.average(other * other) - squares
-        return (
-            (products + self._c1) * (covariances + self._c2) / ((squares + self._c1) * (variances + self._c2))
-        )
+        """Eq. 13 at every pixel. It works in place, because new arrays cost as much as filters do."""
+        average = self._window.average
+        work = self._plane * other
+        covariance = average(work)
+        # Only the sum of the two variances is needed, so one filter serves both.
+        np.square(other, out=work)
+        variances = average(cv2.accumulateSquare(self._plane, work))
+        mean = average(other)
+        product = np.multiply(self._mean, mean, out=work)
+        squares = cv2.accumulateSquare(self._mean, np.square(mean, out=mean))
+        covariance -= product
+        variances -= squares
+
+        product += self._c1 / 2
+        covariance += self._c2 / 2
+        product *= covariance
+        squares += self._c1
+        variances += self._c2
+        variances *= squares
+        return np.asarray(cv2.divide(product, variances, product, scale=4))
 
 
-class StructuralSimilarity:
+class StructuralSimilarity(PlainFamily):
     def __init__(self, names: Sequence[str], device: str) -> None:
-        self._names = names
+        super().__init__(names, device)
         # ssim-hole reads the same maps as ssim.
         self._variants = {name.removesuffix("-hole"): _VARIANTS[name.removesuffix("-hole")] for name in names}
 
-    def prepare(self, image: Image, labels: Labels | None) -> tuple[dict[str, list[SsimReference]], Features]:
+    def prepare(self, image: Image) -> dict[str, list[SsimReference]]:
         return {
             name: [SsimReference(plane, window, peak=255) for plane in planes_of(image)]
             for name, (planes_of, window) in self._variants.items()
-        }, {}
+        }
 
     def measure(
         self, prepared: dict[str, list[SsimReference]], restored: Image, hole: Hole | None

@@ -1,5 +1,6 @@
 """A 15-class segmenter: a small trained head on frozen DINOv2 features."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -51,17 +52,21 @@ class Segmenter:
         self.head, self.device = head, device
         dinov2(device)  # so that missing weights are reported before any work
 
-    @torch.no_grad()
     def segment(self, image: Image) -> Labels:
-        shape = image.shape[:2]
+        return self.segment_all([image])[0]
+
+    @torch.no_grad()
+    def segment_all(self, paintings: Sequence[Image]) -> list[Labels]:
+        """One batch, so all have one shape."""
+        shape = paintings[0].shape[:2]
         patches = [round(side * SIDE / min(shape) / DINOV2_PATCH) for side in shape]
         size = [count * DINOV2_PATCH for count in patches]
-        images = F.interpolate(image_batch([image], self.device), size, mode="bilinear", antialias=True)
+        images = F.interpolate(image_batch(paintings, self.device), size, mode="bilinear", antialias=True)
         along = 2 if size[0] > size[1] else 3
         windows = images.unflatten(along, (-1, DINOV2_PATCH)).tensor_split(-(-max(size) // _WINDOW), along)
         features = torch.cat([patch_features(window.flatten(along, along + 1)) for window in windows], along)
         scores = F.interpolate(self.head(features, images), shape, mode="bilinear")
-        return scores[0].argmax(0).byte().cpu().numpy()
+        return list(scores.argmax(1).byte().cpu().numpy())
 
 
 @cache

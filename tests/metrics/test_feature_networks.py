@@ -8,10 +8,12 @@ import pytest
 import torch
 from cleanfid import inception_pytorch
 from cleanfid.resize import build_resizer
+from safetensors.torch import load_file
 from torchvision import transforms
 
 from inkmend.core.backbones import dinov2
 from inkmend.core.errors import WeightsUnavailable
+from inkmend.core.parts import DINOV2
 from inkmend.core.pretrained import FOLDER_VARIABLE, fetch, offline
 from inkmend.metrics import inception
 from inkmend.metrics.scorer import Scorer
@@ -119,8 +121,31 @@ def test_another_file_under_inceptions_name_is_not_used(weights_folder):
     assert "wrong SHA-256" in Scorer(["fid"], "cpu", required=False).unavailable["fid"]
 
 
+@pytest.fixture(scope="module")
+def published_dino(scorer_or_skip):
+    """The transformers library's own network."""
+    from transformers import Dinov2Config, Dinov2Model
+
+    scorer_or_skip(["fd-dino"])
+    config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
+    return Dinov2Model.from_pretrained(None, config=config, state_dict=load_file(fetch(DINOV2))).eval()
+
+
+def test_dinov2_equals_the_transformers_library(published_dino):
+    images = torch.randn(2, 3, 42, 70, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        expected = published_dino(images).last_hidden_state
+    network = dinov2(torch.device("cpu"))
+    torch.testing.assert_close(network(images).last_hidden_state, expected, rtol=0, atol=2e-4)
+    torch.testing.assert_close(
+        network(images, wanted=slice(1)).last_hidden_state, expected[:, :1], rtol=0, atol=2e-4
+    )
+
+
 @pytest.mark.filterwarnings("ignore:Matrix is singular")
-def test_dino_distances_equal_clean_fids_folder_route(scorer_or_skip, clean_fid, make_pair, tmp_path):
+def test_dino_distances_equal_clean_fids_folder_route(
+    scorer_or_skip, clean_fid, published_dino, make_pair, tmp_path
+):
     scorer = scorer_or_skip(["fd-dino", "kd-dino"])
     ours = {"reference": [], "restored": []}
     for seed in range(3):
@@ -138,7 +163,7 @@ def test_dino_distances_equal_clean_fids_folder_route(scorer_or_skip, clean_fid,
     theirs = [
         clean_fid.get_folder_features(
             str(tmp_path / side),
-            lambda batch: dinov2(torch.device("cpu"))(normalise(batch / 255)).pooler_output,
+            lambda batch: published_dino(normalise(batch / 255)).pooler_output,
             num_workers=0,
             device=torch.device("cpu"),
             custom_fn_resize=lambda pixels: np.array(resize(PIL.Image.fromarray(pixels))),

@@ -9,7 +9,7 @@ from torchvision import models
 from inkmend.core.backbones import vgg16
 from inkmend.core.pretrained import FOLDER_VARIABLE, offline
 from inkmend.core.tensors import image_batch
-from inkmend.metrics import perceptual
+from inkmend.metrics import perceptual, trunks
 from inkmend.metrics.precision import full_precision
 from inkmend.metrics.scorer import Scorer
 
@@ -112,13 +112,50 @@ def test_tiles_give_the_score_of_one_pass(net, size, request, make_pair, monkeyp
     assert measure(scorer, *case) == pytest.approx(whole, abs=1e-6)
 
 
-def test_each_image_goes_through_vgg_once(vgg, make_pair):
+def test_vgg_is_torchvisions(vgg):
+    with torch.device("meta"):
+        assert repr(vgg16(torch.device("cpu"))) == repr(models.vgg16().features)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_what_did_not_change_leaves_every_map_as_it_is(seed, vgg, make_pair):
+    """Single pixels, anywhere: a reach that is one short shows in the maps, though hardly in their mean."""
+    rng, cpu = np.random.default_rng(seed), torch.device("cpu")
+    image = make_pair(*rng.permutation([rng.integers(16, 30), rng.integers(130, 150)]).tolist(), seed)[0]
+    restored = image.copy()
+    for row, column in [(-1, -1), (0, 0), rng.integers(image.shape[:2])][seed % 3 :]:
+        restored[row, column, seed % 3] ^= 128
+    heads = {index: torch.ones(width) for index, width in {3: 64, 8: 128, 15: 256, 22: 512, 29: 512}.items()}
+    sparse, dense = (route(vgg16(cpu), heads, cpu) for route in (trunks.SparseTrunk, trunks.BatchedTrunk))
+    ours, expected = (trunk.maps(trunk.read([image]), [restored])[0] for trunk in (sparse, dense))
+    assert (ours[0] == 0).float().mean() > 0.9
+    torch.testing.assert_close(ours, expected, rtol=1e-3, atol=1e-7)
+
+
+def test_tiles_that_did_not_change_are_not_read(vgg, make_pair, monkeypatch):
+    image = make_pair(18, 401)[0]
+    restored = image.copy()
+    restored[:, :20] = 0
+    whole = measure(vgg[0], image, restored)["lpips"]
+    monkeypatch.setattr(perceptual, "_WHOLE_PIXELS", 0)
+    monkeypatch.setattr(perceptual, "_TILE", 128)
+    passes = count_passes(monkeypatch)
+    assert measure(vgg[0], image, restored)["lpips"] == pytest.approx(whole, abs=1e-6)
+    assert len(passes) == 2
+
+
+def count_passes(monkeypatch):
+    passes, real = [], trunks.first_activation
+    monkeypatch.setattr(trunks, "first_activation", lambda *both: passes.append(1) or real(*both))
+    return passes
+
+
+def test_each_image_goes_through_vgg_once(vgg, make_pair, monkeypatch):
     scorer, _ = vgg
     image, restored, hole = make_pair(24, 24)
-    passes = []
-    with vgg16(torch.device("cpu"))[0].register_forward_hook(lambda *_: passes.append(1)):
-        reference = scorer.prepare(image, None)
-        first, same, again = (scorer.measure(reference, x, hole).values for x in (restored, image, restored))
+    passes = count_passes(monkeypatch)
+    reference = scorer.prepare(image, None)
+    first, same, again = (scorer.measure(reference, x, hole).values for x in (restored, image, restored))
     assert len(passes) == 4
     assert first == again
     assert same == {"lpips": 0, "lpips-hole": 0}

@@ -24,7 +24,7 @@ def install(monkeypatch, load):
 
 @pytest.fixture
 def scorer(monkeypatch, scorer_or_skip):
-    install(monkeypatch, lambda device: SimpleNamespace(segment=read_red))
+    install(monkeypatch, lambda device: SimpleNamespace(segment_all=lambda images: map(read_red, images)))
     return scorer_or_skip(["miou"])
 
 
