@@ -16,6 +16,7 @@ LEGEND = (
 )
 INTERVALS = "Brackets hold 95% intervals."
 _FRECHET = ("fid", "fd-dino")
+_MOST_NAMED = 10
 
 
 def printable(text: str) -> str:
@@ -61,7 +62,7 @@ def variants(record: RunRecord, metrics: Iterable[str]) -> list[str]:
 def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]) -> list[str]:
     """What limits the reading of these metrics' columns."""
     labels = {name: record.metrics[name].label for name in metrics}
-    notes = []
+    notes = leaks(record, standings)
     if "miou" in labels:
         notes.append(
             "mIoU is measured against the data set's labels."
@@ -84,6 +85,26 @@ def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]
     notes += [f"{_listed(names)}: not ranked where {reason}." for reason, names in unranked.items()]
     for standing in standings:
         notes += _left_out(standing, labels, f" ({standing.track}, {standing.damage})" * (len(standings) > 1))
+    return notes
+
+
+def leaks(record: RunRecord, standings: list[Standing]) -> list[str]:
+    """The test images that methods have trained on, and the trained methods of which that is unknown."""
+    methods: dict[tuple[str, ...] | None, list[str]] = defaultdict(list)
+    for method in (method for standing in standings for method in standing.rows):
+        if method.seen_in_training or (method.seen_in_training is None and method.budget):
+            methods[method.seen_in_training].append(method.name)
+    unknown = methods.pop(None, None)
+    notes = []
+    for seen, names in methods.items():
+        assert seen
+        more = f" and {len(seen) - _MOST_NAMED:,} more (see run.json)" * (len(seen) > _MOST_NAMED)
+        notes.append(
+            f"{_listed(names)} trained on {len(seen):,} of the {record.protocol.images:,} test images, "
+            f"which flatters the scores: {', '.join(seen[:_MOST_NAMED])}{more}."
+        )
+    if unknown:
+        notes.append(f"It is not known whether {_listed(unknown)} trained on any of the test images.")
     return notes
 
 

@@ -7,7 +7,7 @@ A run makes one `Leaks` once its methods are loaded, shows it every undamaged pa
     leaks.check(name, painting.image)                          # for each painting
     MethodRecord(..., seen_in_training=leaks.seen(restorer.card))
 
-The reports do the rest. A check takes about a millisecond, keeps no pixels, and may run in any thread.
+The reports do the rest. A check takes a few milliseconds, keeps no pixels, and may run in any thread.
 """
 
 from collections.abc import Iterable
