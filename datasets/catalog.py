@@ -2,23 +2,91 @@
 
 from __future__ import annotations
 
+import os
+import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from inkmend.core.errors import BadInput, unknown_name
 
 if TYPE_CHECKING:
     from inkmend.datasets.dataset import Dataset, Split
 
-DATASETS = {"synthetic": "Seeded synthetic ink landscapes with exact labels and depth; needs no download."}
+FOLDER_VARIABLE = "INKMEND_DATA"
+
+
+class Published(NamedTuple):
+    description: str
+    opener: str  # within inkmend.datasets.published; it takes a split
+    source: str  # where to get it
+    test_images: int = 0  # in a whole copy, where that is known
+    training_side: int | None = None  # of the centre squares that its paper trains on
+    downloads: bool = False
+
+
+_FROM_AUTHORS = "the authors of TCSMAF (github.com/LPDLG/TCSMAF has samples only)"
+PUBLISHED = {
+    "xue": Published(
+        "Xue's 2,192 Chinese landscapes from four museums",
+        "xue:open_split",
+        "github.com/alicex2020/Chinese-Landscape-Painting-Dataset",
+        downloads=True,
+    ),
+    "clp2k": Published(
+        "CLP-2K: 2,207 Chinese landscapes with label maps",
+        "clp2k:open_split",
+        "its authors (Yang et al., doi:10.1007/s00521-023-09343-w)",
+    ),
+    "maskclp": Published(
+        "MaskCLP: 8,273 Chinese scrolls", "unreleased:open_maskclp", _FROM_AUTHORS, 827, 256
+    ),
+    "muralverse": Published(
+        "MuralVerse: 8,163 crops of Chinese murals", "unreleased:open_muralverse", _FROM_AUTHORS, 816, 256
+    ),
+    "celeba": Published(
+        "CelebA: aligned faces", "celeba:open_split", "mmlab.ie.cuhk.edu.hk/projects/CelebA.html", 19_962, 256
+    ),
+    "places2": Published(
+        "Places365-Standard: photographs of scenes", "places:open_split", "places2.csail.mit.edu", 36_500, 256
+    ),
+    "painter-by-numbers": Published(
+        "Painter By Numbers: mostly Western paintings",
+        "painter_by_numbers:open_split",
+        "kaggle.com/c/painter-by-numbers",
+        23_660,
+        256,
+    ),
+}
+DATASETS = {
+    "synthetic": "Seeded synthetic ink landscapes with exact labels and depth; needs no download."
+} | {
+    name: f"{each.description}; "
+    + ("downloads itself." if each.downloads else f"your copy, in ${FOLDER_VARIABLE}/{name}.")
+    for name, each in PUBLISHED.items()
+}
+
+
+def own_copy(name: str) -> Path | None:
+    """The user's copy of a published data set, if there is one."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    return root if folder and (root := Path(folder, name).expanduser()).is_dir() else None
 
 
 def open_dataset(spec: str, split: Split = "test") -> Dataset:
-    """A built-in data set, or a folder of paintings. A folder with a built-in name is given as `./name`."""
+    """A named data set, or a folder of paintings. A folder with such a name is given as `./name`."""
     if spec == "synthetic":
         from inkmend.datasets.synthetic import SyntheticDataset
 
         return SyntheticDataset(split)
+
+    if spec in PUBLISHED:
+        if Path(spec).is_dir() and own_copy(spec) is None:
+            raise BadInput(
+                f"{spec} is both a named data set and a folder here; write ./{spec} for a plain folder, "
+                f"or set {FOLDER_VARIABLE}=. to read it in its publisher's layout."
+            )
+        dataset: Dataset = pkgutil.resolve_name(f"inkmend.datasets.published.{PUBLISHED[spec].opener}")(split)
+        return dataset
 
     root = Path(spec).expanduser()
     if not spec or (root.name == spec and not root.exists()):

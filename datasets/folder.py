@@ -59,13 +59,7 @@ class FolderDataset:
         return self._groups.get(name, name)
 
     def load(self, name: str, size: int | None) -> Painting:
-        image = read_image(self.paths[name])
-        labels = read_labels(self.label_paths[name]) if self.has_labels else None
-        if size is None:
-            return Painting(image, labels)
-        return Painting(
-            centre_square(image, size), None if labels is None else centre_square_labels(labels, size)
-        )
+        return load_painting(self.paths[name], self.label_paths.get(name), size)
 
     def _find_labels(self, folder: Path) -> dict[str, Path]:
         if own := _child(folder, _LABEL_FOLDERS):
@@ -95,6 +89,18 @@ class FolderDataset:
                     spellings[stem + path.suffix].add(path)
         groups = read_groups(table, spellings)
         return {name: groups.get(_absolute(path), name) for name, path in self.paths.items()}
+
+
+def load_painting(path: Path, label_path: Path | None, size: int | None) -> Painting:
+    image = read_image(path)
+    labels = read_labels(label_path) if label_path else None
+    if label_path:
+        _check_same_size(label_path, path)
+    if size is None:
+        return Painting(image, labels)
+    return Painting(
+        centre_square(image, size), None if labels is None else centre_square_labels(labels, size)
+    )
 
 
 def _absolute(path: Path) -> Path:

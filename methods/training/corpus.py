@@ -1,20 +1,29 @@
 """The paintings that a training learns from and is validated on. A test split is never opened."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 from pathlib import Path
 
+import psutil
+
 from inkmend.core.errors import BadInput
-from inkmend.core.progress import tracked
+from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
-from inkmend.datasets.catalog import open_dataset
+from inkmend.datasets.catalog import PUBLISHED, open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
 from inkmend.methods.training.crops import SCORED_SIDE
 
+LARGEST_SAMPLE = 20_000  # of a named data set: 3.9 GB at 256x256
+MOST_PAINTINGS = 1_000_000  # their hashes take up to 86 MB of the 100 MB that a safetensors header may
+
+_ESTIMATED_FROM = 50  # paintings
+_UNREADABLE_SHARE = 0.01
 _LONGEST_SHORT_SIDE = 384
 _MOST_VALIDATED = 64
 _HELD_OUT = 0.05
@@ -59,22 +68,49 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
         val = open_dataset(spec, "val")
         train_names, val_names, validation_title = list(train.names), list(val.names), val.title
 
-    chosen = [(train, train_names)]
-    if synthetic and isinstance(train, FolderDataset):
-        extra = open_dataset("synthetic", "train")
-        if synthetic > len(extra.names):
-            raise BadInput(f"--synthetic can add at most {len(extra.names)} paintings")
-        chosen.append((extra, list(extra.names[:synthetic])))
-    return Corpus(
-        {
-            dataset.title: [
-                _shrunk(dataset.load(name, None)) for name in tracked(names, f"Reading {dataset.title}")
-            ]
-            for dataset, names in chosen
-        },
-        {name: val.load(name, SCORED_SIDE) for name in _shuffled(val_names)[:_MOST_VALIDATED]},
-        validation_title,
-    )
+    title, side = train.title, None
+    if spec in PUBLISHED:
+        side = PUBLISHED[spec].training_side
+        if len(train_names) > LARGEST_SAMPLE:
+            title += f", a fixed sample of its {len(train_names):,}"
+            train_names = nsmallest(LARGEST_SAMPLE, train_names, key=lambda name: derive_seed("sample", name))
+            note(f"Training holds its images in memory, so it takes {LARGEST_SAMPLE:,} of {train.title}.")
+    extra = open_dataset("synthetic", "train") if synthetic and spec != "synthetic" else None
+    if extra and synthetic > len(extra.names):
+        raise BadInput(f"--synthetic can add at most {len(extra.names)} paintings")
+
+    # A few of a publisher's files are damaged, and the user cannot mend those.
+    spare = int(_UNREADABLE_SHARE * len(train_names)) if spec in PUBLISHED else 0
+    sources = {title: _read(train, train_names, side, spare)}
+    if extra:
+        sources[extra.title] = _read(extra, extra.names[:synthetic], None, 0)
+    validation = {name: val.load(name, SCORED_SIDE) for name in _shuffled(val_names)[:_MOST_VALIDATED]}
+    return Corpus(sources, validation, validation_title)
+
+
+def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) -> list[Painting]:
+    """Up to `spare` unreadable files are left out. A set too large for memory is refused early."""
+    if len(names) > MOST_PAINTINGS:
+        raise BadInput(f"{dataset.title} has over {MOST_PAINTINGS:,} paintings; train on a part of it")
+    paintings: list[Painting] = []
+    held, room = 0, psutil.virtual_memory().total // 2
+    for name in tracked(names, f"Reading {dataset.title}"):
+        try:
+            painting = _shrunk(dataset.load(name, side))
+        except BadInput as error:
+            if (spare := spare - 1) < 0:
+                raise
+            note(f"Left out of training: {error}")
+            continue
+        paintings.append(painting)
+        held += painting.image.nbytes + (0 if painting.labels is None else painting.labels.nbytes)
+        needed = held * len(names) / max(len(paintings), _ESTIMATED_FROM)
+        if needed > room:
+            raise BadInput(
+                f"the {len(names):,} paintings of {dataset.title} would fill more than half of this "
+                f"machine's memory ({room / 1e9:.1f} GB); train on a folder with a part of them"
+            )
+    return paintings
 
 
 def _shuffled(names: list[str]) -> list[str]:

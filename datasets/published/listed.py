@@ -1,0 +1,66 @@
+"""One split of a named data set, and the fixed cuts that stand in where a publisher gives no split."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inkmend.core.errors import BadInput
+from inkmend.core.seeds import derive_seed
+from inkmend.datasets.catalog import PUBLISHED
+from inkmend.datasets.dataset import Painting, Split
+from inkmend.datasets.folder import load_painting
+
+VALIDATION_SHARE = 0.05
+
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class Listed:
+    dataset: str
+    split: Split
+    names: Sequence[str]
+    path: Callable[[str], Path]
+    group: Callable[[str], str] = str
+    labels: Mapping[str, Path] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise BadInput(
+                f"this copy of {self.dataset} has too few images for a {self.split} split; "
+                f"get the whole set from {PUBLISHED[self.dataset].source}."
+            )
+
+    @property
+    def title(self) -> str:
+        """Scores on a few samples must not pass for scores on the data set."""
+        partial = self.split == "test" and len(self.names) < _NEARLY_ALL * PUBLISHED[self.dataset].test_images
+        return f"{self.dataset}/{self.split}{' (partial copy)' * partial}"
+
+    @property
+    def has_labels(self) -> bool:
+        return self.labels is not None
+
+    def load(self, name: str, size: int | None) -> Painting:
+        return load_painting(self.path(name), None if self.labels is None else self.labels[name], size)
+
+
+def cut(
+    names: Collection[str], split: Split, shares: Mapping[Split, float], group: Callable[[str], str] = str
+) -> list[str]:
+    """Whole groups, in an order fixed by their names, fill each of `shares` in turn. The rest is `train`."""
+    sizes = Counter(map(group, names))
+    waiting = sorted(sizes, key=lambda key: derive_seed("split", key))
+    taken: dict[str, Split] = {}
+    for part, share in shares.items():
+        room = max(1, round(share * len(names)))
+        while room > 0 and waiting:
+            taken[key := waiting.pop()] = part
+            room -= sizes[key]
+    return sorted(name for name in names if taken.get(group(name), "train") == split)
+
+
+def with_validation(names: Collection[str], split: Split, group: Callable[[str], str] = str) -> list[str]:
+    """For a set with two splits: `names` is its test split, or its training split, which also gives `val`."""
+    return sorted(names) if split == "test" else cut(names, split, {"val": VALIDATION_SHARE}, group)
