@@ -23,8 +23,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def add_scan_options(parser: ArgumentParser) -> None:
     add_hole_colour(parser)
     parser.add_argument("--tile", type=int, metavar="N", help="longest side a method sees (default: 512)")
+    add_readers(parser)
     add_seed(parser)
     add_machine(parser)
+
+
+def add_readers(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--sketcher", metavar="NAME[@PATH]", help="xdog (default), depth-sensitive or informative-drawings")
+    add("--segmenter", metavar="PATH", help="from `bench train segmenter` (default: the shipped one)")
 
 
 def stop_cleanly() -> None:

@@ -8,13 +8,15 @@ from inkmend.core.errors import BadInput, WeightsUnavailable
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", default="list", choices=("list", "fetch"), help="default: list")
+    parser.add_argument(
+        "--all", action="store_true", help="also what only `bench train sketcher` needs (0.7 GB)"
+    )
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.core.backbones import DINOV2, RESNET50, VGG16
+    from inkmend.core.parts import ALEXNET, DINOV2, INCEPTION, RESNET50, VGG16
     from inkmend.core.pretrained import fetch, offline
-    from inkmend.metrics.inception import INCEPTION
-    from inkmend.metrics.perceptual import ALEXNET
+    from inkmend.methods.sketching.parts import CLIP, DEPTH_ANYTHING
 
     uses = {
         VGG16: "lpips, lpips-hole, training",
@@ -23,6 +25,8 @@ def main(options: dict[str, Any]) -> int:
         INCEPTION: "fid, kid, is",
         ALEXNET: "lpips-alex",
     }
+    if options.get("all"):
+        uses |= {CLIP: "training the sketcher", DEPTH_ANYTHING: "training the sketcher, and using it then"}
     fetching, status = options["action"] == "fetch", 0
     for part, use in uses.items():
         try:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats
 from inkmend.core.backbones import resnet50, standardise
+from inkmend.core.errors import BadInput
 
 STYLE_FEATURES = 2048
 
@@ -28,26 +29,30 @@ def style_features(images: Tensor) -> Tensor:
 class Clusters:
     centres: Floats  # among the features themselves; the nearest there is also the nearest after projection
     silhouettes: dict[int, float]  # for each number of clusters tried
+    plane: Floats  # each painting on the first two principal components
 
 
-def cluster_styles(features: Floats, seed: int) -> Clusters:
-    """Project onto the principal components, and keep the k-means with the best silhouette."""
+def cluster_styles(features: Floats, seed: int, count: int | None = None) -> Clusters:
+    """Project onto the principal components, and keep the k-means with the best silhouette, or of `count`."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
     from sklearn.metrics import silhouette_score
 
     distinct = len(np.unique(features, axis=0))
+    if count and count >= distinct:
+        raise BadInput(f"{count} clusters need more than {distinct} different paintings; ask for fewer")
     if distinct < 3:  # a silhouette needs two clusters and a point to spare
-        return Clusters(features.mean(0, keepdims=True), {})
+        return Clusters(features.mean(0, keepdims=True), {}, np.zeros((len(features), 2), np.float32))
     projection = PCA(min(_COMPONENTS, len(features) - 1, features.shape[1]), svd_solver="full").fit(features)
     points = projection.transform(features)
     fits = {
-        count: KMeans(count, n_init=10, random_state=seed % 2**32).fit(points)
-        for count in range(2, min(_MOST_CLUSTERS, distinct - 1) + 1)
+        tried: KMeans(tried, n_init=10, random_state=seed % 2**32).fit(points)
+        for tried in range(2, min(max(_MOST_CLUSTERS, count or 0), distinct - 1) + 1)
     }
-    silhouettes = {count: float(silhouette_score(points, fit.labels_)) for count, fit in fits.items()}
-    best = fits[max(silhouettes, key=silhouettes.__getitem__)]
-    return Clusters(projection.inverse_transform(best.cluster_centers_).astype(np.float32), silhouettes)
+    silhouettes = {tried: float(silhouette_score(points, fit.labels_)) for tried, fit in fits.items()}
+    best = fits[count or max(silhouettes, key=silhouettes.__getitem__)]
+    centres = projection.inverse_transform(best.cluster_centers_).astype(np.float32)
+    return Clusters(centres, silhouettes, points[:, :2])
 
 
 def nearest_cluster(features: Tensor, centres: Tensor) -> Tensor:

@@ -43,7 +43,8 @@ PRESETS = {
         ),
         average=0.99,
         departures=(
-            "SSGR uses a pretrained depth model such as MiDaS; this is a small head on frozen DINOv2 ViT-S/14.",
+            "SSGR uses a pretrained depth model such as MiDaS; this is a small head on frozen "
+            "DINOv2 ViT-S/14.",
             "It has seen synthetic landscapes only. Real paintings have no depth to check it against.",
         ),
     )

@@ -27,7 +27,7 @@ class Preset(Plan):
     head_start: bool  # the generator also sees XDoG's difference of Gaussians, and adds to a threshold on it
     discriminator_width: int = Field(ge=1)
     batches: Batches
-    weights: Weights
+    weights: Weights = Weights()
     centred: bool  # the cycle loss leaves out each crop's mean, which its lines cannot show
     semantic: Semantic = "clip"
     semantic_crops: int | None = Field(None, ge=1)  # how many crops of a batch that loss sees; None is all
@@ -48,7 +48,6 @@ PRESETS = {
         head_start=False,
         discriminator_width=64,
         batches=Batches(count=4, side=256),
-        weights=Weights(),
         centred=False,
         steps=55_000,  # the paper is silent: Informative Drawings' 100 epochs, over CLP-2K
         optimisation=Optimisation(optimiser="adam", rate=2e-4, betas=(0.5, 0.999), decay_from=0.5),
@@ -60,10 +59,9 @@ PRESETS = {
         head_start=True,
         discriminator_width=16,
         batches=Batches(count=4, side=84),
-        weights=Weights(adversarial=0.5, cycle=10),
         centred=True,
         semantic_crops=1,
-        steps=1000,
+        steps=600,
         optimisation=Optimisation(optimiser="muon", rate=1e-3, betas=(0.7, 0.99), decay_from=0.5, clip=1),
         average=0.99,
         departures=(
@@ -71,8 +69,8 @@ PRESETS = {
             "Narrow, without instance norm, and with a skip from the first layer to the last.",
             "It does not start from nothing: it also sees XDoG's difference of Gaussians, and learns what to "
             "add to a soft threshold on that.",
-            "Trained with Muon on small crops, one of which a step enters the semantic loss. The cycle loss "
-            "leaves out each crop's mean, and weighs more than in the paper; the adversarial loss weighs less.",
+            "Trained with Muon on small crops; the semantic loss sees one crop of each batch. The cycle loss "
+            "leaves out each crop's mean.",
         ),
     ),
 }

@@ -14,7 +14,7 @@ from inkmend.core.arrays import Floats, Hole, Image, Labels
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import Bar
 from inkmend.core.seeds import derive_seed
-from inkmend.engine.restoration.tiles import Box, Tile, tiles_over
+from inkmend.engine.restoration.tiles import Box, Tile, overlap, tiles_over
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Guidance, Track
 from inkmend.methods.restorer import Restorer
@@ -105,7 +105,7 @@ class Filler:
             raise MethodFailed(f"{self.restorer.name}, in the tile at {place}, {error}") from error
 
         opacity = np.zeros(problem.hole.shape, np.float32)
-        inside_kept, inside_shown = _overlap(tile.kept, tile.shown), _overlap(tile.shown, tile.kept)
+        inside_kept, inside_shown = overlap(tile.kept, tile.shown), overlap(tile.shown, tile.kept)
         opacity[inside_shown] = tile.opacity()[inside_kept]
         canvas, hole = level.image[tile.shown], problem.hole
         share = opacity[hole][:, None]
@@ -119,14 +119,6 @@ def grown(marked: Hole, pixels: int) -> Hole:
 
 def _beyond_reach(unknown: Hole) -> Hole:
     return ~grown(~unknown, REACH)
-
-
-def _overlap(box: Box, other: Box) -> tuple[slice, ...]:
-    """The part of `box` that `other` covers, counted from the corner of `box`."""
-    return tuple(
-        slice(max(theirs.start - ours.start, 0), min(theirs.stop, ours.stop) - ours.start)
-        for ours, theirs in zip(box, other, strict=True)
-    )
 
 
 def _blocks(plane: np.ndarray) -> np.ndarray:

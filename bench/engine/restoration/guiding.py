@@ -20,6 +20,7 @@ from inkmend.engine.restoration.filling import Filler, grown
 from inkmend.engine.restoration.legend import gimp_palette, legend
 from inkmend.engine.restoration.options import AUTOMATIC_METHOD, GuideOptions
 from inkmend.engine.restoration.preview import MARK
+from inkmend.methods.guidance.readers import reading_with
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 
@@ -30,7 +31,7 @@ _REMEDY = "it may hold your edits, so give another --out, or delete it"
 def write_guides(options: GuideOptions) -> list[Path]:
     if options.image.is_dir():
         raise BadInput(f"{options.image} is a folder; `bench guide` takes one image.")
-    sources = Sources(options.image, options.mask)
+    sources, readers = Sources(options.image, options.mask), options.readers()
     names = _NAMES if options.mask is None else (*_NAMES, "outline.png")
     files = [options.out / name for name in names]
     require_free(files, sources.files.values(), False, _REMEDY)
@@ -43,8 +44,9 @@ def write_guides(options: GuideOptions) -> list[Path]:
     from inkmend.engine.restoration.maps import require_networks, semantic_map, sketch_map
 
     machine = Machine(options.device)
-    with offline(options.offline):
+    with offline(options.offline), reading_with(readers):
         require_networks(machine.device(), semantic=True, style=False)
+        extractor = readers.extractor(machine.device())
         if unknown.any():
             filler = Filler(
                 load_restorer(parse_spec(AUTOMATIC_METHOD), machine.device), options.tile, options.seed
@@ -53,7 +55,8 @@ def write_guides(options: GuideOptions) -> list[Path]:
                 filler.fill(draft, unknown, unknown, None, f"Drafting {options.image.name}")
             except MethodFailed as error:
                 raise MethodFailed(f"{options.image} was not drafted: {error}") from error
-        semantic, sketch = semantic_map(draft, machine.device()), sketch_map(draft, machine.device())
+        semantic = semantic_map(draft, machine.device())
+        sketch = sketch_map(draft, machine.device(), extractor)
 
     require_free(files, sources.files.values(), False, _REMEDY)
     with together(files) as hidden:

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.core.records import Record
 from inkmend.engine.options import HoleColour
+from inkmend.methods.guidance.readers import ReaderOptions
 
 AUTOMATIC_METHOD = "tcsmaf"
 GUIDED_METHOD = "ssgr"
 
 
-class ScanOptions(Record):
+class ScanOptions(ReaderOptions):
     image: Path
     out: Path
     hole_colour: HoleColour | None = None  # None is white, unless that would make most of the image a hole

@@ -23,6 +23,7 @@ class Treatment(Record):
     weights_sha256: str | None
     fingerprint: str  # of the method's code, weights and options
     track: str
+    readers: str | None = None  # the sketch extractor and the segmenter, where they are not the defaults
     seed: int
     tile: int
     hole_colour: HoleColour

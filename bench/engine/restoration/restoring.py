@@ -19,6 +19,7 @@ from inkmend.engine.restoration.jobs import Job, find_jobs
 from inkmend.engine.restoration.options import AUTOMATIC_METHOD, GUIDED_METHOD, RestoreOptions
 from inkmend.engine.restoration.preview import preview, shrunk
 from inkmend.engine.restoration.record import File, Treatment
+from inkmend.methods.guidance.readers import Readers, reading_with
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import Spec, parse_spec
 
@@ -34,11 +35,11 @@ class Outcome:
 def restore(options: RestoreOptions) -> Outcome:
     """A scan on which the method fails is named and left out; the others are still restored."""
     spec = parse_spec(options.method or (GUIDED_METHOD if options.guided else AUTOMATIC_METHOD))
-    jobs = find_jobs(options)
-    _check(jobs, options, spec)
+    jobs, readers = find_jobs(options), options.readers()
+    _check(jobs, options, [*filter(None, (spec.file, spec.weights)), *readers.files])
     outcome = Outcome()
-    with offline(options.offline):
-        workshop = _Workshop(options, spec)
+    with offline(options.offline), reading_with(readers):
+        workshop = _Workshop(options, spec, readers)
         for job in jobs:
             try:
                 outcome.written.append(workshop.restore(job))
@@ -48,7 +49,7 @@ def restore(options: RestoreOptions) -> Outcome:
     return outcome
 
 
-def _check(jobs: list[Job], options: RestoreOptions, spec: Spec) -> None:
+def _check(jobs: list[Job], options: RestoreOptions, method_files: list[Path]) -> None:
     """Decode everything once, so that no bad file is first met hours into the work."""
     outputs: list[Path] = []
     faults = {}
@@ -61,7 +62,7 @@ def _check(jobs: list[Job], options: RestoreOptions, spec: Spec) -> None:
         except BadInput as error:
             faults[job] = str(error)
     inputs = [path for job in jobs for path in job.sources.files.values()]
-    require_free(outputs, [*inputs, *filter(None, (spec.file, spec.weights))], options.overwrite, _REMEDY)
+    require_free(outputs, [*inputs, *method_files], options.overwrite, _REMEDY)
     for job in jobs:
         try:
             if job not in faults:
@@ -75,8 +76,8 @@ def _check(jobs: list[Job], options: RestoreOptions, spec: Spec) -> None:
 class _Workshop:
     """The loaded method, and what guides it."""
 
-    def __init__(self, options: RestoreOptions, spec: Spec) -> None:
-        self.options, self.machine = options, Machine(options.device)
+    def __init__(self, options: RestoreOptions, spec: Spec, readers: Readers) -> None:
+        self.options, self.machine, self.readers = options, Machine(options.device), readers
         self.track = Track.GUIDED if options.guided else Track.INPAINT
         self.filler = self._filler(spec)
         if self.track not in self.filler.restorer.tracks:
@@ -89,6 +90,7 @@ class _Workshop:
             from inkmend.engine.restoration.maps import require_networks
 
             require_networks(self.machine.device(), semantic=options.semantic is None, style=True)
+            self.extractor = None if options.sketch else readers.extractor(self.machine.device())
             self.drafter = self._filler(parse_spec(AUTOMATIC_METHOD))
 
     def restore(self, job: Job) -> dict[str, Path]:
@@ -116,6 +118,7 @@ class _Workshop:
                 weights_sha256=restorer.weights_sha256,
                 fingerprint=restorer.fingerprint,
                 track=self.track,
+                readers=self.readers.identity(),
                 seed=options.seed,
                 tile=options.tile,
                 hole_colour=options.hole_colour or "white",
@@ -142,6 +145,6 @@ class _Workshop:
         self.drafter.fill(draft, damage.unknown, damage.unknown, None, f"Drafting {name}")
         return Maps(
             semantic_map(draft, device) if damage.semantic is None else damage.semantic,
-            sketch_map(draft, device) if damage.sketch is None else damage.sketch,
+            sketch_map(draft, device, self.extractor) if damage.sketch is None else damage.sketch,
             style_of(draft, device),
         )

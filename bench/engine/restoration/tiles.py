@@ -77,6 +77,14 @@ def tiles_over(wanted: Hole, side: int) -> list[Tile]:
     return tiles
 
 
+def overlap(box: Box, other: Box) -> tuple[slice, ...]:
+    """The part of `box` that `other` covers, counted from the corner of `box`."""
+    return tuple(
+        slice(max(theirs.start - ours.start, 0), min(theirs.stop, ours.stop) - ours.start)
+        for ours, theirs in zip(box, other, strict=True)
+    )
+
+
 def _spans(length: int, side: int) -> list[_Span]:
     if length <= side:
         return [_Span(0, length, length)]

@@ -1,0 +1,1 @@
+"""`bench pairs`: paintings with the three conditions that SSGR takes."""
