@@ -11,7 +11,7 @@ from inkmend.metrics.family import Measurement, PlainFamily, Plane
 from inkmend.metrics.ssim import GAUSSIAN, SsimReference
 
 _REFLECT = cv2.BORDER_REFLECT  # repeats the edge pixel, as SciPy's "reflect" does
-_LUMA_PER_MILLE = np.array([299.0, 587.0, 114.0])
+_LUMA_PER_MILLE = np.array([[299, 587, 114]], np.float32)
 
 # The Laplacian of Gaussian is curve(x) bell(y) + bell(x) curve(y), less its mean: three separable filters.
 _SIDE, _SIGMA = 15, 1.5
@@ -46,7 +46,7 @@ class EdgeFidelity(PlainFamily):
 
 def _luma(image: Image) -> Plane:
     """On 0..1. Whole-number weights keep the sum exact, so equal lumas compare equal."""
-    return (image.reshape(-1, 3).astype(np.float64) @ _LUMA_PER_MILLE).reshape(image.shape[:2]) / 255_000
+    return np.divide(cv2.transform(image.astype(np.float32), _LUMA_PER_MILLE), 255_000, dtype=np.float64)
 
 
 def _sobel(luma: Plane) -> Plane:

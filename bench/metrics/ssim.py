@@ -99,7 +99,7 @@ class StructuralSimilarity(PlainFamily):
 
 
 def _channels(image: Image) -> list[Plane]:
-    return [image[..., channel].astype(np.float64) for channel in range(3)]
+    return [channel.astype(np.float64) for channel in cv2.split(image)]
 
 
 def _rounded_luma(image: Image) -> list[Plane]:

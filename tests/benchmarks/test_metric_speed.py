@@ -1,0 +1,104 @@
+"""The metrics against the script that a user would write: equal values, in a fraction of the time.
+
+    pytest tests/benchmarks/test_metric_speed.py
+
+Run it on a quiet machine. `--score-images N` shortens the run of `bench score`.
+"""
+
+import io
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg
+
+from inkmend.core.parts import VGG16
+from inkmend.core.pretrained import fetch
+from inkmend.datasets.images import write_image
+from inkmend.datasets.synthetic import paint
+from inkmend.masks.kinds import generate
+from inkmend.masks.ratio import RatioBin
+from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.sets import frechet_distance
+
+SCRIPT = Path(__file__).with_name("metric_script.py")
+CLASSICAL = ["psnr", "ssim", "edge-ssim", "hfen"]
+FILLS = {
+    "telea": lambda damaged, hole: cv2.inpaint(damaged, hole.view(np.uint8), 3, cv2.INPAINT_TELEA),
+    "navier": lambda damaged, hole: cv2.inpaint(damaged, hole.view(np.uint8), 3, cv2.INPAINT_NS),
+    "mean": lambda damaged, hole: damaged[~hole].mean(axis=0).astype(np.uint8),
+    "grey": lambda damaged, hole: np.uint8(128),
+}
+
+
+def case(number, methods):
+    """An original, and each method's composite, under the default masks at 20-30%."""
+    image = paint(number, 256).image
+    hole = generate("mixed", RatioBin(20, 30), (256, 256), 0, str(number))
+    lost = hole[..., None]
+    return image, *(np.where(lost, FILLS[method](image * ~lost, hole), image) for method in methods)
+
+
+def test_the_four_classical_metrics(race):
+    """One restoration an original, so that no work on the original is shared."""
+    pairs = [case(number, ["telea"]) for number in range(8)]
+    classical = runpy.run_path(str(SCRIPT))["classical"]
+    scorer = Scorer(CLASSICAL, "cpu", required=True)
+    expected, values, ratio = race(
+        "PSNR, SSIM, edge-SSIM and HFEN of 8 pairs",
+        lambda: [classical(*pair) for pair in pairs],
+        lambda: [scorer.measure(scorer.prepare(image, None), other, None).values for image, other in pairs],
+        rounds=5,
+    )
+    assert values == [pytest.approx(own, abs=1e-4) for own in expected]
+    assert ratio >= 5
+
+
+def test_the_frechet_distance(race, monkeypatch):
+    from cleanfid import fid
+
+    # clean-fid passes `disp`, which SciPy 1.18 refuses.
+    sqrtm = linalg.sqrtm
+    monkeypatch.setattr(
+        linalg, "sqrtm", lambda matrix, disp=True: sqrtm(matrix) if disp else (sqrtm(matrix), None)
+    )
+    rng = np.random.default_rng(0)
+    first, second = (rng.gamma(1, scale, (200, 2048)).astype(np.float32) for scale in (0.3, 0.35))
+    expected, value, ratio = race(
+        "Frechet distance of 200 x 2048 features",
+        lambda: fid.fid_from_feats(first, second),
+        lambda: frechet_distance(first, second),
+        rounds=1,
+        our_rounds=5,
+    )
+    assert value == pytest.approx(expected, rel=1e-4)
+    assert ratio >= 100
+
+
+def test_scoring_four_folders(race, tmp_path, pytestconfig):
+    """Whole process against whole process. Only ours also writes intervals, figures and a report."""
+    count = pytestconfig.getoption("score_images")
+    for number in range(count):
+        for folder, image in zip(["reference", *FILLS], case(number, FILLS), strict=True):
+            write_image(tmp_path / folder / f"{number:03}.png", image)
+    script = [sys.executable, "-W", "ignore", SCRIPT, fetch(VGG16), "reference", *FILLS]
+    options = f"--reference reference --metrics {','.join(CLASSICAL)},lpips --device cpu --offline --out run"
+    command = [sys.executable, "-m", "inkmend", "score", *FILLS, *options.split()]
+    table, _, ratio = race(
+        f"bench score of 4 folders of {count} images",
+        lambda: subprocess.check_output(script, cwd=tmp_path),
+        lambda: subprocess.check_output(command, cwd=tmp_path),
+        rounds=1,
+    )
+    expected, values = (
+        pd.read_csv(source, dtype={"image": str}).set_index(["method", "image", "metric"]).value.to_dict()
+        for source in (io.BytesIO(table), tmp_path / "run" / "scores.csv")
+    )
+    assert len(expected) == count * len(FILLS) * 5
+    assert values == pytest.approx(expected, abs=1e-4)
+    assert ratio >= 1.8
