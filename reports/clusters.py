@@ -1,4 +1,4 @@
-"""The figure of Algorithm 1: the style clusters, the silhouette curve that chose their number, and examples."""
+"""The figure of Algorithm 1: the style clusters, their silhouette curve, and examples of each."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
