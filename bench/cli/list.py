@@ -1,4 +1,4 @@
-"""List the methods, mask kinds, metrics and data sets."""
+"""List the methods, mask kinds, metrics, data sets and the papers' tables."""
 
 import textwrap
 from argparse import ArgumentParser
@@ -48,7 +48,13 @@ def _datasets() -> dict[str, str]:
     return DATASETS
 
 
-_LISTS = {"methods": _methods, "masks": _masks, "metrics": _metrics, "datasets": _datasets}
+def _tables() -> dict[str, str]:
+    from inkmend.engine.experiments.catalog import TABLES
+
+    return {name: f"{table.title} [{table.paper.track}]" for name, table in TABLES.items()}
+
+
+_LISTS = {"methods": _methods, "masks": _masks, "metrics": _metrics, "datasets": _datasets, "tables": _tables}
 
 
 def main(options: dict[str, Any]) -> int:

@@ -34,6 +34,7 @@ class Phase(Record):
     perceptual: float = 0.0
     style: float = 0.0
     adversarial: float = 0.0
+    total_variation: float = 0.0  # the paper tries it and leaves it out
     judged_crops: int | None = None  # how many crops of a batch VGG and the discriminator see; None is all
 
 
@@ -51,6 +52,11 @@ _LARGE_CROPS = Batches(count=4, side=160, recolour=True)
 _RECONSTRUCTED = (
     "A reconstruction: the authors released no code, and widths, decoders and losses follow MISF.",
     "The perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS.",
+)
+
+_NARROW = (
+    "Narrow and shallow, on 2x2 pixels folded into channels, with residual blocks in the decoder.",
+    "It predicts the difference from a smooth fill over the local contrast, without instance norm.",
 )
 
 PRESETS = {
@@ -112,10 +118,27 @@ PRESETS = {
         average=0.995,
         departures=(
             *_RECONSTRUCTED,
-            "Narrow and shallow, on 2x2 pixels folded into channels, with residual blocks in the decoder.",
-            "It predicts the difference from a smooth fill over the local contrast, without instance norm.",
+            *_NARROW,
             "Trained with Muon on small crops, with a squared error beside L1. The other three losses have "
             "smaller weights and join for the closing phase.",
         ),
     ),
 }
+
+# In `compact`, three of the losses join late and with small weights, so a change to them would hardly show.
+PRESETS["ablation"] = PRESETS["compact"].model_copy(
+    update={
+        "phases": (
+            PRESETS["paper"]
+            .phases[0]
+            .model_copy(update={"batches": Batches(count=4, side=96, recolour=True), "judged_crops": 1}),
+        ),
+        "steps": 1_000,
+        "departures": (
+            *_RECONSTRUCTED,
+            *_NARROW,
+            "Trained with Muon on small crops. The four losses have the paper's weights throughout, but a "
+            "narrow discriminator and four stages of VGG see only one crop of each batch.",
+        ),
+    }
+)

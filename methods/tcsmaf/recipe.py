@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from inkmend.core.backbones import vgg16
 from inkmend.datasets.dataset import Painting
@@ -17,6 +18,11 @@ from inkmend.methods.training.optimiser import Descent
 from inkmend.methods.training.plan import Optimisation
 from inkmend.methods.training.recipe import Setting, Stateful, Validation
 from inkmend.methods.training.validation import validate_method
+
+
+def total_variation(images: Tensor) -> Tensor:
+    """The mean absolute step between neighbouring pixels, down plus across."""
+    return images.diff(dim=2).abs().mean() + images.diff(dim=3).abs().mean()
 
 
 class TcsmafRecipe:
@@ -52,6 +58,8 @@ class TcsmafRecipe:
         if phase.squared:
             floor = difficulty(images, smooth_fill(images, hole), hole)
             terms["squared"] = (hole_mean((output - images).square(), hole) / floor).mean()
+        if phase.total_variation:  # on the scale of the L1 term
+            terms["total_variation"] = total_variation(output) / hole.mean()
         if phase.perceptual or phase.style or phase.adversarial:
             real, fake = images[: phase.judged_crops], output[: phase.judged_crops]
             with self.setting.autocast():

@@ -1,0 +1,50 @@
+"""Reproduce a table of the SSGR or TCSMAF paper, and test its claims."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from inkmend.cli.options import add_hole_colour, add_machine, add_seed
+from inkmend.cli.train import _change
+from inkmend.core.errors import MethodFailed
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", metavar="TABLE", help="see `bench list tables`")
+    add("--dataset", metavar="NAME|DIR", help="trained on train/, scored on test/ (default: synthetic)")
+    add("--minutes", type=float, metavar="M", help="budget of each training; all get the same steps")
+    add("--steps", type=int, metavar="N", help="of each training (default: the preset's)")
+    add("--seeds", type=int, metavar="N", help="trainings of each variant (default: 5)")
+    add("--preset", metavar="NAME", help="compact (default), or paper for the full recipe")
+    add("--retrain", action="store_true", help="in a comparison of methods, do not use the shipped weights")
+    add("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's training split")
+    add("--set", dest="changes", type=_change, action="append", metavar="KEY=VALUE", help="in every preset")
+    add("--masks", metavar="KIND[,KIND]|DIR", help="the damage in TCSMAF's tables (default: mixed)")
+    add_hole_colour(parser)
+    add("--metrics", metavar="A,B", help="compute these in place of the table's")
+    add("--limit", type=int, metavar="N", help="score a fixed sample of N paintings")
+    add("--size", metavar="N|native", help="side of the centre square that is scored (default: 256)")
+    add("--estimate", action="store_true", help="say how long it would take, and stop")
+    add("--out", metavar="DIR", help="resumes, and can hold several tables (default: runs/reproduce)")
+    add_seed(parser)
+    add_machine(parser)
+
+
+def main(options: dict[str, Any]) -> int:
+    from inkmend.engine.experiments.catalog import find_table
+    from inkmend.engine.experiments.options import ReproduceOptions
+
+    experiment = find_table(options["table"])
+    if "changes" in options:
+        options["changes"] = dict(options["changes"])
+    checked = ReproduceOptions.checked(options)
+
+    from inkmend.core.progress import note
+    from inkmend.engine.experiments.reproducing import reproduce
+    from inkmend.reports.reproduction.views import render
+
+    if (sheet := reproduce(experiment, checked)) is None:
+        return 0
+    print(render(sheet), flush=True)
+    note(f"Files: {checked.out / sheet.name}.md, .tex and .csv. Run: {sheet.results.folder}")
+    return 0 if sheet.complete else MethodFailed.status

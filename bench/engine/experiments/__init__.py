@@ -1,0 +1,1 @@
+"""`bench reproduce`: the tables of both papers as experiments."""

@@ -1,0 +1,27 @@
+"""The options of `bench reproduce`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from inkmend.engine.options import DataOptions, Names
+
+# With fewer, a stage that fills the last fifth of a training would never start.
+LEAST_STEPS = 5
+
+
+class ReproduceOptions(DataOptions):
+    table: str
+    out: Path = Path("runs", "reproduce")
+    metrics: Names | None = None
+    preset: Literal["compact", "paper"] = "compact"
+    minutes: float | None = Field(None, gt=0, allow_inf_nan=False)  # of one training
+    steps: int | None = Field(None, ge=LEAST_STEPS)
+    seeds: int = Field(5, ge=1, le=100)
+    synthetic: int = Field(0, ge=0)
+    changes: dict[str, Any] = Field(default_factory=dict)  # to the preset of every variant
+    retrain: bool = False
+    estimate: bool = False
+    device: str = "auto"
+    offline: bool = False

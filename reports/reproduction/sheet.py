@@ -1,0 +1,69 @@
+"""A reproduced table: which rows of a run belong to which variant, and the figures that follow."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from inkmend.core.tracks import Track
+from inkmend.reports.record import Cell, MetricRecord
+from inkmend.reports.reproduction.claims import Claim
+from inkmend.reports.reproduction.published import UNITS
+from inkmend.reports.reproduction.spread import Difference, seed_errors
+from inkmend.reports.results import Results
+from inkmend.reports.statistics import Evidence, evidence, in_cell
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    methods: tuple[str, ...]  # in the run, one for each training seed; none if any of them failed
+    cpu_minutes: float | None = None  # of shipped weights; None where all rows trained for equal steps here
+
+
+@dataclass(frozen=True)
+class Column:
+    metric: MetricRecord
+    scale: int
+    unit: str
+
+    @classmethod
+    def of(cls, name: str, metric: MetricRecord) -> "Column":
+        return cls(metric, *UNITS.get(name, (1, "")))
+
+    def number(self, value: float, sign: str = "") -> str:
+        digits = self.metric.digits - round(math.log10(self.scale))
+        return "" if math.isnan(value) else f"{value * self.scale:{sign}.{digits}f}"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    caption: str
+    track: Track
+    rows: dict[str, Row]  # by variant
+    columns: dict[str, Column]  # by metric
+    claims: tuple[Claim, ...]
+    differences: tuple[str, ...]  # between the paper's set-up and ours
+    remarks: tuple[str, ...]
+    results: Results
+
+    @cached_property
+    def cells(self) -> list[Evidence]:
+        run = self.results
+        return list(evidence(run.record, run.cases, run.scores, run.sets))
+
+    @property
+    def complete(self) -> bool:
+        return all(row.methods for row in self.rows.values())
+
+    def figure(self, cell: Cell, variant: str, metric: str) -> tuple[float, float]:
+        """The mean over the seeds, and the reach of its 95% interval over both paintings and seeds."""
+        rows = in_cell(self.results.summary, cell)
+        rows = rows[rows["method"].isin(self.rows[variant].methods) & (rows["metric"] == metric)]
+        if rows.empty:
+            return math.nan, math.nan
+        values, low, high = (rows[name].to_numpy() for name in ("value", "ci_low", "ci_high"))
+        if not math.isfinite(mean := float(values.mean())):
+            return mean, math.nan
+        by_paintings = max((values - low).mean(), (high - values).mean())
+        return mean, math.hypot(by_paintings, Difference(mean, seed_errors(values)).reach())
