@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--drawings", metavar="DIR", help="line drawings for the sketcher to imitate")
     parser.add_argument("--terms", metavar="TEXT", help="terms of use of the data, for the weights' card")
+    parser.add_argument("--devices", type=int, metavar="N", help="train on N GPUs, or in N CPU processes")
     add_seed(parser)
     add_machine(parser)
 

@@ -56,8 +56,13 @@ class Job(Record):
     drawings: Path | None = None
     seed: int = 0
     device: str = "auto"
+    devices: int = Field(1, ge=1, le=64)
     offline: bool = False
     terms: str = "not stated"
+
+    @property
+    def weights(self) -> Path:
+        return self.out / f"{self.method}.safetensors"
 
     def command(self) -> str:
         """For the card, which travels with the weights: folders are given by name, without their paths."""
@@ -65,6 +70,8 @@ class Job(Record):
         for option in ("preset", "synthetic", "minutes", "cpu_minutes", "steps", "seed"):
             if value := getattr(self, option):
                 words += [f"--{option.replace('_', '-')}", str(value)]
+        if self.devices > 1:
+            words += ["--devices", str(self.devices)]
         if self.drawings:
             words += ["--drawings", self.drawings.resolve().name]
         for key, value in self.changes.items():

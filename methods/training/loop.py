@@ -4,8 +4,10 @@ import copy
 import json
 import pkgutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from pickle import UnpicklingError
@@ -18,6 +20,7 @@ from inkmend import __version__
 from inkmend.core.devices import device_name, resolve_device
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.files import atomic, claimed, write_text
+from inkmend.core.pretrained import offline
 from inkmend.core.progress import Bar, note
 from inkmend.core.seeds import derive_seed, rng_for
 from inkmend.datasets.images import write_image
@@ -25,6 +28,7 @@ from inkmend.methods.card import Card
 from inkmend.methods.checkpoint import save_checkpoint
 from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.job import TRAINABLE, Job
+from inkmend.methods.training.parallel import first_process_first, joint_times, launch, rank, share_out
 from inkmend.methods.training.plan import Plan, changed
 from inkmend.methods.training.recipe import Recipe, Setting
 
@@ -53,19 +57,31 @@ def train(
     if sum(budget is not None for budget in (job.minutes, job.cpu_minutes, job.steps)) > 1:
         raise BadInput("give one budget: --minutes, --cpu-minutes or --steps")
     preset = changed(preset or presets[job.preset], job.changes)
-    device = resolve_device(job.device)
+    devices = share_out(resolve_device(job.device), job.devices)
     corpus = corpus or read_corpus(job.dataset, job.synthetic)
     identity = {
         "method": job.method,
         "preset": _essence(preset),
         "seed": job.seed,
         "data set": corpus.fingerprint(),
+        "number of devices": job.devices if job.devices > 1 else None,
     }
     with claimed(job.out, "training.json"):
         _require_same(job.out / "training.json", identity, preset)
+        setting = Setting(corpus, devices[0], job.seed, prepared or job.out, job.drawings)
+        launch(partial(_train_on, job, partial(recipe_class, preset), setting, validations), devices)
+    return job.weights
+
+
+def _train_on(
+    job: Job, build: Callable[[Setting], Recipe], setting: Setting, validations: int, device: torch.device
+) -> None:
+    setting = replace(setting, device=device)
+    with offline(job.offline):
         torch.manual_seed(derive_seed(job.seed, "weights"))
-        setting = Setting(corpus, device, job.seed, prepared or job.out, job.drawings)
-        return _Training(job, recipe_class(preset, setting), setting).run(validations)
+        with first_process_first():
+            recipe = build(setting)
+        _Training(job, recipe, setting).run(validations)
 
 
 def _essence(preset: Plan) -> dict[str, Any]:
@@ -97,7 +113,6 @@ class _Training:
         self.average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
         self.parts = {"network": recipe.network, "average": self.average, **recipe.parts}
         self.state_path = job.out / "resume.pt"
-        self.weights_path = job.out / f"{job.method}.safetensors"
         self.spent = _Spent()
         self.losses: dict[str, float] = {}
 
@@ -109,7 +124,7 @@ class _Training:
             return self.spent.cpu_seconds / (60 * self.job.cpu_minutes)
         return self.spent.steps / (self.job.steps or self.recipe.preset.steps)
 
-    def run(self, validations: int) -> Path:
+    def run(self, validations: int) -> None:
         if self.state_path.exists():
             self._resume()
         next_save = time.monotonic() + _SAVE_EVERY_S
@@ -124,13 +139,13 @@ class _Training:
                     next_save = started + max(_SAVE_EVERY_S, _WORK_PER_SAVE * (time.monotonic() - started))
         self._save()
         self._publish(None)
-        return self.weights_path
 
     def _step(self) -> None:
         # Seeding each step by its number makes a resumed training equal to an uninterrupted one.
         spent, wall, cpu = self.spent, time.perf_counter(), time.process_time()
-        torch.manual_seed(derive_seed(self.job.seed, "noise", spent.steps))
-        losses = self.recipe.step(rng_for(self.job.seed, "batch", spent.steps), self.progress)
+        number = spent.steps * self.job.devices + rank()
+        torch.manual_seed(derive_seed(self.job.seed, "noise", number))
+        losses = self.recipe.step(rng_for(self.job.seed, "batch", number), self.progress)
         self.losses = {
             name: 0.98 * self.losses.get(name, loss) + 0.02 * loss for name, loss in losses.items()
         }
@@ -138,11 +153,14 @@ class _Training:
         decay = min(self.recipe.preset.average, spent.steps / (spent.steps + 9))
         for mean, weight in zip(self.average.parameters(), self.recipe.network.parameters(), strict=True):
             mean.lerp_(weight.detach(), 1 - decay)
-        spent.seconds += time.perf_counter() - wall
-        spent.cpu_seconds += time.process_time() - cpu
+        seconds, cpu_seconds = joint_times(time.perf_counter() - wall, time.process_time() - cpu)
+        spent.seconds += seconds
+        spent.cpu_seconds += cpu_seconds
 
     def _publish(self, count: int | None) -> None:
         """Validate the averaged weights, and write them with their card and a sample picture."""
+        if rank():
+            return
         corpus, spent = self.setting.corpus, self.spent
         for copied, buffer in zip(self.average.buffers(), self.recipe.network.buffers(), strict=True):
             copied.copy_(buffer)
@@ -169,17 +187,19 @@ class _Training:
             steps=spent.steps,
             minutes=spent.seconds / 60,
             cpu_minutes=spent.cpu_seconds / 60,
-            device=device_name(self.setting.device),
+            device=f"{self.job.devices} x " * (self.job.devices > 1) + device_name(self.setting.device),
             validation=validation.scores,
             validated_on=f"{len(paintings)} paintings of {corpus.validation_title}, {validation.protocol}",
             inkmend=__version__,
         )
-        save_checkpoint(self.weights_path, self.average, card)
+        save_checkpoint(self.job.weights, self.average, card)
 
     def _save(self) -> None:
+        if rank():
+            return
         state = {name: part.state_dict() for name, part in self.parts.items()}
-        with atomic(self.state_path) as partial:
-            torch.save({**state, "spent": asdict(self.spent)}, partial)
+        with atomic(self.state_path) as unfinished:
+            torch.save({**state, "spent": asdict(self.spent)}, unfinished)
 
     def _resume(self) -> None:
         try:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from inkmend.core.errors import MethodFailed
+from inkmend.methods.training.parallel import average_gradients
 from inkmend.methods.training.plan import Optimisation
 
 _WARM_UP_STEPS = 50
@@ -77,6 +78,7 @@ class Descent:
         for weight in self.weights:
             weight.grad = None
         loss.backward(inputs=self.weights)
+        average_gradients(self.weights)
         if self.plan.clip:
             nn.utils.clip_grad_norm_(self.weights, self.plan.clip, foreach=True)
         for optimiser in self.optimisers:

@@ -17,6 +17,7 @@ from inkmend.methods.ssgr import presets as ssgr
 from inkmend.methods.ssgr.recipe import SsgrRecipe
 from inkmend.methods.tcsmaf import presets as tcsmaf
 from inkmend.methods.tcsmaf.recipe import TcsmafRecipe
+from inkmend.methods.training import plan
 from inkmend.methods.training.corpus import read_corpus
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
@@ -170,3 +171,16 @@ def test_wrong_checkpoints_are_named(tmp_path):
 def test_each_shipped_card_is_the_one_in_its_checkpoint(name):
     weights = shipped_weights(name)
     assert weights.with_suffix(".md").read_text(encoding="utf-8") == read_card(weights, name).markdown()
+
+
+def test_settings_are_changed_by_dotted_keys():
+    preset = plan.changed(tcsmaf.PRESETS["compact"], {"phases.*.style": 7, "architecture.coordinates": False})
+    assert [phase.style for phase in preset.phases] == [7, 7, 7]
+    assert not preset.architecture.coordinates
+    for changes, message in [
+        ({"optimisation.rat": 1}, "Did you mean 'rate'"),
+        ({"steps.0": 1}, "a single value"),
+        ({"optimisation.rate": "fast"}, "valid number"),
+    ]:
+        with pytest.raises(BadInput, match=message):
+            plan.changed(preset, changes)
