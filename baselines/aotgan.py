@@ -10,15 +10,16 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from inkmend.baselines.blocks import doubled, halving, reflected
-from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
-from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth
+from inkmend.baselines.framing import Framing, initialise
+from inkmend.baselines.inpainter import Inpainter, load_network
 from inkmend.baselines.sizes import Sides
-from inkmend.core.records import Record
+from inkmend.methods.card import Card
 
 _DILATIONS = (1, 2, 4, 8)
 
 
-class Architecture(Record):
+class Architecture(Framing):
     width: PositiveInt = 64  # of the first layer; the blocks have four times as many channels
     blocks: PositiveInt = 8
 
@@ -28,7 +29,10 @@ class Architecture(Record):
 
     @property
     def sides(self) -> Sides:
-        return Sides(4, least=4 * (max(_DILATIONS) + 1))  # a reflection must be narrower than the map
+        shrink = 4 * self.fold
+        return Sides(
+            shrink, least=shrink * (max(_DILATIONS) + 1)
+        )  # a reflection must be narrower than the map
 
 
 class AotBlock(nn.Module):
@@ -46,7 +50,9 @@ class AotBlock(nn.Module):
         gate = self.gate(features)
         # Not instance norm: the deviation is the unbiased one, and the epsilon is outside the root.
         gate = (gate - gate.mean((2, 3), keepdim=True)) / (gate.std((2, 3), keepdim=True) + 1e-9)
-        return torch.lerp(features, self.fuse(torch.cat(branches, 1)), (10 * gate - 5).sigmoid())
+        return torch.lerp(
+            features, self.fuse(torch.cat(branches, 1)), (10 * gate - 5).sigmoid().to(features.dtype)
+        )
 
 
 class UpConv(nn.Module):
@@ -63,7 +69,7 @@ class Generator(nn.Module):
         super().__init__()
         self.plan, width = plan, plan.width
         self.encoder = nn.Sequential(
-            *reflected(4, width, 7),
+            *reflected(plan.inputs, width, plan.outer_side(7)),
             nn.ReLU(),
             halving(width, 2 * width),
             nn.ReLU(),
@@ -76,15 +82,24 @@ class Generator(nn.Module):
             nn.ReLU(),
             UpConv(2 * width, width),
             nn.ReLU(),
-            nn.Conv2d(width, 3, 3, padding=1),
+            nn.Conv2d(width, plan.outputs, 3, padding=1),
         )
+        initialise(self, plan, silent=("decoder.4.weight",))
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        if self.plan.framed:
+            return self.plan.drawn(self._draw, images, hole)
         whitened = (2 * images - 1) * (1 - hole) + hole
-        return (self.decoder(self.middle(self.encoder(torch.cat([whitened, hole], 1)))).tanh() + 1) / 2
+        return (self._draw(torch.cat([whitened, hole], 1)).tanh() + 1) / 2
+
+    def _draw(self, inputs: Tensor) -> Tensor:
+        full = self.encoder[:3](inputs)
+        half = self.encoder[3:5](full)
+        rising = self.decoder[:2](self.middle(self.encoder[5:](half)))
+        rising = self.decoder[2:4](self.plan.bridged(rising, half))
+        return self.decoder[4](self.plan.bridged(rising, full))
 
 
-def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
-    state = read_state(weights, "aot-gan")
-    network = fitted(weights, "aot-gan", state, lambda state: Generator(Architecture.of(state)), device)
-    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)
+def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
+    network, card = load_network(weights, "aot-gan", Architecture, Generator, device)
+    return Inpainter(network, network.plan.sides, device), card

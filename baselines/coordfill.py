@@ -13,16 +13,19 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
-from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth
+from inkmend.baselines.framing import Framing, initialise
+from inkmend.baselines.inpainter import Inpainter, load_network
 from inkmend.baselines.sizes import Sides
-from inkmend.core.records import Record
+from inkmend.methods.card import Card
+from inkmend.methods.frame import Frame
 
 _SHRINK = 8  # of the encoder
 _WRITER = "asap.lowres_stream.out_para.0"
+_WRITER_GAIN = 0.25  # in a frame; five written layers multiply, so each must change slowly
 
 
-class Architecture(Record):
+class Architecture(Framing):
     width: PositiveInt = 64  # of the first layer; the local stream has twice as many, the global six times
     blocks: PositiveInt = 6
     hidden: PositiveInt = 64  # width of the perceptrons' four hidden layers
@@ -47,7 +50,7 @@ class Architecture(Record):
 
     @property
     def sides(self) -> Sides:
-        return Sides(self.grid, least=2 * self.grid)
+        return Sides(_SHRINK, least=2 * _SHRINK) if self.framed else Sides(self.grid, least=2 * self.grid)
 
 
 def _conv(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -69,8 +72,10 @@ class SpectralTransform(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         features = self.conv1(features)
-        spectrum = torch.fft.rfft2(features, norm="ortho")
-        parts = self.fu["conv_layer"](torch.stack([spectrum.real, spectrum.imag], 2).flatten(1, 2)).relu()
+        spectrum = torch.fft.rfft2(features.float(), norm="ortho")
+        parts = (
+            self.fu["conv_layer"](torch.stack([spectrum.real, spectrum.imag], 2).flatten(1, 2)).relu().float()
+        )
         spectrum = torch.complex(parts[:, 0::2], parts[:, 1::2])
         return self.conv2(features + torch.fft.irfft2(spectrum, features.shape[2:], norm="ortho"))
 
@@ -120,10 +125,11 @@ class Encoder(nn.Module):
         super().__init__()
         width, local, wide = plan.width, 2 * plan.width, 6 * plan.width
         self.blocks = plan.blocks
+        halving = (3, 1) if plan.framed else (4, 2)  # folding has done it
         self.dowm = nn.ModuleDict(  # so spelt in checkpoints
             {
-                "1": Paths(width, 0, l2l=_conv(4, width, 7)),
-                "2": Paths(2 * width, 0, l2l=_conv(width, 2 * width, 4, 2)),
+                "1": Paths(width, 0, l2l=_conv(plan.inputs, width, plan.outer_side(7))),
+                "2": Paths(2 * width, 0, l2l=_conv(width, 2 * width, *halving)),
                 "3": Paths(4 * width, 0, l2l=_conv(2 * width, 4 * width, 4, 2)),
                 "4": Paths(local, wide, l2l=_conv(4 * width, local, 4, 2), l2g=_conv(4 * width, wide, 4, 2)),
             }
@@ -156,28 +162,47 @@ class Generator(nn.Module):
         self.refine = Encoder(plan)
         writer = nn.Sequential(nn.Linear(8 * plan.width + 1, sum(plan.layout)))
         self.asap = nn.ModuleDict({"lowres_stream": nn.ModuleDict({"out_para": writer})})
+        initialise(self, plan, silent=(f"{_WRITER}.weight",))
+        if plan.framed:
+            self._start_as_fill()
+
+    @torch.no_grad()
+    def _start_as_fill(self) -> None:
+        """Every tile starts with one ordinary perceptron, whose last layer is zero."""
+        values = self.get_parameter(f"{_WRITER}.bias").split(self.plan.layout)
+        for bias, weight in zip(values[0:-2:2], values[1:-2:2], strict=True):
+            weight.normal_(std=(2 * len(bias) / len(weight)) ** 0.5)
+        for key, weight in self.refine.named_parameters():
+            if key.startswith("block"):  # no norm holds the residual streams' size
+                weight.mul_(0.3)
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
-        grid, known = self.plan.grid, 1 - hole
-        rows, columns = images.shape[2] // grid, images.shape[3] // grid
+        if self.plan.framed:  # tiles keep their size, so that it can train on crops
+            frame = Frame.around(images, hole)
+            features = self.refine(self.plan.folded(frame.context))
+            return frame.decode(self._paint(_WRITER_GAIN * features, _SHRINK, _SHRINK))
 
         # The original blanks after resizing, by when paint from inside the hole's rim has leaked out.
+        grid, known = self.plan.grid, 1 - hole
         small = F.interpolate((2 * images - 1) * known, _SHRINK * grid, mode="bilinear")
         known = F.interpolate(known, _SHRINK * grid)
-        features = self.refine(torch.cat([small * known, known], 1)).permute(0, 2, 3, 1).flatten(0, 2)
+        features = self.refine(torch.cat([small * known, known], 1))
+        return (self._paint(features, images.shape[2] // grid, images.shape[3] // grid).tanh() + 1) / 2
 
+    def _paint(self, features: Tensor, rows: int, columns: int) -> Tensor:
+        """Each position of `features` becomes a tile of `rows` x `columns` pixels."""
+        count, _, down, across = features.shape
         # The original takes only squares, and appends one over a tile's side.
-        features = F.pad(features, (0, 1), value=(rows * columns) ** -0.5)
+        features = F.pad(features.permute(0, 2, 3, 1).flatten(0, 2), (0, 1), value=(rows * columns) ** -0.5)
         values = self.get_submodule(_WRITER)(features).split(self.plan.layout, 1)
-        pixels = _coordinates(rows, columns, images.device).expand(len(features), -1, -1)
+        pixels = _coordinates(rows, columns, features.device).expand(len(features), -1, -1)
         for layer, (bias, weight) in enumerate(zip(values[0::2], values[1::2], strict=True)):
             inputs = F.leaky_relu(pixels, 0.01) if layer else pixels
             pixels = torch.baddbmm(bias[:, None], inputs, weight.unflatten(1, (-1, bias.shape[1])))
-        tiles = pixels.view(-1, grid, grid, rows, columns, 3).permute(0, 5, 1, 3, 2, 4)
-        return (tiles.reshape(images.shape).tanh() + 1) / 2
+        tiles = pixels.view(count, down, across, rows, columns, 3).permute(0, 5, 1, 3, 2, 4)
+        return tiles.reshape(count, 3, down * rows, across * columns)
 
 
-def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
-    state = read_state(weights, "coordfill")
-    network = fitted(weights, "coordfill", state, lambda state: Generator(Architecture.of(state)), device)
-    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)
+def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
+    network, card = load_network(weights, "coordfill", Architecture, Generator, device)
+    return Inpainter(network, network.plan.sides, device), card

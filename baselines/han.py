@@ -5,6 +5,7 @@ Parameter names are those of dengyecode/hourglassattention (MIT).
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,10 +14,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.baselines.blocks import doubled, reflected
-from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
-from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth
+from inkmend.baselines.framing import Framing, initialise
+from inkmend.baselines.inpainter import Inpainter, load_network
 from inkmend.baselines.sizes import Sides
-from inkmend.core.records import Record
+from inkmend.methods.card import Card
 
 _SHRINK = 4  # of the encoder
 _HEADS = 4  # times the patch's side
@@ -24,7 +26,7 @@ _INPUT_NOISE = 1 / 256
 _SCORES_AT_ONCE = 2**24  # a head; bounds the memory that attention takes on a large image
 
 
-class Architecture(Record):
+class Architecture(Framing):
     width: PositiveInt = 64  # of the first layer; attention has four times as many channels
     levels: PositiveInt = 4  # attention layers in each half of the hourglass, on patches of 1, 2, 4, ...
     side: PositiveInt = 256  # of the square image whose distances between patches a checkpoint stores
@@ -39,7 +41,8 @@ class Architecture(Record):
 
     @property
     def sides(self) -> Sides:
-        return Sides(_SHRINK * 2 ** (self.levels - 1), least=2 * _SHRINK)
+        shrink = _SHRINK * self.fold
+        return Sides(shrink * 2 ** (self.levels - 1), least=2 * shrink)
 
 
 def nearness(rows: int, columns: int, queries: slice, device: torch.device | None = None) -> Tensor:
@@ -50,9 +53,12 @@ def nearness(rows: int, columns: int, queries: slice, device: torch.device | Non
 
 
 class ResidualBlock(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int = 1, first: bool = False) -> None:
+    def __init__(
+        self, plan: Architecture, inputs: int, outputs: int, stride: int = 1, first: bool = False
+    ) -> None:
         super().__init__()
-        self.first, side = first, 5 if first else 3
+        self.first, side = first, plan.outer_side(5) if first else 3
+        self.norm1, self.norm2 = plan.norm(inputs), plan.norm(outputs)
         self.conv1 = nn.Conv2d(inputs, outputs, side, stride, side // 2)
         self.conv2 = nn.Conv2d(outputs, outputs, side, 1, side // 2)
         self.projection = (
@@ -60,8 +66,8 @@ class ResidualBlock(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        hidden = self.conv1(features if self.first else F.silu(F.instance_norm(features)))
-        return self.projection(features) + self.conv2(F.silu(F.instance_norm(hidden)))
+        hidden = self.conv1(features if self.first else F.silu(self.norm1(features)))
+        return self.projection(features) + self.conv2(F.silu(self.norm2(hidden)))
 
 
 class LaplaceAttention(nn.Module):
@@ -71,7 +77,7 @@ class LaplaceAttention(nn.Module):
 
     def __init__(self, width: int, patch: int, side: int) -> None:
         super().__init__()
-        self.patch, self.stored_grid = patch, (side // patch, side // patch)
+        self.patch, self.stored_grid = patch, (side // patch, side // patch)  # empty in a frame
         self.lap_a = nn.Parameter(torch.ones(1))
         self.register_buffer("lap", nearness(*self.stored_grid, slice(None)))
         self.query_embedding, self.key_embedding, self.value_embedding = (
@@ -101,14 +107,14 @@ class LaplaceAttention(nn.Module):
 
 
 class AttentionLayer(nn.Module):
-    def __init__(self, width: int, attention: LaplaceAttention, name: str) -> None:
+    def __init__(self, plan: Architecture, width: int, attention: LaplaceAttention, name: str) -> None:
         super().__init__()
         self.name = name
         self.add_module(name, attention)
         layers = nn.Sequential()
         for dilation in (2, 1):
             conv = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
-            layers.extend(nn.Sequential(conv, nn.InstanceNorm2d(width), nn.LeakyReLU(0.2)))
+            layers.extend(nn.Sequential(conv, plan.norm(width), nn.LeakyReLU(0.2)))
         self.feed_forward = nn.ModuleDict({"conv": layers})
 
     def forward(self, features: Tensor) -> Tensor:
@@ -119,14 +125,14 @@ class AttentionLayer(nn.Module):
 class Generator(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        self.plan, width = plan, plan.width
+        self.plan, width, block = plan, plan.width, partial(ResidualBlock, plan)
         self.down = nn.ModuleDict(
             {
-                "encoder1": ResidualBlock(4, width, first=True),
-                "encoder2": ResidualBlock(width, 2 * width, stride=2),
-                "encoder22": ResidualBlock(2 * width, 2 * width),
-                "encoder3": ResidualBlock(2 * width, 4 * width, stride=2),
-                "encoder32": ResidualBlock(4 * width, 4 * width),
+                "encoder1": block(plan.inputs, width, first=True),
+                "encoder2": block(width, 2 * width, stride=2),
+                "encoder22": block(2 * width, 2 * width),
+                "encoder3": block(2 * width, 4 * width, stride=2),
+                "encoder32": block(4 * width, 4 * width),
             }
         )
         # Despite its name in checkpoints, the second half's attention also reads only its own input.
@@ -134,27 +140,38 @@ class Generator(nn.Module):
         self.hourglass: list[str] = []
         for half, name, levels in halves:
             for level in levels:
-                attention = LaplaceAttention(4 * width, 2**level, plan.side // _SHRINK)
+                attention = LaplaceAttention(4 * width, 2**level, 0 if plan.framed else plan.side // _SHRINK)
                 self.hourglass.append(f"trans{half}{level + 1}")
-                self.add_module(self.hourglass[-1], AttentionLayer(4 * width, attention, name))
+                self.add_module(self.hourglass[-1], AttentionLayer(plan, 4 * width, attention, name))
         self.up = nn.ModuleDict(
             {
-                "decoder1": ResidualBlock(4 * width, 2 * width),
-                "decoder12": ResidualBlock(2 * width, 2 * width),
-                "decoder2": ResidualBlock(2 * width, width),
-                "decoder22": ResidualBlock(width, width),
-                "decoder3": nn.Sequential(*reflected(width, 3, 7)),
+                "decoder1": block(4 * width, 2 * width),
+                "decoder12": block(2 * width, 2 * width),
+                "decoder2": block(2 * width, width),
+                "decoder22": block(width, width),
+                "decoder3": nn.Sequential(*reflected(width, plan.outputs, plan.outer_side(7))),
             }
         )
+        branches = ("conv2", "output_linear.0", "feed_forward.conv.3", "decoder3.1")
+        initialise(self, plan, silent=tuple(f"{branch}.weight" for branch in branches))
 
     def forward(self, images: Tensor, hole: Tensor, noise: Tensor | float = 0.0) -> Tensor:
         """`noise` is standard normal."""
-        features = torch.cat([(2 * images - 1) * (1 - hole) + _INPUT_NOISE * noise, 1 - hole], 1)
-        for layer in (*self.down.values(), *map(self.get_submodule, self.hourglass)):
-            features = layer(features)
-        for stage in ("decoder1", "decoder2"):
-            features = self.up[f"{stage}2"](self.up[stage](doubled(features, align_corners=True)))
-        return (self.up["decoder3"](features).tanh() + 1) / 2
+        if self.plan.framed:
+            return self.plan.drawn(self._draw, images, hole)
+        inputs = torch.cat([(2 * images - 1) * (1 - hole) + _INPUT_NOISE * noise, 1 - hole], 1)
+        return (self._draw(inputs).tanh() + 1) / 2
+
+    def _draw(self, features: Tensor) -> Tensor:
+        full = self.down["encoder1"](features)
+        half = self.down["encoder22"](self.down["encoder2"](full))
+        features = self.down["encoder32"](self.down["encoder3"](half))
+        for name in self.hourglass:
+            features = self.get_submodule(name)(features)
+        for stage, skip in (("decoder1", half), ("decoder2", full)):
+            features = self.up[stage](doubled(features, align_corners=True))
+            features = self.up[f"{stage}2"](self.plan.bridged(features, skip))
+        return self.up["decoder3"](features)
 
 
 class NoisyInpainter(Inpainter):
@@ -165,7 +182,6 @@ class NoisyInpainter(Inpainter):
         return self.network(images, hole, torch.stack(noise).to(images.device))
 
 
-def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
-    state = read_state(weights, "han")
-    network = fitted(weights, "han", state, lambda state: Generator(Architecture.of(state)), device)
-    return NoisyInpainter(network, network.plan.sides, device), UserCheckpoint.of(network)
+def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
+    network, card = load_network(weights, "han", Architecture, Generator, device)
+    return NoisyInpainter(network, network.plan.sides, device), card

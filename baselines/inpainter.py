@@ -1,14 +1,19 @@
 """An inpainting network behind the method interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from inkmend.baselines.checkpoints import Network, UserCheckpoint, fitted, read_state
 from inkmend.baselines.sizes import Sides
 from inkmend.core.arrays import Image
 from inkmend.core.tensors import to_images
 from inkmend.methods.batching import cropped, damaged_batch
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import has_card, load_checkpoint
 from inkmend.methods.interface import Problem, Track
 
 
@@ -29,3 +34,24 @@ class Inpainter:
 
     def fill(self, images: Tensor, hole: Tensor, seeds: Sequence[int]) -> Tensor:
         return self.network(images, hole)
+
+
+def load_network(
+    weights: Path,
+    method: str,
+    architecture: Any,
+    generator: Callable[[Any], Network],
+    device: str,
+    under: str | None = None,
+) -> tuple[Network, Card | UserCheckpoint]:
+    """A checkpoint of `bench train` states its architecture; in the authors' it is read from the shapes."""
+    if has_card(weights):
+        return load_checkpoint(
+            weights,
+            method,
+            lambda card: generator(architecture.model_validate(card.settings["architecture"])),
+            torch.device(device),
+        )
+    state = read_state(weights, method, under)
+    network = fitted(weights, method, state, lambda state: generator(architecture.of(state)), device)
+    return network, UserCheckpoint.of(network)

@@ -3,6 +3,7 @@
 Parameter names and layers are those of tsingqguo/misf (no licence), which differ from the paper's table.
 """
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -11,16 +12,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.baselines.blocks import doubled, halving, reflected
-from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state
-from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth
+from inkmend.baselines.framing import Framing, initialise
+from inkmend.baselines.inpainter import Inpainter, load_network
 from inkmend.baselines.sizes import Sides
-from inkmend.core.records import Record
+from inkmend.methods.card import Card
+from inkmend.methods.frame import Frame
 from inkmend.methods.tcsmaf.blocks import TAPS, predictive_filter
 
 
-class Architecture(Record):
+class Architecture(Framing):
     width: PositiveInt = 64  # of the first layer of both branches; the blocks have four times as many
     blocks: PositiveInt = 8
+    kernel_depth: PositiveInt = 3  # convolutions in a stage of the kernel branch
 
     @classmethod
     def of(cls, state: State) -> "Architecture":
@@ -29,7 +33,7 @@ class Architecture(Record):
 
     @property
     def sides(self) -> Sides:
-        return Sides(4, least=12)
+        return Sides(4 * self.fold, least=12 * self.fold)
 
 
 def filtered(features: Tensor, kernels: Tensor) -> Tensor:
@@ -42,28 +46,28 @@ def filtered(features: Tensor, kernels: Tensor) -> Tensor:
     return predictive_filter(features, kernels[:, maps.view(-1, TAPS).T.flatten()])
 
 
-def _normed(width: int, *layers: nn.Module) -> list[nn.Module]:
-    return [*layers, nn.InstanceNorm2d(width), nn.ReLU()]
+def _normed(plan: Architecture, width: int, *layers: nn.Module) -> list[nn.Module]:
+    return [*layers, plan.norm(width), nn.ReLU()]
 
 
 class ResidualBlock(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, plan: Architecture, width: int) -> None:
         super().__init__()
         self.conv_block = nn.Sequential(
-            *_normed(width, *reflected(width, width, dilation=2)),
+            *_normed(plan, width, *reflected(width, width, dilation=2)),
             *reflected(width, width),
-            nn.InstanceNorm2d(width),
+            plan.norm(width),
         )
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.conv_block(features)
 
 
-class Triple(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+class Stage(nn.Module):
+    def __init__(self, inputs: int, outputs: int, depth: int) -> None:
         super().__init__()
         self.conv1 = nn.Sequential()
-        for width in (inputs, outputs, outputs):
+        for width in [inputs] + [outputs] * (depth - 1):
             self.conv1.extend(nn.Sequential(nn.Conv2d(width, outputs, 3, padding=1), nn.ReLU()))
 
     def forward(self, *parts: Tensor) -> Tensor:
@@ -73,17 +77,18 @@ class Triple(nn.Module):
 class KernelBranch(nn.Module):
     """A U-Net that reads the input and the image branch's features, and predicts both sets of kernels."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        self.conv1 = Triple(4, width)
-        self.conv2 = Triple(width, 2 * width)
-        self.conv3 = Triple(4 * width, 4 * width)
-        self.conv4 = Triple(4 * width, 8 * width)
-        self.conv7 = Triple(12 * width, 4 * width)
-        self.conv8 = Triple(8 * width, 2 * width)
-        self.conv9 = Triple(3 * width, width)
+        width, stage = plan.width, partial(Stage, depth=plan.kernel_depth)
+        self.conv1 = stage(plan.inputs, width)
+        self.conv2 = stage(width, 2 * width)
+        self.conv3 = stage(4 * width, 4 * width)
+        self.conv4 = stage(4 * width, 8 * width)
+        self.conv7 = stage(12 * width, 4 * width)
+        self.conv8 = stage(8 * width, 2 * width)
+        self.conv9 = stage(3 * width, width)
         self.kernels = nn.Conv2d(4 * width, TAPS * width, 1)
-        self.core_img = nn.Conv2d(width, TAPS * 3, 1)
+        self.core_img = nn.Conv2d(width, TAPS * plan.outputs, 1)
         self.conv_final = nn.Conv2d(12, 3, 3)  # in checkpoints, but never applied
 
     def forward(self, inputs: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -100,26 +105,43 @@ class Generator(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         self.plan, width = plan, plan.width
-        self.encoder0 = nn.Sequential(*_normed(width, *reflected(4, width, 7)))
-        self.encoder1 = nn.Sequential(*_normed(2 * width, halving(width, 2 * width)))
-        self.encoder2 = nn.Sequential(*_normed(4 * width, halving(2 * width, 4 * width)))
-        self.middle = nn.Sequential(*(ResidualBlock(4 * width) for _ in range(plan.blocks)))
-        self.decoder = nn.Sequential(
-            *_normed(2 * width, nn.ConvTranspose2d(4 * width, 2 * width, 4, stride=2, padding=1)),
-            *_normed(width, nn.ConvTranspose2d(2 * width, width, 4, stride=2, padding=1)),
-            *reflected(width, 3, 7),
+        self.encoder0 = nn.Sequential(
+            *_normed(plan, width, *reflected(plan.inputs, width, plan.outer_side(7)))
         )
-        self.kpn_model = KernelBranch(width)
+        self.encoder1 = nn.Sequential(*_normed(plan, 2 * width, halving(width, 2 * width)))
+        self.encoder2 = nn.Sequential(*_normed(plan, 4 * width, halving(2 * width, 4 * width)))
+        self.middle = nn.Sequential(*(ResidualBlock(plan, 4 * width) for _ in range(plan.blocks)))
+        self.decoder = nn.Sequential(
+            *_normed(plan, 2 * width, nn.ConvTranspose2d(4 * width, 2 * width, 4, stride=2, padding=1)),
+            *_normed(plan, width, nn.ConvTranspose2d(2 * width, width, 4, stride=2, padding=1)),
+            *reflected(width, plan.outputs, plan.outer_side(7)),
+        )
+        self.kpn_model = KernelBranch(plan)
+        initialise(
+            self, plan, ("conv_block.5.weight", "decoder.7.weight", "kernels.weight", "core_img.weight")
+        )
+        if plan.framed:  # the features pass a box filter, and the picture its centre tap
+            nn.init.constant_(self.get_parameter("kpn_model.kernels.bias"), 1 / TAPS)
+            self.get_parameter("kpn_model.core_img.bias").detach().view(3, TAPS, -1)[:, TAPS // 2] = 1
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
-        inputs = torch.cat([images * (1 - hole), hole], 1)
-        features = self.encoder1(self.encoder0(inputs))
-        feature_kernels, image_kernels = self.kpn_model(inputs, features)
-        features = self.middle(filtered(self.encoder2(features), feature_kernels))
-        return (filtered(self.decoder(features), image_kernels).tanh() + 1) / 2
+        if self.plan.framed:
+            frame = Frame.around(images, hole)
+            parts = self._draw(self.plan.folded(frame.context))
+            drawn, kernels = (F.pixel_shuffle(part, self.plan.fold) for part in parts)
+            return frame.decode(filtered(frame.detail + drawn, kernels) - frame.detail)
+        return (filtered(*self._draw(torch.cat([images * (1 - hole), hole], 1))).tanh() + 1) / 2
+
+    def _draw(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The picture, and the kernels that are to filter it."""
+        full = self.encoder0(inputs)
+        half = self.encoder1(full)
+        feature_kernels, image_kernels = self.kpn_model(inputs, half)
+        rising = self.decoder[:3](self.middle(filtered(self.encoder2(half), feature_kernels)))
+        rising = self.decoder[3:6](self.plan.bridged(rising, half))
+        return self.decoder[6:](self.plan.bridged(rising, full)), image_kernels
 
 
-def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
-    state = read_state(weights, "misf", under="generator")
-    network = fitted(weights, "misf", state, lambda state: Generator(Architecture.of(state)), device)
-    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)
+def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
+    network, card = load_network(weights, "misf", Architecture, Generator, device, under="generator")
+    return Inpainter(network, network.plan.sides, device), card

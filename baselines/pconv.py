@@ -13,16 +13,17 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, fitted, read_state, wrong_network
-from inkmend.baselines.inpainter import Inpainter
+from inkmend.baselines.checkpoints import State, UserCheckpoint, depth, wrong_network
+from inkmend.baselines.framing import Framing
+from inkmend.baselines.inpainter import Inpainter, load_network
 from inkmend.baselines.sizes import Sides
 from inkmend.core.backbones import standardise
-from inkmend.core.records import Record
+from inkmend.methods.card import Card
 
 _FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3
 
 
-class Architecture(Record):
+class Architecture(Framing):
     widths: tuple[PositiveInt, ...] = Field(
         (64, 128, 256, 512, 512, 512, 512), min_length=1
     )  # a halving each
@@ -32,6 +33,10 @@ class Architecture(Record):
         key = "enc_{}.conv.input_conv.weight"
         levels = max(depth(state, key, first=1), 1)
         return cls(widths=tuple(state[key.format(level + 1)].shape[0] for level in range(levels)))
+
+    @property
+    def fold(self) -> int:
+        return 1  # the first layer has a stride already, and a folded pixel could be partly known
 
     @property
     def sides(self) -> Sides:
@@ -44,22 +49,27 @@ class Masked(NamedTuple):
 
 
 class PartialConv(nn.Module):
-    """Convolves the known values of the concatenated parts, and divides by how many there were."""
+    """Convolves the known values of the concatenated parts, and divides by how many there were.
 
-    def __init__(self, inputs: int, outputs: int, side: int, stride: int, bias: bool) -> None:
+    `rescaled` multiplies by how many there could have been, as the paper's Eq. 1 does.
+    """
+
+    def __init__(self, inputs: int, outputs: int, side: int, stride: int, bias: bool, rescaled: bool) -> None:
         super().__init__()
-        self.side, self.stride = side, stride
+        self.side, self.stride, self.gain = side, stride, inputs * side**2 if rescaled else 1
         self.input_conv = nn.Conv2d(inputs, outputs, side, bias=bias)
-        # Checkpoints hold this kernel. A count on one channel gives its result at half the layer's cost.
-        self.mask_conv = nn.Module()
-        self.mask_conv.register_buffer("weight", torch.ones(outputs, inputs, side, side))
+        nn.init.kaiming_normal_(self.input_conv.weight)
+        if not rescaled:
+            # The authors' files hold this kernel. A count on one channel gives its result at half the cost.
+            self.mask_conv = nn.Module()
+            self.mask_conv.register_buffer("weight", torch.ones(outputs, inputs, side, side))
 
     def forward(self, parts: Sequence[Masked]) -> Masked:
         values = torch.cat([part.features * part.known for part in parts], 1)
         total = F.conv2d(values, self.input_conv.weight, None, self.stride, self.side // 2)
         valid = torch.stack([part.features.shape[1] * part.known for part in parts]).sum(0)
         count = F.avg_pool2d(F.pad(valid, [self.side // 2] * 4), self.side, self.stride, divisor_override=1)
-        mean, known = total / count.clamp_min(1), (count > 0).to(total.dtype)
+        mean, known = total * (self.gain / count.clamp_min(1)), (count > 0).to(total.dtype)
         if self.input_conv.bias is not None:
             mean = mean + self.input_conv.bias[:, None, None] * known
         return Masked(mean, known)
@@ -80,30 +90,41 @@ class Generator(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         self.plan = plan
-        for index, (outer, inner) in enumerate(zip((3, *plan.widths), plan.widths, strict=False)):
+        for index, (outer, inner) in enumerate(
+            zip((plan.inputs if plan.framed else 3, *plan.widths), plan.widths, strict=False)
+        ):
             side, deep = _FIRST_KERNELS[index] if index < len(_FIRST_KERNELS) else 3, index > 0
-            down = PartialConv(outer, inner, side, stride=2, bias=False)
-            up = PartialConv(inner + outer, outer, 3, stride=1, bias=not deep)
+            down = PartialConv(outer, inner, side, stride=2, bias=False, rescaled=plan.framed)
+            up = PartialConv(
+                inner + outer, outer if deep else 3, 3, stride=1, bias=not deep, rescaled=plan.framed
+            )
             self.add_module(f"enc_{index + 1}", Layer(down, deep, nn.ReLU()))
             self.add_module(f"dec_{index + 1}", Layer(up, deep, nn.LeakyReLU(0.2) if deep else nn.Identity()))
+        if plan.framed:  # start as the smooth fill
+            for weight in self.get_submodule("dec_1").parameters():
+                nn.init.zeros_(weight)
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
+        if self.plan.framed:
+            return self.plan.drawn(lambda context: self._draw(context, hole), images, hole)
+        black, white = (standardise(images.new_full((1, 3, 1, 1), shade)) for shade in (0, 1))
+        return (self._draw(standardise(images), hole) - black) / (white - black)
+
+    def _draw(self, inputs: Tensor, hole: Tensor) -> Tensor:
         levels = range(1, len(self.plan.widths) + 1)
-        skips = [Masked(standardise(images), 1 - hole)]
+        skips = [Masked(inputs, 1 - hole)]
         for level in levels:
             skips.append(self.get_submodule(f"enc_{level}")(skips[-1]))
         current = skips.pop()
         for level in reversed(levels):
             doubled = Masked(*(F.interpolate(maps, scale_factor=2) for maps in current))
             current = self.get_submodule(f"dec_{level}")(doubled, skips.pop())
-        black, white = (standardise(images.new_full((1, 3, 1, 1), shade)) for shade in (0, 1))
-        return (current.features - black) / (white - black)
+        return current.features
 
 
-def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
-    state = read_state(weights, "pconv", under="model")
-    network = fitted(weights, "pconv", state, lambda state: Generator(Architecture.of(state)), device)
-    for key, kernel in state.items():
+def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
+    network, card = load_network(weights, "pconv", Architecture, Generator, device, under="model")
+    for key, kernel in network.named_buffers():
         if key.endswith("mask_conv.weight") and not (kernel == 1).all():
             raise wrong_network(weights, "pconv", f"{key!r} is not all ones")
-    return Inpainter(network, network.plan.sides, device), UserCheckpoint.of(network)
+    return Inpainter(network, network.plan.sides, device), card

@@ -1,0 +1,126 @@
+"""The one recipe of the networks that fill a hole in a single pass. Each weights the losses its own way."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from inkmend.core.backbones import vgg16
+from inkmend.core.records import Record
+from inkmend.datasets.dataset import Painting
+from inkmend.methods.frame import smooth_fill
+from inkmend.methods.interface import Method
+from inkmend.methods.training.crops import Crops
+from inkmend.methods.training.discriminators import PatchDiscriminator, SoftMaskDiscriminator
+from inkmend.methods.training.losses import difficulty, hole_mean, perceptual_and_style, total_variation
+from inkmend.methods.training.optimiser import Descent
+from inkmend.methods.training.plan import Batches, Optimisation, Plan
+from inkmend.methods.training.recipe import Setting, Stateful, Validation
+from inkmend.methods.training.validation import validate_method
+
+
+class Phase(Record):
+    """A stretch of the training: its crops, and the weight of each loss."""
+
+    start: float  # share of the budget
+    batches: Batches
+    l1: float = 0.0  # over the whole crop, divided by the hole's share of it
+    known: float = 0.0  # L1 outside the hole, averaged over the whole crop
+    hole: float = 0.0  # L1 inside it, likewise
+    squared: float = 0.0  # squared error over that of the smooth fill; in none of the papers
+    total_variation: float = 0.0
+    perceptual: float = 0.0
+    style: float = 0.0
+    adversarial: float = 0.0
+    matching: float = 0.0  # L1 between the discriminator's hidden maps
+    judged_crops: int | None = None  # how many crops of a batch VGG and the discriminator see; None is all
+
+
+class InpaintingPlan(Plan):
+    architecture: Any
+    phases: tuple[Phase, ...]
+    vgg_stages: int = 5
+    composited: bool = False  # whether the losses see the output only in the hole, as they do in any frame
+    discriminator: Literal["patch", "soft-mask"] = "patch"
+    discriminator_width: int = 64
+    discriminator_rate: float = 1e-5
+    discriminator_betas: tuple[float, float] = (0.1, 0.9)
+
+
+class InpaintingRecipe:
+    """A subclass says how to build the network, and how to put it behind the method interface."""
+
+    def build(self) -> nn.Module:
+        raise NotImplementedError
+
+    def method(self, network: Any) -> Method:
+        raise NotImplementedError
+
+    def __init__(self, preset: InpaintingPlan, setting: Setting) -> None:
+        self.preset, self.setting = preset, setting
+        vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
+        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None)
+        self.network = self.build()
+        kind = SoftMaskDiscriminator if preset.discriminator == "soft-mask" else PatchDiscriminator
+        self.discriminator = kind(preset.discriminator_width)
+        setting.place(self.network)
+        setting.place(self.discriminator)
+        self.descent = Descent(self.network, preset.optimisation)
+        rival = Optimisation(
+            optimiser="adam", rate=preset.discriminator_rate, betas=preset.discriminator_betas
+        )
+        self.rival_descent = Descent(self.discriminator, rival)
+        self.parts: dict[str, Stateful] = {
+            "descent": self.descent,
+            "discriminator": self.discriminator,
+            "discriminator descent": self.rival_descent,
+        }
+
+    def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        phase = [phase for phase in self.preset.phases if phase.start <= progress][-1]
+        batch = self.crops.draw(phase.batches, rng, self.setting.device)
+        images, hole = batch.images, batch.hole
+        with self.setting.autocast():
+            output = self.network(images, hole).float()
+        if self.preset.composited or self.preset.architecture.framed:
+            output = torch.lerp(images, output, hole)
+        judged = (maps[: phase.judged_crops] for maps in (output, images, hole))
+        terms = _pixel_terms(phase, output, images, hole) | self._judged_terms(phase, progress, *judged)
+        loss = torch.stack([getattr(phase, name) * term for name, term in terms.items()]).sum()
+        self.descent.step(loss, progress)
+        return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
+
+    def _judged_terms(
+        self, phase: Phase, progress: float, fake: Tensor, real: Tensor, hole: Tensor
+    ) -> dict[str, Tensor]:
+        terms = {}
+        if phase.adversarial or phase.matching:
+            with self.setting.autocast():
+                rival_loss = self.discriminator.own_loss(real, fake.detach(), hole)
+            self.rival_descent.step(rival_loss, progress)
+        with self.setting.autocast():
+            if phase.perceptual or phase.style:
+                terms["perceptual"], terms["style"] = perceptual_and_style(fake, real, self.preset.vgg_stages)
+            if phase.adversarial:
+                terms["adversarial"] = self.discriminator.generator_loss(real, fake, hole)
+            if phase.matching:
+                terms["matching"] = self.discriminator.matching_loss(real, fake)
+        return terms
+
+    def validate(self, network: Any, paintings: Mapping[str, Painting]) -> Validation:
+        return validate_method(self.method(network), paintings)
+
+
+def _pixel_terms(phase: Phase, output: Tensor, images: Tensor, hole: Tensor) -> dict[str, Tensor]:
+    error = (output - images).abs()
+    terms = {"l1": error.mean() / hole.mean()}
+    if phase.known or phase.hole:
+        terms["known"], terms["hole"] = (error * (1 - hole)).mean(), (error * hole).mean()
+    if phase.squared:
+        floor = difficulty(images, smooth_fill(images, hole), hole)
+        terms["squared"] = (hole_mean(error.square(), hole) / floor).mean()
+    if phase.total_variation:
+        terms["total_variation"] = total_variation(torch.lerp(images, output, hole))
+    return terms
