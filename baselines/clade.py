@@ -10,12 +10,15 @@ import numpy as np
 import torch
 from skimage.measure import label
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from inkmend.baselines.checkpoints import State, UserCheckpoint, fitted, read_state
 from inkmend.baselines.labels import require_our_classes
 from inkmend.baselines.spade import Decoder, Doublings, Layout
-from inkmend.baselines.synthesiser import Synthesiser
+from inkmend.baselines.synthesiser import Synthesiser, load_trained
 from inkmend.core.arrays import Floats, Labels
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import has_card
 
 
 class Architecture(Layout):
@@ -55,8 +58,8 @@ class ClassAffine(nn.Module):
             self.dist_conv_w, self.dist_conv_b = (nn.Conv2d(2, 1, 1) for _ in range(2))
 
     def forward(self, features: Tensor, condition: Tensor) -> Tensor:
-        classes = condition[:, : self.plan.classes].argmax(1)
-        scale, shift = (table[classes].permute(0, 3, 1, 2) for table in (self.weight, self.bias))
+        classes = condition[:, : self.plan.classes].max(1).indices
+        scale, shift = (F.embedding(classes, table).permute(0, 3, 1, 2) for table in (self.weight, self.bias))
         if self.plan.positions:
             scale = scale * (1 + self.dist_conv_w(condition[:, -2:]))
             shift = shift * (1 + self.dist_conv_b(condition[:, -2:]))
@@ -93,7 +96,9 @@ class Generator(Decoder):
 
 def load(
     weights: Path, device: str, options: Mapping[str, str] | None = None
-) -> tuple[Synthesiser, UserCheckpoint]:
+) -> tuple[Synthesiser, Card | UserCheckpoint]:
+    if has_card(weights):
+        return load_trained(weights, "clade", lambda plan: Generator(Architecture(**plan)), device, options)
     given = Doublings.checked(options or {}, "options of clade")
     state = read_state(weights, "clade")
     network = fitted(weights, "clade", state, lambda state: Generator(Architecture.of(state, given)), device)

@@ -41,7 +41,11 @@ class LabelReader:
         if not maps:  # a grey hole would be read as an object
             filled = to_images(smooth_fill(*damaged_batch(problems, self.device)))
             maps = [self.segmenter.segment(image) for image in filled]
-        return [np.where(labels == UNLABELLED, np.uint8(Class.BACKGROUND), labels) for labels in maps]
+        return [all_labelled(labels) for labels in maps]
+
+
+def all_labelled(labels: Labels) -> Labels:
+    return np.where(labels == UNLABELLED, np.uint8(Class.BACKGROUND), labels)
 
 
 def one_hot(labels: Labels, classes: int) -> Floats:

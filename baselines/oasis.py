@@ -14,60 +14,62 @@ from torch.nn import functional as F
 
 from inkmend.baselines.checkpoints import State, UserCheckpoint, fitted, read_state
 from inkmend.baselines.labels import one_hot, require_our_classes
-from inkmend.baselines.sizes import Sides
-from inkmend.baselines.spade import ResidualBlock, SpadeNorm, to_rgb
-from inkmend.baselines.synthesiser import Synthesiser
+from inkmend.baselines.spade import Grain, ResidualBlock, SpadeNorm, Trunk, to_rgb
+from inkmend.baselines.synthesiser import Synthesiser, load_trained
 from inkmend.core.arrays import Floats, Labels
-from inkmend.core.records import Record
-from inkmend.datasets.classes import Class
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import has_card
 from inkmend.methods.ssgr.blocks import same_conv
 
-NOISE = 64  # values an image; a checkpoint reveals only their sum with the classes
-_GROWTH = 32
+NOISE = 64  # a checkpoint in the authors' layout reveals only its sum with the classes
 
 
-class Architecture(Record):
-    width: PositiveInt = 64  # of the last block; the first has 16 times as many channels
+class Architecture(Trunk):
     hidden: PositiveInt = 128  # channels between the condition and each norm's scale and shift
-    classes: PositiveInt = len(Class)
+    noise: PositiveInt = NOISE  # values an image
 
     @classmethod
     def of(cls, state: State) -> "Architecture":
         hidden, inputs = state["body.0.norm_0.mlp_shared.0.weight"].shape[:2]
         return cls(width=state["conv_img.weight"].shape[1], hidden=hidden, classes=inputs - NOISE)
 
-    @property
-    def sides(self) -> Sides:
-        return Sides(_GROWTH)
-
 
 class Generator(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         self.plan = plan
-        widths = [factor * plan.width for factor in (16, 16, 16, 8, 4, 2, 1)]
-        norm = partial(SpadeNorm, inputs=NOISE + plan.classes, hidden=plan.hidden, name="first_norm")
-        self.fc = same_conv(NOISE + plan.classes, widths[0])
+        widths = plan.widths(plan.doublings + 1)
+        norm = partial(SpadeNorm, inputs=plan.noise + plan.classes, hidden=plan.hidden, name="first_norm")
+        self.fc = same_conv(plan.noise + plan.classes, widths[0])
         self.body = nn.ModuleList(
             ResidualBlock(inputs, outputs, norm) for inputs, outputs in pairwise(widths)
         )
-        self.conv_img = same_conv(plan.width, 3)
+        self.conv_img = same_conv(plan.width, 3 * plan.fold**2)
+        self.grain = Grain(plan.grain, widths[:-1])
 
     def condition(self, labels: Labels, seed: int) -> Floats:
-        return self.with_noise(labels, np.random.default_rng(seed).standard_normal(NOISE, np.float32))
+        rng = np.random.default_rng(seed)
+        noise = rng.standard_normal(self.plan.noise, np.float32)
+        return self.grain.before(self.with_noise(labels, noise), rng)
 
     def with_noise(self, labels: Labels, noise: Floats) -> Floats:
-        everywhere = np.broadcast_to(noise[:, None, None], (NOISE, *labels.shape))
+        everywhere = np.broadcast_to(noise[:, None, None], (len(noise), *labels.shape))
         return np.concatenate([everywhere, one_hot(labels, self.plan.classes)])
 
     def forward(self, conditions: Tensor) -> Tensor:
-        features = self.fc(conditions[:, :, ::_GROWTH, ::_GROWTH])
+        grain, conditions = self.grain.split(conditions)
+        step = self.plan.sides.multiple
+        features = self.fc(conditions[:, :, ::step, ::step])
         for index, block in enumerate(self.body):
-            features = block(F.interpolate(features, scale_factor=2) if index else features, conditions)
-        return to_rgb(self.conv_img, features)
+            if index:
+                features = F.interpolate(features, scale_factor=2, mode=self.plan.upsampling)
+            features = block(self.grain(features, grain, index), conditions)
+        return to_rgb(self.conv_img, features, self.plan.fold)
 
 
-def load(weights: Path, device: str) -> tuple[Synthesiser, UserCheckpoint]:
+def load(weights: Path, device: str) -> tuple[Synthesiser, Card | UserCheckpoint]:
+    if has_card(weights):
+        return load_trained(weights, "oasis", lambda plan: Generator(Architecture(**plan)), device)
     state = read_state(weights, "oasis")
     network = fitted(weights, "oasis", state, lambda state: Generator(Architecture.of(state)), device)
     require_our_classes(weights, network.plan.classes)

@@ -19,6 +19,8 @@ from inkmend.core.arrays import Image
 from inkmend.core.records import Record
 from inkmend.core.tensors import to_images
 from inkmend.methods.batching import cropped, damaged_batch
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import has_card, load_checkpoint
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.ssgr import presets
 from inkmend.methods.ssgr.conditions import Conditions
@@ -40,28 +42,30 @@ class Architecture(Record):
     def of(cls, state: State) -> "Architecture":
         return cls(hidden=state[_FIRST_STEERING].shape[0], width=state["time_embed.0.weight"].shape[1])
 
-
-class Generator(UNet):
-    def __init__(self, plan: Architecture) -> None:
-        super().__init__(
-            presets.Architecture(
-                widths=tuple(factor * plan.width for factor in plan.factors),
-                blocks=plan.blocks,
-                attention_levels=plan.attention_levels,
-                steering_width=plan.hidden,
-                steering_side=3,
-                sketch_width=0,
-                fold=1,
-                lean=False,
-                framed=False,
-                schedule="linear",
-                prediction="noise",
-            )
+    @property
+    def unet(self) -> presets.Architecture:
+        return presets.Architecture(
+            widths=tuple(factor * self.width for factor in self.factors),
+            blocks=self.blocks,
+            attention_levels=self.attention_levels,
+            steering_width=self.hidden,
+            steering_side=3,
+            sketch_width=0,
+            fold=1,
+            lean=False,
+            framed=False,
+            schedule="linear",
+            prediction="noise",
         )
 
 
+class Generator(UNet):
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__(plan.unet)
+
+
 class Options(Record):
-    """The defaults are the paper's."""
+    """The defaults are the paper's; a checkpoint with a card brings its own."""
 
     sampler: Literal["ddim", "ddpm"] = "ddpm"
     steps: int = Field(TRAINING_STEPS, ge=1, le=TRAINING_STEPS)
@@ -75,8 +79,8 @@ class Options(Record):
 class Sdm:
     tracks = tuple(Track)
 
-    def __init__(self, network: UNet, options: Options, device: str) -> None:
-        self.network, self.sampling, self.device = network, options.sampling, torch.device(device)
+    def __init__(self, network: UNet, sampling: presets.Sampling, device: str) -> None:
+        self.network, self.sampling, self.device = network, sampling, torch.device(device)
         self.sides, self.labels = Sides(network.plan.multiple), LabelReader(self.device)
 
     @torch.no_grad()
@@ -84,19 +88,24 @@ class Sdm:
         images, hole = damaged_batch(problems, self.device)
         labels = self.sides.padded(torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device))
         hole = self.sides.padded(hole)
-        unread_sketch, unread_attribute = torch.zeros_like(hole), labels.new_zeros(len(labels))
-        conditions = Conditions.of(labels.long(), unread_sketch, unread_attribute)
+        conditions = Conditions.semantic_only(labels.long())
         seeds = [problem.seed for problem in problems]
         output = sample(self.network, self.sampling, self.sides.padded(images), hole, conditions, seeds)
         return to_images(cropped(output, images))
 
 
-def load(weights: Path, device: str, options: Mapping[str, str] | None = None) -> tuple[Sdm, UserCheckpoint]:
+def load(
+    weights: Path, device: str, options: Mapping[str, str] | None = None
+) -> tuple[Sdm, Card | UserCheckpoint]:
     given = Options.checked(options or {}, "options of sdm")
+    if has_card(weights):
+        trained, card = load_checkpoint(weights, "sdm", UNet.described_by, torch.device(device))
+        sampling = presets.Sampling(**card.settings["sampling"] | given.model_dump(exclude_unset=True))
+        return Sdm(trained, sampling, device), card
 
     def build(state: State) -> Generator:
         require_our_classes(weights, state[_FIRST_STEERING].shape[1])
         return Generator(Architecture.of(state))
 
     network = fitted(weights, "sdm", read_state(weights, "sdm"), build, device)
-    return Sdm(network, given, device), UserCheckpoint.of(network)
+    return Sdm(network, given.sampling, device), UserCheckpoint.of(network)

@@ -3,12 +3,13 @@
 Parameter names are those of NVlabs/SPADE (CC BY-NC-SA 4.0).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import spectral_norm  # the parametrization's keys are not those of the checkpoints
@@ -16,10 +17,12 @@ from torch.nn.utils import spectral_norm  # the parametrization's keys are not t
 from inkmend.baselines.checkpoints import State, UserCheckpoint, fitted, read_state
 from inkmend.baselines.labels import edges, one_hot, require_our_classes
 from inkmend.baselines.sizes import Sides
-from inkmend.baselines.synthesiser import Synthesiser
+from inkmend.baselines.synthesiser import Synthesiser, load_trained
 from inkmend.core.arrays import Floats, Labels
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import has_card
 from inkmend.methods.ssgr.blocks import same_conv
 
 
@@ -33,15 +36,28 @@ class Options(Doublings):
     edges: bool = False  # whether the last input channel marks borders, and is not a class
 
 
-class Layout(Options):
-    """What SPADE's and CLADE's architectures have in common."""
+class Trunk(Record):
+    """What the architectures of SPADE, CLADE and OASIS have in common. The defaults are the papers'."""
 
-    width: PositiveInt = 64  # of the last block; the first has 16 times as many channels
+    width: PositiveInt = 64  # of the last block
+    widest: PositiveInt = 16  # each doubling halves the width, from at most this many times the last
+    doublings: int = Field(5, ge=1, le=6)
+    fold: PositiveInt = 1  # the last convolution paints fold x fold pixels at each position
+    grain: NonNegativeInt = 0  # maps of white noise, which come first in the condition
+    upsampling: Literal["nearest", "bilinear"] = "nearest"
     classes: PositiveInt = len(Class)
 
     @property
     def sides(self) -> Sides:
-        return Sides(2**self.doublings)
+        return Sides(self.fold * 2**self.doublings)
+
+    def widths(self, blocks: int) -> list[int]:
+        """Of each block's input, and of the last one's output."""
+        return [self.width * min(2**left, 2**self.doublings, self.widest) for left in range(blocks, -1, -1)]
+
+
+class Layout(Trunk):
+    edges: bool = False
 
 
 class Architecture(Layout):
@@ -91,37 +107,64 @@ class ResidualBlock(nn.Module):
         return branch + (self.conv_s(self.norm_s(features, condition)) if self.narrows else features)
 
 
-def to_rgb(conv: nn.Module, features: Tensor) -> Tensor:
-    return (conv(F.leaky_relu(features, 0.2)).tanh() + 1) / 2
+class Grain(nn.ModuleList):
+    """Adds white noise to each block's input, as StyleGAN does; it is in none of the three papers.
+
+    Convolutions turn a flat region of the label map into flat paint. A deep generator draws its texture from
+    distant borders, which a shallow one cannot see.
+    """
+
+    def __init__(self, maps: int, widths: Sequence[int]) -> None:
+        super().__init__(nn.Conv2d(maps, width, 1, bias=False) for width in widths if maps)
+        self.maps = maps
+        for weight in self.parameters():  # faint at first, or it drowns the label map
+            nn.init.normal_(weight, std=0.03)
+
+    def before(self, condition: Floats, rng: np.random.Generator) -> Floats:
+        return np.concatenate([rng.standard_normal((self.maps, *condition.shape[1:]), np.float32), condition])
+
+    def split(self, conditions: Tensor) -> tuple[Tensor, Tensor]:
+        return conditions[:, : self.maps], conditions[:, self.maps :]
+
+    def forward(self, features: Tensor, noise: Tensor, block: int) -> Tensor:
+        return features + self[block](F.interpolate(noise, features.shape[2:])) if self.maps else features
+
+
+def to_rgb(conv: nn.Module, features: Tensor, fold: int) -> Tensor:
+    return F.pixel_shuffle((conv(F.leaky_relu(features, 0.2)).tanh() + 1) / 2, fold)
 
 
 class Decoder(nn.Module):
     """The generator of SPADE and of CLADE, which differ only in `norm`."""
 
-    _BLOCKS = ("head_0", "G_middle_0", "G_middle_1", "up_0", "up_1", "up_2", "up_3")
+    _DOUBLED = ("G_middle_0", "G_middle_1", "up_0", "up_1", "up_2", "up_3")
 
     def __init__(self, plan: Layout, norm: Callable[[int], nn.Module], appended: int = 0) -> None:
         super().__init__()
         self.plan = plan
-        widths = [factor * plan.width for factor in (16, 16, 16, 16, 8, 4, 2, 1)]
+        self.blocks = ("head_0", *(self._DOUBLED[-plan.doublings :] if plan.doublings < 5 else self._DOUBLED))
+        widths = plan.widths(len(self.blocks))
         self.fc = same_conv(plan.classes + plan.edges, widths[0])
-        for name, (inputs, outputs) in zip(self._BLOCKS, pairwise(widths), strict=True):
+        for name, (inputs, outputs) in zip(self.blocks, pairwise(widths), strict=True):
             self.add_module(name, ResidualBlock(inputs, outputs, norm, appended))
-        self.conv_img = same_conv(plan.width, 3)
+        self.conv_img = same_conv(plan.width, 3 * plan.fold**2)
+        self.grain = Grain(plan.grain, widths[:-1])
 
     def condition(self, labels: Labels, seed: int) -> Floats:
         classes = one_hot(labels, self.plan.classes)
-        return np.concatenate([classes, edges(labels)]) if self.plan.edges else classes
+        maps = np.concatenate([classes, edges(labels)]) if self.plan.edges else classes
+        return self.grain.before(maps, np.random.default_rng(seed))
 
     def forward(self, conditions: Tensor) -> Tensor:
-        step = 2**self.plan.doublings
+        noise, conditions = self.grain.split(conditions)
+        step = self.plan.sides.multiple
         features = self.fc(conditions[:, : self.fc.in_channels, ::step, ::step])
         undoubled = ("head_0", "G_middle_1") if self.plan.doublings == 5 else ("head_0",)
-        for name in self._BLOCKS:
+        for index, name in enumerate(self.blocks):
             if name not in undoubled:
-                features = F.interpolate(features, scale_factor=2)
-            features = self.get_submodule(name)(features, conditions)
-        return to_rgb(self.conv_img, features)
+                features = F.interpolate(features, scale_factor=2, mode=self.plan.upsampling)
+            features = self.get_submodule(name)(self.grain(features, noise, index), conditions)
+        return to_rgb(self.conv_img, features, self.plan.fold)
 
 
 class Generator(Decoder):
@@ -131,7 +174,9 @@ class Generator(Decoder):
 
 def load(
     weights: Path, device: str, options: Mapping[str, str] | None = None
-) -> tuple[Synthesiser, UserCheckpoint]:
+) -> tuple[Synthesiser, Card | UserCheckpoint]:
+    if has_card(weights):
+        return load_trained(weights, "spade", lambda plan: Generator(Architecture(**plan)), device, options)
     given = Options.checked(options or {}, "options of spade")
     state = read_state(weights, "spade")
     network = fitted(weights, "spade", state, lambda state: Generator(Architecture.of(state, given)), device)

@@ -1,7 +1,8 @@
 """A network that paints from a label map in one pass, behind the method interface."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -10,8 +11,11 @@ from torch import Tensor
 from inkmend.baselines.labels import LabelReader
 from inkmend.baselines.sizes import Sides
 from inkmend.core.arrays import Floats, Image, Labels
+from inkmend.core.errors import BadInput
 from inkmend.core.tensors import to_images
 from inkmend.methods.batching import cropped
+from inkmend.methods.card import Card
+from inkmend.methods.checkpoint import load_checkpoint
 from inkmend.methods.interface import Problem, Track
 
 
@@ -38,3 +42,19 @@ class Synthesiser:
         maps = np.stack([self.network.condition(labels, problem.seed) for labels, problem in pairs])
         conditions = torch.from_numpy(maps).to(self.device)
         return to_images(cropped(self.network(self.sides.padded(conditions)), conditions))
+
+
+def load_trained(
+    weights: Path,
+    method: str,
+    build: Callable[[dict[str, Any]], Any],
+    device: str,
+    options: Mapping[str, str] | None = None,
+) -> tuple[Synthesiser, Card]:
+    """A checkpoint of `bench train`. `build` makes the generator from the architecture in its card."""
+    if options:
+        raise BadInput(f"{weights} states its own architecture; leave out +{min(options)}")
+    network, card = load_checkpoint(
+        weights, method, lambda card: build(card.settings["architecture"]), torch.device(device)
+    )
+    return Synthesiser(network, network.plan.sides, device), card

@@ -24,6 +24,12 @@ class Conditions:
         semantic = F.one_hot(labels.clamp(max=len(Class)), len(Class) + 1)[..., :-1]
         return cls(semantic.permute(0, 3, 1, 2).float(), sketch, torch.ones_like(sketch), attribute)
 
+    @classmethod
+    def semantic_only(cls, labels: Tensor) -> "Conditions":
+        """For a network without the fusion, which is SDM's."""
+        blank = torch.ones_like(labels[:, None], dtype=torch.float32)
+        return cls.of(labels, blank, labels.new_zeros(len(labels))).without_sketch()
+
     def without_semantic(self, where: Tensor | float = 1.0) -> "Conditions":
         return replace(self, semantic=self.semantic * (1 - where))
 

@@ -17,7 +17,7 @@ from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.network import UNet
-from inkmend.methods.ssgr.presets import Architecture, Sampling
+from inkmend.methods.ssgr.presets import Sampling
 from inkmend.methods.ssgr.sampler import sample
 
 
@@ -54,10 +54,6 @@ class Ssgr:
 
 def load(weights: Path, device: str, options: Mapping[str, str] | None = None) -> tuple[Ssgr, Card]:
     """`options` replace fields of the checkpoint's `Sampling`."""
-
-    def build(card: Card) -> UNet:
-        return UNet(Architecture.model_validate(card.settings["architecture"]))
-
-    network, card = load_checkpoint(weights, "ssgr", build, torch.device(device))
+    network, card = load_checkpoint(weights, "ssgr", UNet.described_by, torch.device(device))
     sampling = Sampling.checked({**card.settings["sampling"], **(options or {})}, "options of ssgr")
     return Ssgr(network, sampling, torch.device(device)), card

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from inkmend.methods.card import Card
 from inkmend.methods.frame import CONTEXT_CHANNELS
 from inkmend.methods.guidance.attributes import STYLE_FEATURES
 from inkmend.methods.ssgr.blocks import (
@@ -78,6 +79,10 @@ class UNet(nn.Module):
         # A norm on each pixel would discard how strong the ink is, just before it is drawn.
         last = [nn.Identity(), nn.Identity()] if plan.framed else [norm(plan, width), nn.SiLU()]
         self.out = nn.Sequential(*last, zeroed(same_conv(width, 6 * area)))
+
+    @classmethod
+    def described_by(cls, card: Card) -> "UNet":
+        return cls(Architecture.model_validate(card.settings["architecture"]))
 
     @property
     def centres(self) -> Tensor:

@@ -6,34 +6,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inkmend.core.arrays import Floats, Labels
-from inkmend.core.backbones import vgg16
-from inkmend.core.files import atomic
-from inkmend.core.progress import note, tracked
+from inkmend.core.progress import note
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.frame import smooth_fill
 from inkmend.methods.guidance.attributes import cluster_styles, nearest_cluster
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.guidance.sketch import xdog
-from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions
-from inkmend.methods.ssgr.diffusion import TRAINING_STEPS, Diffusion
+from inkmend.methods.ssgr.denoising import Denoising
+from inkmend.methods.ssgr.maps import read_maps
 from inkmend.methods.ssgr.method import Ssgr
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Preset
 from inkmend.methods.training.crops import Batch, Crops
 from inkmend.methods.training.losses import perceptual_and_style
-from inkmend.methods.training.optimiser import Descent
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
+from inkmend.methods.training.recipe import Setting, Validation
 from inkmend.methods.training.validation import validate_method
 
 
-class SsgrRecipe:
+class SsgrRecipe(Denoising):
     def __init__(self, preset: Preset, setting: Setting) -> None:
-        self.setting, self.guide = setting, Guide(setting.device)
-        if preset.stages.perceptual:
-            vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
-        labels, styles = self._read_maps()
+        self.guide = Guide(setting.device)
+        labels, styles = read_maps(setting)
         self.crops = Crops([painting.image for painting in setting.corpus.paintings], labels)
 
         clusters = cluster_styles(styles, setting.seed)
@@ -43,55 +37,17 @@ class SsgrRecipe:
         self.attributes = nearest_cluster(torch.from_numpy(styles), centres).to(setting.device)
 
         plan = preset.architecture.model_copy(update={"attributes": len(centres)})
-        self.preset = preset.model_copy(update={"architecture": plan})
-        self.diffusion = Diffusion(plan.schedule, plan.prediction)
-        self.network = UNet(plan)
+        super().__init__(preset.model_copy(update={"architecture": plan}), setting)
         self.network.centres.copy_(centres)
-        setting.place(self.network)
-        self.descent = Descent(self.network, preset.optimisation)
-        self.parts: dict[str, Stateful] = {"descent": self.descent}
 
-    def _read_maps(self) -> tuple[list[Labels], Floats]:
-        """Each painting's semantic map and style features, kept on disk for resuming."""
-        path, paintings = self.setting.folder / "maps.npz", self.setting.corpus.paintings
-        if not path.exists():
-            maps = [self.guide.read(each.image, each.labels) for each in tracked(paintings, "Reading maps")]
-            with atomic(path) as partial:
-                styles = np.stack([each.style for each in maps])
-                np.savez_compressed(partial, *(each.semantic for each in maps), styles=styles)
-        with np.load(path) as saved:
-            return [saved[f"arr_{index}"] for index in range(len(paintings))], saved["styles"]
+    def draw(self, rng: np.random.Generator) -> Batch:
+        return self.crops.draw(self.preset.batches, rng, self.setting.device)
 
-    def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
-        stages, diffusion = self.preset.stages, self.diffusion
-        batch = self.crops.draw(self.preset.batches, rng, self.setting.device)
-        images = batch.images
-        hole, conditions = self.pose(batch, rng, progress)
-        canvas = canvas_for(self.preset.architecture, images, hole)
-
-        shares = (1 - rng.random(len(images))) ** (1 / stages.noise_bias)
-        t = torch.from_numpy(np.ceil(shares * TRAINING_STEPS) - 1).long().to(images.device)
-        clean = canvas.encode(images)
-        noise = torch.randn_like(clean)
-        noisy = diffusion.noised(clean, noise, t)
-        inputs = canvas.inputs(noisy, diffusion.amplitudes(t)[0], conditions)
-        with self.setting.autocast():
-            output = self.network(inputs, t, self.network.steer(conditions))
-
-        error = diffusion.squared_error(output[:, :3], clean, noise, t) * canvas.weight(images)
-        terms = {
-            "squared": canvas.mean(error),
-            "bound": canvas.mean(diffusion.variational_bound(output, clean, noisy, t)),
-        }
-        loss = terms["squared"] + terms["bound"]  # Eq. 12
-        if stages.perceptual and progress >= stages.closing_from:
-            implied = torch.lerp(images, canvas.decode(diffusion.denoised(output[:, :3], noisy, t)), hole)
-            seen = slice(stages.closing_crops)
-            with self.setting.autocast():
-                terms["perceptual"], _ = perceptual_and_style(implied[seen], images[seen], stages=4)
-            loss = loss + stages.perceptual * terms["perceptual"]
-        self.descent.step(loss, progress, stages.second_rate if progress >= stages.dropout_from else 1)
-        return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
+    def closing_terms(self, implied: Tensor, batch: Batch) -> dict[str, tuple[float, Tensor]]:
+        stages = self.preset.stages
+        seen = slice(stages.closing_crops)
+        perceptual, _ = perceptual_and_style(implied[seen], batch.images[seen], stages=4)
+        return {"perceptual": (stages.perceptual, perceptual)}
 
     def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
         """Give each crop the hole and the conditions of one of the three tracks."""

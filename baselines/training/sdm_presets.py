@@ -1,0 +1,61 @@
+"""SDM's configurations, in SSGR's terms."""
+
+from inkmend.baselines import sdm
+from inkmend.baselines.training.synthesis_presets import EASED, LABELLED, TEXTURE
+from inkmend.methods.ssgr import presets as ssgr
+from inkmend.methods.training.plan import Batches, Optimisation
+
+
+class Preset(ssgr.Preset):
+    whole: int  # crops of a batch that have no known pixel; they come first
+    eased: bool = False  # those crops; see `WholeCrops`
+    texture: float = 0.0  # weight of `ClassTexture` in the closing phase; not in the paper
+
+
+_SSGR = ssgr.PRESETS["compact"]
+
+PRESETS = {
+    "paper": Preset(
+        architecture=sdm.Architecture().unet,
+        sampling=sdm.Options().sampling,
+        stages=ssgr.Stages(dropout_from=0.8, dropout=0.2, second_rate=0.2, blind_from=1, blind=0),
+        steps=150_000,
+        batches=Batches(count=32, side=256),
+        whole=32,
+        optimisation=Optimisation(optimiser="adam", rate=1e-4, betas=(0.9, 0.999)),
+        average=0.9999,
+        departures=(LABELLED, "The authors give no step counts; these are those of inkmend's SSGR."),
+    ),
+    "compact": Preset(
+        architecture=_SSGR.architecture.model_copy(update={"widths": (24, 48, 64), "sketch_width": 0}),
+        sampling=_SSGR.sampling.model_copy(update={"scale": 1.5}),
+        stages=ssgr.Stages(
+            dropout_from=0.5,
+            dropout=0.2,
+            second_rate=1,
+            blind_from=1,
+            blind=0,
+            noise_bias=3,
+            closing_from=0.2,
+            closing_crops=3,
+        ),
+        steps=2_000,
+        batches=Batches(count=8, side=64, recolour=True),
+        whole=5,
+        eased=True,
+        texture=2,
+        optimisation=_SSGR.optimisation,
+        average=0.99,
+        departures=(
+            LABELLED,
+            "Narrow and shallow, on 2x2 pixels folded into channels, with one 1x1 semantic norm a decoder "
+            "block, attention only in the middle, and a norm on each pixel in place of group norm.",
+            "As in compact SSGR, the encoder also sees the known pixels, and only the hole is diffused, as "
+            "its difference from a smooth fill over the local contrast.",
+            "It predicts velocity on a cosine schedule, and trains with Muon on small crops, mostly at the "
+            "noisy steps.",
+            f"Five crops in eight have no known pixel; two changes apply to them alone. {EASED} {TEXTURE}",
+            "By default it samples with few DDIM steps and reduced noise.",
+        ),
+    ),
+}

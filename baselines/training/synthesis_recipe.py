@@ -1,0 +1,130 @@
+"""Training SPADE, CLADE and OASIS, each against its own discriminator."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from inkmend.baselines import clade, oasis, spade
+from inkmend.baselines.synthesiser import Synthesiser
+from inkmend.baselines.training.synthesis_crops import WholeCrops
+from inkmend.baselines.training.synthesis_presets import Preset
+from inkmend.baselines.training.synthesis_rivals import MultiScalePatches, Patches, Segmenting
+from inkmend.baselines.training.synthesis_texture import ClassTexture
+from inkmend.core.backbones import vgg16
+from inkmend.core.seeds import rng_for
+from inkmend.datasets.dataset import Painting
+from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.ssgr.maps import read_maps
+from inkmend.methods.training.losses import _vgg_features as vgg_features
+from inkmend.methods.training.optimiser import Descent
+from inkmend.methods.training.recipe import Setting, Stateful, Validation
+from inkmend.methods.training.validation import validate_method
+
+Generator = spade.Decoder | oasis.Generator
+
+_SETTLING_BATCHES = 51  # as OASIS has it
+
+
+def generator(plan: spade.Architecture | clade.Architecture | oasis.Architecture) -> Generator:
+    if isinstance(plan, oasis.Architecture):
+        return oasis.Generator(plan)
+    return clade.Generator(plan) if isinstance(plan, clade.Architecture) else spade.Generator(plan)
+
+
+def _initialise(network: nn.Module, gain: float) -> None:
+    for name, weight in network.named_parameters():
+        if weight.dim() == 4:
+            nn.init.xavier_normal_(weight, gain)
+        elif name.endswith("bias"):
+            nn.init.zeros_(weight)
+
+
+def _keep_statistics(network: nn.Module) -> None:
+    """The statistics of a few small crops are far from the running ones, which are those of every run."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.eval()
+
+
+class SynthesisRecipe:
+    def __init__(self, preset: Preset, setting: Setting) -> None:
+        self.preset, self.setting, self.guide = preset, setting, Guide(setting.device)
+        if preset.losses.stages:
+            vgg16(setting.device)  # so that missing weights are reported before the maps are read
+        images = [painting.image for painting in setting.corpus.paintings]
+        self.crops = WholeCrops(images, read_maps(setting)[0], preset.eased)
+        self.network = generator(preset.architecture)
+        plan = preset.rival
+        self.rival = MultiScalePatches(plan) if isinstance(plan, Patches) else Segmenting(plan)
+        for network in (self.network, self.rival):
+            if preset.gain:
+                _initialise(network, preset.gain)
+            setting.place(network)
+        self.descent = Descent(self.network, preset.optimisation)
+        self.rival_descent = Descent(self.rival, preset.rival_optimisation)
+        self.texture = ClassTexture(len(preset.losses.stages)).to(setting.device)
+        self.parts: dict[str, Stateful] = {
+            "descent": self.descent,
+            "discriminator": self.rival,
+            "discriminator descent": self.rival_descent,
+            "texture": self.texture,
+        }
+
+    def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
+        if progress >= self.preset.steady_from:
+            _keep_statistics(self.network)
+        real, fake, labels = self._paint(self.network, rng)
+        with self.setting.autocast():
+            rival_loss = self.rival.own_loss(real, fake.detach(), labels)
+        self.rival_descent.step(rival_loss, progress)
+        with self.setting.autocast():
+            terms = self.rival.generator_terms(real, fake, labels) | self._vgg_terms(real, fake, labels)
+        loss = torch.stack([getattr(self.preset.losses, name) * term for name, term in terms.items()]).sum()
+        self.descent.step(loss, progress)
+        return {name: term.item() for name, term in {"loss": loss, **terms, "rival": rival_loss}.items()}
+
+    def _paint(self, network: Generator, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """Real crops, what `network` makes of their label maps, and those maps."""
+        batch = self.crops.draw(self.preset.batches, rng, self.setting.device)
+        assert batch.labels is not None
+        maps = [
+            network.condition(each, int(rng.integers(2**63))) for each in batch.labels.byte().cpu().numpy()
+        ]
+        conditions = network.plan.sides.padded(torch.from_numpy(np.stack(maps)).to(self.setting.device))
+        with self.setting.autocast():
+            return batch.images, network(conditions).float(), batch.labels
+
+    def _vgg_terms(self, real: Tensor, fake: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        losses, terms = self.preset.losses, {}
+        if not losses.stages:
+            return {}
+        inner = slice(losses.margin, real.shape[2] - losses.margin)
+        ours, theirs = (
+            vgg_features(images[..., inner, inner], len(losses.stages)) for images in (fake, real)
+        )
+        if losses.perceptual:
+            stages = zip(losses.stages, ours, theirs, strict=True)
+            terms["perceptual"] = torch.stack([weight * F.l1_loss(a, b) for weight, a, b in stages]).sum()
+        if losses.texture:
+            terms["texture"] = self.texture(ours, theirs, labels[:, inner, inner])
+        return terms
+
+    @torch.no_grad()
+    def settle(self, network: Generator) -> None:
+        """Fit the spectral vectors, and batch statistics that were still moving, to averaged weights."""
+        network.train()
+        if self.preset.steady_from < 1:
+            _keep_statistics(network)
+        rng = rng_for(self.setting.seed, "settling")
+        for _ in range(_SETTLING_BATCHES):
+            self._paint(network, rng)
+        network.eval()
+
+    def validate(self, network: Generator, paintings: Mapping[str, Painting]) -> Validation:
+        if self.preset.average:
+            self.settle(network)
+        method = Synthesiser(network, network.plan.sides, str(self.setting.device))
+        return validate_method(method, paintings, lambda each: self.guide.read(each.image, each.labels))
