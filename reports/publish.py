@@ -1,19 +1,47 @@
 """Write a run's views into its folder."""
 
-from inkmend.core.files import atomic, write_text
+import hashlib
+from pathlib import Path
+
+from inkmend.core.files import atomic, sha256_of, write_text
 from inkmend.reports import latex, tables
-from inkmend.reports.figures import drawings
 from inkmend.reports.notes import printable
-from inkmend.reports.page import page
-from inkmend.reports.results import Results
+from inkmend.reports.results import COLUMNS, RECORD_FILE, Results
 from inkmend.reports.spreadsheet import write_csv
 from inkmend.reports.standings import standings_of
 
 REPORT_FILE = "report.html"
 _LEDGER = ".views"  # what was written last time: files that the user put beside them are not ours to remove
+_SEAL = ".views.sha256"
+
+
+def keep_current(results: Results, installation: str) -> None:
+    """Publish, unless the views and all that they were made from are, byte for byte, as they were left.
+
+    `results` are those in their folder, and `installation` is a hash of the code that draws.
+    """
+    seal = results.folder / _SEAL
+    if not seal.is_file() or seal.read_bytes() != _state(results.folder, installation).encode():
+        publish(results)
+        write_text(seal, _state(results.folder, installation))
+
+
+def _state(folder: Path, installation: str) -> str:
+    paths = [folder / name for name in (RECORD_FILE, REPORT_FILE, _LEDGER, *(f"{t}.csv" for t in COLUMNS))]
+    paths += sorted(
+        path for views in ("tables/*", "figures/*", "pictures/*/*") for path in folder.glob(views)
+    )
+    state = hashlib.sha256(installation.encode())
+    for path in filter(Path.is_file, paths):
+        state.update(f"{path.relative_to(folder).as_posix()!r}{sha256_of(path)}".encode())
+    return state.hexdigest()
 
 
 def publish(results: Results) -> None:
+    # matplotlib takes a second, which neither bad input nor a repeat should wait for.
+    from inkmend.reports.figures import drawings
+    from inkmend.reports.page import page
+
     folder, standings = results.folder, standings_of(results)
     drawn = drawings(results, standings)
     texts = {REPORT_FILE: page(results, standings, drawn)}

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,16 @@ _JACKKNIFE_FROM = 7  # degrees of freedom
 _SET_INTERVAL_FROM = 20
 WITHOUT_INTERVAL = ("is",)
 _RANGES = {"miou": (0, 1), "fid": (0, math.inf), "fd-dino": (0, math.inf)}
+
+
+class Damage(Protocol):
+    """A cell, or its name."""
+
+    @property
+    def mask_kind(self) -> str: ...
+
+    @property
+    def mask_ratio(self) -> str: ...
 
 
 def group_keys(cases: pd.DataFrame) -> np.ndarray:
@@ -87,7 +98,7 @@ def evidence(
         yield Evidence(cell, _deal(group_keys(rows), _UNITS), sizes, per_image, per_set)
 
 
-def in_cell(table: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+def in_cell(table: pd.DataFrame, cell: Damage) -> pd.DataFrame:
     return table[(table["mask_kind"] == cell.mask_kind) & (table["mask_ratio"] == cell.mask_ratio)]
 
 

@@ -17,6 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_data(parser)
     add("--track", metavar="T[,T]", help="inpaint (default), guided or synthesis")
     add("--batch-size", type=int, metavar="N", help="images a call; latency is a call's over N (default: 1)")
+    add("--workers", type=int, metavar="N", help="share the work out over N processes, one a GPU")
+    add("--scheduler", metavar="ADDRESS", help="share it out over a running dask cluster")
     add_scoring(parser)
     add_config(parser)
 

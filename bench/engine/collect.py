@@ -1,21 +1,19 @@
 """From stored pieces to the rows of scores.csv and sets.csv."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from inkmend.engine.runner import Keys
+from inkmend.engine.hashing import digest, hash_of_set, installation
+from inkmend.engine.keys import Keys
 from inkmend.engine.store import Store
-from inkmend.engine.suite import CellName
-from inkmend.engine.survey import in_cell
-from inkmend.metrics.scorer import Measurement
-from inkmend.metrics.sets import set_value
+from inkmend.metrics.family import Features
+from inkmend.metrics.sets import FEATURES, set_value
 from inkmend.reports.record import MethodRecord, RunRecord
-from inkmend.reports.results import WHOLE_SET, table_of
-from inkmend.reports.statistics import blocks
-
-Features = dict[str, np.ndarray]
+from inkmend.reports.results import COLUMNS, WHOLE_SET, table_of
+from inkmend.reports.statistics import CELL, blocks, in_cell
 
 
 def collect(
@@ -25,39 +23,67 @@ def collect(
     computed = {name: info for name, info in record.metrics.items() if not info.unavailable}
     set_metrics = [name for name, info in computed.items() if not info.per_image]
     methods = [method for method in methods if not method.failure]
-    scores: list[tuple[object, ...]] = []
+    scores = [table_of("scores", [])]
     sets: list[tuple[object, ...]] = []
-    for cell in (CellName(cell.mask_kind, cell.mask_ratio) for cell in record.protocol.cells if methods):
-        own = in_cell(cases, cell)
-        originals = _stacked([store.get(keys.original(image)) for image in own.image]) if set_metrics else {}
+    for cell in record.protocol.cells if methods else ():
+        own, place = in_cell(cases, cell), (cell.mask_kind, cell.mask_ratio)
+        originals = cache(partial(_stacked, store, own.image.tolist(), keys.original))
         for method in methods:
-            row = (*method.key, *cell)
-            pieces = [store.get(keys.output(method, (*cell, image))) for image in own.image]
-            scores += [
-                (*row, image, fraction, name, piece.values[name])
-                for image, fraction, piece in zip(own.image, own.hole_fraction, pieces, strict=True)
-                for name in computed
-                if name in piece.values
-            ]
+            pieces = [keys.output(method, (*place, image)) for image in own.image]
+            scores.append(_scores(method, own, list(computed), store, pieces))
             if set_metrics:
-                values = _set_values(
-                    set_metrics, originals, _stacked(pieces), blocks(own), record.protocol.seed
-                )
-                sets += [(*row, *value) for value in values]
-    return table_of("scores", scores), table_of("sets", sets)
+                values = _set_values(set_metrics, originals, store, pieces, blocks(own), record.protocol.seed)
+                sets += [(*method.key, *place, *value) for value in values]
+    return pd.concat(scores, ignore_index=True), table_of("sets", sets)
 
 
-def _stacked(pieces: Sequence[Measurement]) -> Features:
-    return {key: np.stack([piece.features[key] for piece in pieces]) for key in pieces[0].features}
+def _scores(
+    method: MethodRecord, cases: pd.DataFrame, metrics: list[str], store: Store, pieces: list[str]
+) -> pd.DataFrame:
+    """Built from arrays: a tuple for each of millions of rows would take several times the memory."""
+    values, present = np.empty((len(pieces), len(metrics))), np.empty((len(pieces), len(metrics)), bool)
+    for row, piece in enumerate(map(store.values, pieces)):
+        values[row] = [piece.get(name, np.nan) for name in metrics]
+        present[row] = [name in piece for name in metrics]
+    rows, columns = present.nonzero()
+    table = cases[[*CELL, "image", "hole_fraction"]].take(rows)
+    table = table.assign(
+        method=method.name,
+        track=method.track.value,
+        metric=np.array(metrics, object)[columns],
+        value=values[present],
+    )
+    return table[list(COLUMNS["scores"])].astype(COLUMNS["scores"])
+
+
+def _stacked(store: Store, names: Sequence[str], key: Callable[[str], str] = str) -> Features:
+    stacks = {
+        kind: np.empty((len(names), *row.shape), row.dtype)
+        for kind, row in store.features(key(names[0])).items()
+    }
+    for index, name in enumerate(names):
+        for kind, row in store.features(key(name)).items():
+            stacks[kind][index] = row
+    return stacks
 
 
 def _set_values(
-    names: Sequence[str], originals: Features, restored: Features, block: np.ndarray, seed: int
+    names: Sequence[str],
+    originals: Callable[[], Features],
+    store: Store,
+    pieces: list[str],
+    block: np.ndarray,
+    seed: int,
 ) -> list[tuple[str, int, float]]:
-    values = []
-    for left_out in (WHOLE_SET, *np.unique(block).tolist()):
-        kept = [
-            {key: rows[block != left_out] for key, rows in side.items()} for side in (originals, restored)
-        ]
-        values += [(name, left_out, set_value(name, kept[0], kept[1], seed)) for name in names]
-    return values
+    """From the features of the whole set, whoever computed them."""
+    key = digest("sets", installation(), names, hash_of_set(map("{} {}".format, pieces, block)))
+    if not store.knows(key):
+        sides, values = (originals(), _stacked(store, pieces)), []
+        for left_out in (WHOLE_SET, *np.unique(block).tolist()):
+            for name in names:
+                kind = FEATURES[name]
+                kept = [{kind: side[kind][block != left_out]} if kind in side else {} for side in sides]
+                values.append((name, left_out, set_value(name, kept[0], kept[1], seed)))
+                del kept  # or two copies of the features would be held at once
+        store.remember([(key, values)])
+    return list(map(tuple, store.recall(key)))

@@ -11,7 +11,7 @@ from inkmend.core.records import Record
 from inkmend.datasets.images import write_image
 from inkmend.engine.options import ExportOptions
 from inkmend.engine.suite import CellName, DamagedDataset
-from inkmend.engine.survey import load_case, survey
+from inkmend.engine.survey import load_cases, survey
 from inkmend.methods.contract import erase
 from inkmend.reports.record import Protocol
 
@@ -53,11 +53,12 @@ def export(options: ExportOptions) -> Manifest:
             raise BadInput(f"{out} holds a different export; give a new --out")
         write_text(out / MANIFEST_FILE, manifest.model_dump_json(indent=2) + "\n")
         for name in tracked(suite.names, "Writing"):
-            painting = suite.painting(name)
+            cases = load_cases(suite, name)
+            painting = cases[0].painting
             if painting.labels is not None:
                 write_image(out / "labels" / f"{name}.png", painting.labels)
-            for cell in suite.cells:
-                hole, file = load_case(suite, cell, name, painting).hole, f"{manifest.stem(cell, name)}.png"
+            for case in cases:
+                hole, file = case.hole, f"{manifest.stem(case.cell, name)}.png"
                 assert hole is not None
                 write_image(out / "reference" / file, painting.image)
                 write_image(out / "damaged" / file, erase(painting.image, hole))

@@ -5,39 +5,43 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.reports.record import MethodRecord, RunRecord, file_stem
-from inkmend.reports.results import RECORD_FILE, Results, read_record
+from inkmend.reports.results import RECORD_FILE, read_record
+
+RUNS = Path("runs")
 
 
 def default_folder(record: RunRecord) -> Path:
     """Named by what is run, so that the same command carries on and another gets a folder of its own."""
     methods = sorted((*method.key, method.fingerprint) for method in record.methods)
     digest = hashlib.sha256(repr([record.protocol_hash, _asked(record), methods]).encode()).hexdigest()
-    return Path("runs", f"{file_stem(record.protocol.dataset)[:-7]}-{digest[:8]}")
+    return RUNS / f"{file_stem(record.protocol.dataset)[:-7]}-{digest[:8]}"
 
 
 def _asked(record: RunRecord) -> list[tuple[str, int, str]]:
     return sorted((name, info.version, info.definition) for name, info in record.metrics.items())
 
 
-def earlier_results(folder: Path, record: RunRecord) -> Results | None:
-    """The finished run that `record` repeats or adds methods to. A different run is refused."""
+def earlier_record(folder: Path, record: RunRecord) -> RunRecord | None:
+    """Of the finished run that `record` repeats or adds methods to. A different run is refused."""
     if not (folder / RECORD_FILE).exists():
         return None
     earlier = read_record(folder)
     if difference := _difference(earlier, record):
         raise BadInput(f"{folder} holds a different run ({difference}); give a new --out")
+    for name, info in record.metrics.items():
+        if earlier.finished and info.unavailable and not earlier.metrics[name].unavailable:
+            raise BadInput(f"the run in {folder} has {name}, which would be lost: {info.unavailable}")
     now = {method.key: method.fingerprint for method in record.methods}
     for method in earlier.methods:
         if method.key in now and (method.failure or now[method.key] != method.fingerprint):
             _forget_pictures(folder, method)
-    if not earlier.finished:
-        return None
-    try:
-        return Results.read(folder)
-    except BadInput:
-        if all(method.key in now for method in earlier.methods):  # every row is about to be written again
-            return None
-        raise
+    return earlier if earlier.finished else None
+
+
+def sweep(folder: Path) -> None:
+    """Remove the half-written files of a run that was killed."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 12}.partial*"):
+        path.unlink()
 
 
 def _difference(earlier: RunRecord, record: RunRecord) -> str | None:

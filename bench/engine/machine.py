@@ -5,6 +5,7 @@ import platform
 import sys
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 
 from inkmend import __version__
 from inkmend.core.devices import device_name, processor_name, resolve_device
@@ -18,6 +19,12 @@ _RECORDED = (
     "scikit-image",
     "pillow",
 )
+
+
+def surroundings() -> list[object]:
+    """What `--device` can come to mean here, found without importing torch."""
+    cards = sorted(path.read_text() for path in Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return [processor_name(), cards, os.environ.get("CUDA_VISIBLE_DEVICES")]
 
 
 class Machine:
@@ -52,6 +59,7 @@ class Machine:
             "system": f"{platform.system()} {platform.machine()}",
         }
 
-    def versions(self) -> dict[str, str]:
+    @staticmethod
+    def versions() -> dict[str, str]:
         libraries = {name: version(name) for name in _RECORDED}
         return {"inkmend": __version__, "python": platform.python_version(), **libraries}

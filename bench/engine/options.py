@@ -7,8 +7,10 @@ from pydantic import BeforeValidator, Field
 
 from inkmend.core.records import Record
 from inkmend.core.tracks import Track
+from inkmend.datasets.images import HoleColour
 
 LARGEST_SIZE = 4096
+MOST_WORKERS = 256
 
 
 def _one_or_more(value: Any) -> Any:
@@ -38,7 +40,6 @@ def _size(value: Any) -> Any:
 
 Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Text = Annotated[str, BeforeValidator(_text)]
-HoleColour = Literal["white", "black"]
 
 
 class DataOptions(Record):
@@ -67,6 +68,8 @@ class RunOptions(DataOptions, ScoringOptions):
     methods: Annotated[list[Any], BeforeValidator(_listed)]
     track: Annotated[list[Track], BeforeValidator(_listed), Field(min_length=1)] = [Track.INPAINT]  # noqa: RUF012
     batch_size: int = Field(1, ge=1)
+    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
+    scheduler: str | None = Field(None, min_length=1)
 
 
 class ScoreOptions(ScoringOptions):

@@ -1,143 +1,124 @@
-"""The loop of a run: for each few paintings, every contender's output, scored and stored."""
+"""The loop of a run: whatever is not yet in the store is ordered from the crew, and stored."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-import pandas as pd
-
-from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import Bar, note
-from inkmend.datasets.images import write_image
-from inkmend.engine.contenders import Contender, Output
+from inkmend.engine import workshop
+from inkmend.engine.album import Album
+from inkmend.engine.contenders import MethodKey
+from inkmend.engine.history import visit
+from inkmend.engine.keys import Keys
 from inkmend.engine.store import Store
-from inkmend.engine.suite import CellName, Suite
-from inkmend.engine.survey import Case, Survey, load_case
-from inkmend.metrics.scorer import Measurement, Scorer
-from inkmend.reports.record import MethodRecord, MetricRecord
-from inkmend.reports.results import picture_path
+from inkmend.engine.survey import CaseName, Survey
+from inkmend.engine.workshop import Crew, Done, Job, Order
+from inkmend.metrics.scorer import Measurement
+from inkmend.reports.record import MethodRecord, RunRecord
 
-CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
-
-_PIXELS_AT_ONCE = 8 * 256**2
+_PAINTINGS_AT_ONCE = 8  # the most that an interruption costs a worker, unless a batch is larger
 
 
-@dataclass
-class Entrant:
-    contender: Contender
-    record: MethodRecord
-
-    def fail(self, error: MethodFailed) -> None:
-        self.record = self.record.model_copy(update={"failure": str(error)})
-        note(f"{self.record.name} failed: {error}")
-
-
-class Keys:
-    """A piece's key covers all that its scores depend on, so a stored one is never stale."""
-
-    def __init__(self, survey: Survey, metrics: dict[str, MetricRecord]) -> None:
-        computed = {
-            name: [info.version, info.definition] for name, info in metrics.items() if not info.unavailable
-        }
-        self._timed = "latency" in computed
-        self._common = [computed, survey.protocol.seed, survey.protocol.labels_sha256]
-        cases = survey.cases.set_index(["mask_kind", "mask_ratio", "image"])
-        self._holes, self._images = cases.hole_sha256.to_dict(), _by_image(survey.cases)
-
-    def original(self, image: str) -> str:
-        return self._key(self._images[image])
-
-    def output(self, method: MethodRecord, case: CaseName) -> str:
-        timing = [method.device, method.batch_size] if self._timed else None
-        content = self._images[case[2]], self._holes[case]
-        return self._key(*case, *content, method.name, method.fingerprint, method.track, timing)
-
-    def _key(self, *parts: object) -> str:
-        return hashlib.sha256(json.dumps([self._common, parts], sort_keys=True).encode()).hexdigest()
-
-
-def _by_image(cases: pd.DataFrame) -> dict[str, str]:
-    return dict(zip(cases.image, cases.image_sha256, strict=True))
-
-
-@dataclass(frozen=True)
 class Runner:
-    suite: Suite
-    scorer: Scorer
-    store: Store
-    keys: Keys
-    folder: Path
+    def __init__(self, found: Survey, record: RunRecord, crew: Crew, store: Store) -> None:
+        self.methods = {method.key: method for method in record.methods}
+        self.keys = Keys(found, record.metrics)
+        self._found, self._crew, self._store = found, crew, store
+        self._album = Album(store, self.keys)
+        self._timed = "latency" in record.metrics
 
-    def run(self, entrants: Sequence[Entrant], pictured: set[CaseName], batch_size: int) -> None:
-        names, size = self.suite.names, self.suite.origin.size
-        at_once = 1 if size == "native" else _PIXELS_AT_ONCE // size**2 // len(self.suite.cells)
-        at_once = max(at_once // batch_size, 1) * batch_size
-        with Bar("Restoring and scoring", len(names)) as bar:
-            for start in range(0, len(names), at_once):
-                chunk = names[start : start + at_once]
-                for done in self._run_chunk(chunk, entrants, pictured):
-                    bar.update(start + done, f"{start + done}/{len(names)}")
+    def has_all(self, method: MethodRecord) -> bool:
+        return all(
+            self.keys.output(method, case) in self._store for case in self._cases(self._found.readings)
+        )
 
-    def _run_chunk(
-        self, names: Sequence[str], entrants: Sequence[Entrant], pictured: set[CaseName]
-    ) -> Iterator[int]:
-        cases: dict[CaseName, Case] = {}
-        outputs: dict[str, list[tuple[MethodRecord, Case, Output]]] = {name: [] for name in names}
-        for entrant in entrants:
-            record = entrant.record
-            wanted = [(*cell, name) for name in names for cell in self.suite.cells]
-            wanted = [case for case in wanted if self.keys.output(record, case) not in self.store]
-            if record.failure or not wanted:
-                continue
-            todo = [self._case(name, cases) for name in wanted]
-            try:
-                for case, output in zip(todo, entrant.contender.outputs(todo), strict=True):
-                    outputs[case.image].append((record, case, output))
-            except MethodFailed as error:
-                entrant.fail(error)
-        # Scoring waits for the methods, so that nothing competes for the device while they are timed.
-        for done, name in enumerate(names, 1):
-            if outputs[name]:
-                self._score(outputs.pop(name), pictured)
-            yield done
+    def borrow(self, key: MethodKey, folder: Path) -> None:
+        """Copy what the run in `folder` has of a method."""
+        method = self.methods[key]
+        if folder.samefile(self._store.folder):
+            return
+        with visit(folder) as other:
+            for keys in (
+                map(self.keys.original, self._found.readings),
+                (self.keys.output(method, case) for case in self._cases(self._found.readings)),
+            ):
+                lacking = (each for each in keys if each not in self._store and each in other)
+                self._store.put(
+                    (each, Measurement(other.values(each), other.features(each))) for each in lacking
+                )
+            self._album.borrow(Album(other, self.keys), method, self._cases(self._found.readings))
 
-    def _case(self, name: CaseName, loaded: dict[CaseName, Case]) -> Case:
-        if name not in loaded:
-            painting = next((case.painting for case in loaded.values() if case.image == name[2]), None)
-            loaded[name] = load_case(self.suite, CellName(*name[:2]), name[2], painting)
-        return loaded[name]
+    def run(self, pictured: Callable[[CaseName], bool]) -> None:
+        total, finished = len(self._found.readings), 0
 
-    def _score(self, outputs: list[tuple[MethodRecord, Case, Output]], pictured: set[CaseName]) -> None:
-        """All the outputs for one painting, whose own features are computed once."""
-        first = outputs[0][1]
-        reference = self.scorer.prepare(first.painting.image, first.painting.labels)
-        pieces = [(self.keys.original(first.image), Measurement({}, reference.features))]
-        for record, case, output in outputs:
-            name = (*case.cell, case.image)
-            piece = self.scorer.measure(reference, output.image, case.hole)
-            timing = {} if output.latency_ms is None else {"latency": output.latency_ms}
-            pieces.append(
-                (self.keys.output(record, name), Measurement(piece.values | timing, piece.features))
-            )
-            if name in pictured:
-                self._keep_picture(record, case, output)
-        self.store.put(pieces)
+        def jobs() -> Iterator[Job]:
+            nonlocal finished
+            for names in self._chunks(list(self._found.readings)):
+                if orders := self._orders(self._cases(names), lambda _, case: pictured(case), scored=True):
+                    yield self._job(names, orders)
+                else:
+                    finished += len(names)
 
-    def complete_pictures(self, entrant: Entrant, names: Sequence[CaseName]) -> None:
-        """Make those that are missing, such as the worst cases, which are known only once all are scored."""
+        with Bar("Restoring and scoring", total) as bar:
+            for done in self._crew.work(jobs()):
+                self._keep(done)
+                for key, failure in done.failures.items():
+                    if not self.methods[key].failure:
+                        self.methods[key] = self.methods[key].model_copy(update={"failure": failure})
+                        note(f"{key[0]} failed: {failure}")
+                if (finished := finished + done.paintings) < total:
+                    bar.update(finished, f"{finished}/{total}")
+            bar.update(total, f"{total}/{total}")
+
+    def add_pictures(self, wanted: set[tuple[MethodKey, CaseName]]) -> None:
+        """Such as the worst cases, which are known only once all are scored."""
+        jobs = (
+            self._job([name], orders)
+            for name in sorted({case[2] for _, case in wanted})
+            if (orders := self._orders(self._cases([name]), lambda *each: each in wanted, scored=False))
+        )
+        for done in self._crew.work(jobs):
+            self._keep(done)
+            for key, failure in done.failures.items():
+                note(f"{key[0]} has no picture in the report: {failure}")
+
+    def _cases(self, names: Iterable[str]) -> Iterator[CaseName]:
+        return ((*cell, name) for name in names for cell in self._found.cells)
+
+    def _chunks(self, names: Sequence[str]) -> Iterator[list[str]]:
+        """Whole batches. They follow from the paintings alone, so the number of workers has no say."""
+        batch_size = max(method.batch_size or 1 for method in self.methods.values())
+        chunk, pixels = [], 0
         for name in names:
-            if not entrant.record.failure and not picture_path(self.folder, *name, entrant.record).exists():
-                case = self._case(name, {})
-                try:
-                    self._keep_picture(entrant.record, case, next(entrant.contender.outputs([case])))
-                except MethodFailed as error:
-                    note(f"{entrant.record.name} has no picture in the report: {error}")
+            chunk.append(name)
+            pixels += self._found.readings[name].height * self._found.readings[name].width
+            full = (
+                len(chunk) >= _PAINTINGS_AT_ONCE or pixels * len(self._found.cells) >= workshop.PIXELS_AT_ONCE
+            )
+            if full and not len(chunk) % batch_size:
+                yield chunk
+                chunk, pixels = [], 0
+        if chunk:
+            yield chunk
 
-    def _keep_picture(self, record: MethodRecord, case: Case, output: Output) -> None:
-        name = (*case.cell, case.image)
-        for what, array in (("original", case.painting.image), ("hole", case.hole)):
-            if array is not None and not (path := picture_path(self.folder, *name, what)).exists():
-                write_image(path, array)
-        write_image(picture_path(self.folder, *name, record), output.image)
+    def _orders(
+        self, cases: Iterable[CaseName], pictured: Callable[[MethodKey, CaseName], bool], *, scored: bool
+    ) -> list[Order]:
+        orders, cases = [], list(cases)
+        for key, method in self.methods.items():
+            if method.failure:
+                continue
+            scores = frozenset(c for c in cases if scored and self.keys.output(method, c) not in self._store)
+            pictures = frozenset(c for c in cases if pictured(key, c) and not self._album.has(method, c))
+            if scores or pictures:
+                orders.append(Order(key, method.device if self._timed and scores else None, scores, pictures))
+        return orders
+
+    def _job(self, names: Sequence[str], orders: list[Order]) -> Job:
+        return Job({name: self._found.readings[name] for name in names}, tuple(orders))
+
+    def _keep(self, done: Done) -> None:
+        self._album.keep((self.methods[key], case, output) for key, case, output in done.pictures)
+        self._store.put(
+            [(self.keys.original(name), piece) for name, piece in done.originals.items()]
+            + [(self.keys.output(self.methods[key], case), piece) for key, case, piece in done.pieces]
+        )

@@ -1,12 +1,12 @@
 """`bench score`: score folders of restorations that were made elsewhere, at their own size."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from inkmend.core.arrays import Hole
+from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
-from inkmend.core.files import require_own_folder
+from inkmend.core.files import require_own_folder, sha256_of
 from inkmend.core.pretrained import offline
 from inkmend.core.progress import note, tracked
 from inkmend.core.tracks import Track
@@ -15,12 +15,17 @@ from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.images import image_shape, read_image, read_labels, read_mask
 from inkmend.datasets.listing import pair
 from inkmend.engine.contenders import Output
+from inkmend.engine.entry import Field
 from inkmend.engine.evaluation import evaluate, make_scorer
 from inkmend.engine.exporting import MANIFEST_FILE, Manifest
+from inkmend.engine.hashing import content_hash, digest, hash_of_files, hash_of_set
+from inkmend.engine.history import History
 from inkmend.engine.machine import Machine
 from inkmend.engine.options import ScoreOptions
 from inkmend.engine.suite import CellName, Origin
-from inkmend.engine.survey import Case, content_hash, hash_of_set, survey
+from inkmend.engine.survey import Case
+from inkmend.engine.threads import in_threads
+from inkmend.engine.workshop import Workshop
 from inkmend.methods.contract import composite
 from inkmend.metrics.catalog import DEFAULT_METRICS, resolve
 from inkmend.reports.record import MethodRecord
@@ -71,6 +76,13 @@ class ReferenceFolder:
                 )
         return paths
 
+    def check(self) -> None:
+        """Its files were paired and measured when it was opened."""
+
+    def sources(self) -> str:
+        hashes = [hash_of_files(paths.items()) for paths in (self._dataset.paths, self._labels, self._masks)]
+        return digest(vars(self.origin), self.cells, self._hole_colour, self.names, hashes)
+
     def group(self, name: str) -> str:
         return self.manifest.groups[name] if self.manifest else self._dataset.group(name)
 
@@ -89,23 +101,36 @@ class ReferenceFolder:
 
 class OutputFolder:
     def __init__(self, name: str, folder: Path, reference: ReferenceFolder, track: Track) -> None:
+        self.key = name, track.value
         self._reference, self._track = reference, track
         self._paths = reference.partners(folder, "restoration")
-        hashes = [
-            stem + content_hash(read_image(path))
-            for stem, path in tracked(self._paths.items(), f"Reading {name}")
-        ]
-        self._record = MethodRecord(name=name, track=track, fingerprint=hash_of_set(hashes))
+        self._files = {stem: sha256_of(path) for stem, path in self._paths.items()}
 
-    def enter(self, first: Case) -> MethodRecord:
-        return self._record
+    def identity(self, first: Callable[[], Case]) -> str:
+        return digest(self._files)
+
+    def load(self) -> None:
+        """Its files are read as they are scored."""
+
+    def enter(self, first: Callable[[], Case]) -> MethodRecord:
+        stems = tracked(self._paths, f"Reading {self.key[0]}")
+        fingerprint = hash_of_set(in_threads(lambda stem: stem + content_hash(self._read(stem)), stems))
+        return MethodRecord(name=self.key[0], track=self._track, fingerprint=fingerprint)
 
     def outputs(self, cases: Sequence[Case]) -> Iterator[Output]:
-        for case in cases:
-            image = read_image(self._paths[self._reference.stem(case.cell, case.image)])
-            if case.hole is not None and self._track != Track.SYNTHESIS:
-                image = composite(case.painting.image, case.hole, image)
-            yield Output(image)
+        return in_threads(self._output, cases)
+
+    def _output(self, case: Case) -> Output:
+        image = self._read(self._reference.stem(case.cell, case.image))
+        if case.hole is not None and self._track != Track.SYNTHESIS:
+            image = composite(case.painting.image, case.hole, image)
+        return Output(image)
+
+    def _read(self, stem: str) -> Image:
+        image = read_image(path := self._paths[stem])
+        if sha256_of(path) != self._files[stem]:
+            raise BadInput(f"{path} changed while it was in use; run the command again")
+        return image
 
 
 def score(options: ScoreOptions) -> Results:
@@ -123,19 +148,20 @@ def score(options: ScoreOptions) -> Results:
     contenders = [
         OutputFolder(name, folder, suite, options.track) for name, folder in _named(options.restored)
     ]
-    found = survey(suite)
-    if suite.manifest and found.protocol != suite.manifest.protocol:
-        raise BadInput(
-            f"the originals, labels or masks are not those that {MANIFEST_FILE} beside {options.reference} "
-            "describes; export them again, or delete that file to score them as they are"
-        )
-    if suite.has_masks:
-        fractions = found.cases.hole_fraction
-        note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
     with offline(options.offline):
-        return evaluate(
-            suite, found, contenders, metrics, make_scorer(metrics, options, machine), options, machine
-        )
+        scorer = make_scorer(metrics, options, machine)
+        workshop = Workshop(suite, contenders, scorer, machine)
+        field = Field(suite, contenders, workshop.first, History(options.out), sorted(scorer.names))
+        if suite.manifest and field.survey.protocol != suite.manifest.protocol:
+            raise BadInput(
+                f"the originals, labels or masks are not those that {MANIFEST_FILE} beside "
+                f"{options.reference} describes; export them again, or delete that file "
+                "to score them as they are"
+            )
+        if suite.has_masks:
+            fractions = field.survey.cases.hole_fraction
+            note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
+        return evaluate(field, workshop, metrics, scorer, options)
 
 
 def _named(folders: Sequence[Path]) -> list[tuple[str, Path]]:

@@ -6,45 +6,74 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from inkmend.core.errors import BadInput
 from inkmend.metrics.scorer import Measurement
 
+STORE_FILE = "work.sqlite"
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS pieces (key TEXT PRIMARY KEY, scores TEXT, features BLOB);
+CREATE TABLE IF NOT EXISTS findings (key TEXT, place INTEGER, value TEXT, PRIMARY KEY (key, place));
+"""
+
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        connection.execute(
-            "CREATE TABLE IF NOT EXISTS pieces (key TEXT PRIMARY KEY, scores TEXT, features BLOB)"
-        )
+    """A piece is one image's measurement. A finding is any other list that took long to work out."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._connection, self.folder = connection, folder
 
     def __contains__(self, key: str) -> bool:
         return self._connection.execute("SELECT 1 FROM pieces WHERE key = ?", [key]).fetchone() is not None
 
     def put(self, pieces: Iterable[tuple[str, Measurement]]) -> None:
         """All of them or none."""
-        rows = []
-        for key, piece in pieces:
-            features = io.BytesIO()
-            np.savez(features, allow_pickle=False, **piece.features)
-            rows.append((key, json.dumps(piece.values), features.getvalue() if piece.features else None))
+        rows = ((key, json.dumps(piece.values), _packed(piece.features)) for key, piece in pieces)
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?, ?)", rows)
 
-    def get(self, key: str) -> Measurement:
-        query = "SELECT scores, features FROM pieces WHERE key = ?"
-        scores, features = self._connection.execute(query, [key]).fetchone()
-        return Measurement(json.loads(scores), dict(np.load(io.BytesIO(features))) if features else {})
+    def values(self, key: str) -> dict[str, float]:
+        (scores,) = self._connection.execute("SELECT scores FROM pieces WHERE key = ?", [key]).fetchone()
+        return dict(json.loads(scores))
+
+    def features(self, key: str) -> dict[str, np.ndarray]:
+        (packed,) = self._connection.execute("SELECT features FROM pieces WHERE key = ?", [key]).fetchone()
+        return dict(np.load(io.BytesIO(packed))) if packed else {}
+
+    def remember(self, findings: Iterable[tuple[str, Iterable[object]]]) -> None:
+        """All of them or none."""
+        with self._connection:
+            for key, values in findings:
+                rows = ((key, place, json.dumps(value)) for place, value in enumerate(values))
+                self._connection.executemany("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", rows)
+
+    def knows(self, key: str) -> bool:
+        return self._connection.execute("SELECT 1 FROM findings WHERE key = ?", [key]).fetchone() is not None
+
+    def recall(self, key: str) -> Iterator[Any]:
+        """Nothing, if there is no such finding."""
+        rows = self._connection.execute("SELECT value FROM findings WHERE key = ? ORDER BY place", [key])
+        return (json.loads(value) for (value,) in rows)
+
+
+def _packed(features: dict[str, np.ndarray]) -> bytes | None:
+    if not features:
+        return None
+    np.savez(file := io.BytesIO(), allow_pickle=False, **features)
+    return file.getvalue()
 
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
-    path = folder / "work.sqlite"
+    path = folder / STORE_FILE
     try:
-        with closing(sqlite3.connect(path)) as connection:
-            yield Store(connection)
+        with closing(sqlite3.connect(path, timeout=60)) as connection:  # another run may be reading it
+            connection.executescript(_TABLES)
+            yield Store(connection, folder)
     except sqlite3.OperationalError as error:
         raise BadInput(
             f"cannot write {path}: {error}; mend that and repeat the command to carry on"

@@ -1,18 +1,23 @@
 """A first pass over a suite: it names a bad file before the long work, and fixes the protocol by content."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from inkmend.core.arrays import Hole
+from inkmend.core.arrays import Hole, Image
 from inkmend.core.progress import tracked
 from inkmend.datasets.dataset import Painting
+from inkmend.engine.hashing import content_hash, hash_of_set
 from inkmend.engine.suite import CellName, Suite
+from inkmend.engine.threads import in_threads
 from inkmend.reports.record import Cell, Protocol
 from inkmend.reports.results import table_of
+from inkmend.reports.statistics import in_cell
+
+CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
 
 
 @dataclass(frozen=True)
@@ -24,52 +29,84 @@ class Case:
     painting: Painting
     hole: Hole | None
 
+    @property
+    def name(self) -> CaseName:
+        return *self.cell, self.image
+
+
+class Reading(NamedTuple):
+    """One painting and its holes, by content. The last two fields follow the suite's cells."""
+
+    height: int
+    width: int
+    image_sha256: str
+    labels_sha256: str
+    holes_sha256: tuple[str, ...]
+    hole_fractions: tuple[float | None, ...]
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> "Reading":
+        painting = cases[0].painting
+        return cls(
+            painting.image.shape[0],
+            painting.image.shape[1],
+            content_hash(painting.image),
+            content_hash(painting.labels),
+            tuple(content_hash(case.hole) for case in cases),
+            tuple(None if case.hole is None else float(case.hole.mean()) for case in cases),
+        )
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "Reading":
+        return cls._make(tuple(field) if isinstance(field, list) else field for field in fields)
+
 
 @dataclass(frozen=True)
 class Survey:
     protocol: Protocol
     cases: pd.DataFrame
-    smallest: tuple[int, str]  # the shortest side of any painting, and that painting
+    readings: dict[str, Reading]  # by image
+    cells: Sequence[CellName]
 
 
-def load_case(suite: Suite, cell: CellName, name: str, painting: Painting | None = None) -> Case:
-    painting = painting or suite.painting(name)
+def load_cases(suite: Suite, name: str) -> list[Case]:
+    """A painting in each cell."""
+    painting = suite.painting(name)
     height, width = painting.image.shape[:2]
-    return Case(cell, name, painting, suite.hole(name, cell, (height, width)))
+    return [Case(cell, name, painting, suite.hole(name, cell, (height, width))) for cell in suite.cells]
 
 
-def content_hash(array: np.ndarray | None) -> str:
-    if array is None:
-        return ""
-    return hashlib.sha256(str(array.shape).encode() + array.tobytes()).hexdigest()
+def survey(suite: Suite, show: Callable[[str, Image], None] = lambda name, image: None) -> Survey:
+    """`show` is given each painting, from any thread."""
+
+    def read(name: str) -> Reading:
+        cases = load_cases(suite, name)
+        show(name, cases[0].painting.image)
+        return Reading.of(cases)
+
+    return survey_of(suite, list(in_threads(read, tracked(suite.names, "Reading paintings"))))
 
 
-def hash_of_set(members: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(sorted(members)).encode()).hexdigest()
-
-
-def survey(suite: Suite) -> Survey:
-    rows: list[tuple[object, ...]] = []
-    labelled, sides = [], []
-    for name in tracked(suite.names, "Reading paintings"):
-        painting = suite.painting(name)
-        image = content_hash(painting.image)
-        sides.append((min(painting.image.shape[:2]), name))
-        if painting.labels is not None:
-            labelled.append(image + content_hash(painting.labels))
-        for cell in suite.cells:
-            hole = load_case(suite, cell, name, painting).hole
-            fraction = np.nan if hole is None else hole.mean()
-            rows.append((*cell, name, suite.group(name), fraction, image, content_hash(hole)))
-
-    cases = table_of("cases", rows)
-    paintings = cases.drop_duplicates("image")
+def survey_of(suite: Suite, readings: Sequence[Reading]) -> Survey:
+    by_name = dict(zip(suite.names, readings, strict=True))
+    cases = table_of(
+        "cases",
+        [
+            (*cell, name, suite.group(name), np.nan if fraction is None else fraction, of.image_sha256, hole)
+            for name, of in by_name.items()
+            for cell, hole, fraction in zip(suite.cells, of.holes_sha256, of.hole_fractions, strict=True)
+        ],
+    )
+    groups: dict[str, list[str]] = {}
+    for name, of in by_name.items():
+        groups.setdefault(suite.group(name), []).append(of.image_sha256)
+    labelled = [of.image_sha256 + of.labels_sha256 for of in readings if of.labels_sha256]
     protocol = Protocol(
         **vars(suite.origin),
-        images=len(paintings),
-        images_sha256=hash_of_set(paintings.image_sha256),
+        images=len(readings),
+        images_sha256=hash_of_set(of.image_sha256 for of in readings),
         labels_sha256=hash_of_set(labelled) if labelled else None,
-        groups_sha256=hash_of_set(paintings.groupby("group").image_sha256.agg(hash_of_set)),
+        groups_sha256=hash_of_set(map(hash_of_set, groups.values())),
         cells=tuple(
             Cell(
                 mask_kind=cell.mask_kind,
@@ -79,8 +116,4 @@ def survey(suite: Suite) -> Survey:
             for cell in sorted(suite.cells)
         ),
     )
-    return Survey(protocol, cases, min(sides))
-
-
-def in_cell(table: pd.DataFrame, cell: CellName) -> pd.DataFrame:
-    return table[(table.mask_kind == cell.mask_kind) & (table.mask_ratio == cell.mask_ratio)]
+    return Survey(protocol, cases, by_name, suite.cells)

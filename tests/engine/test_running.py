@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
-import inkmend
 from inkmend.core.errors import BadInput
 from inkmend.core.files import claimed
 from inkmend.datasets.images import read_image, write_image
@@ -17,15 +16,6 @@ from inkmend.masks.ratio import RatioBin
 from inkmend.reports.results import Results
 
 pytestmark = pytest.mark.usefixtures("no_views")
-
-
-@pytest.fixture
-def run(paintings, tmp_path):
-    def run(methods="telea", **options):
-        defaults = {"dataset": paintings, "size": 64, "metrics": "psnr,l1", "out": tmp_path / "run"}
-        return inkmend.run(methods, **defaults | options)
-
-    return run
 
 
 def values(results, method, metric="psnr"):
@@ -164,7 +154,7 @@ def test_adding_a_method_keeps_the_earlier_ones(run):
 
 
 def test_an_interrupted_run_carries_on(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("inkmend.engine.runner._PIXELS_AT_ONCE", 1)
+    monkeypatch.setattr("inkmend.engine.runner._PAINTINGS_AT_ONCE", 1)
     calls, stop_at = [], [6]
 
     def counted(image, hole):

@@ -1,0 +1,63 @@
+"""A run's pictures. Each one's hash is stored, so one that is altered or out of date counts as missing."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from inkmend.core.files import atomic, sha256_of
+from inkmend.datasets.images import write_image
+from inkmend.engine.contenders import Output
+from inkmend.engine.keys import Keys
+from inkmend.engine.store import Store
+from inkmend.engine.survey import Case, CaseName
+from inkmend.reports.record import MethodRecord
+from inkmend.reports.results import picture_path
+
+
+class Album:
+    def __init__(self, store: Store, keys: Keys) -> None:
+        self._store, self._keys = store, keys
+
+    def has(self, method: MethodRecord, case: CaseName) -> bool:
+        return all(self._is_sound(case, what) for what in ("original", "hole", method))
+
+    def keep(self, pictures: Iterable[tuple[MethodRecord, Case, Output]]) -> None:
+        written: dict[str, list[str]] = {}
+        for method, case, output in pictures:
+            for what, array in (
+                ("original", case.painting.image),
+                ("hole", case.hole),
+                (method, output.image),
+            ):
+                key, path = self._place(case.name, what)
+                if key not in written and not self._is_sound(case.name, what):
+                    if array is not None:
+                        write_image(path, array)
+                    written[key] = [_hash(path)]
+        self._store.remember(written.items())
+
+    def borrow(self, other: "Album", method: MethodRecord, cases: Iterable[CaseName]) -> None:
+        copied = {}
+        for case in cases:
+            if self.has(method, case) or not other.has(method, case):
+                continue
+            for what in ("original", "hole", method):
+                (key, path), (_, source) = self._place(case, what), other._place(case, what)
+                if source.exists():
+                    with atomic(path) as partial:
+                        shutil.copyfile(source, partial)
+                copied[key] = [_hash(path)]
+        self._store.remember(copied.items())
+
+    def _is_sound(self, case: CaseName, what: MethodRecord | str) -> bool:
+        key, path = self._place(case, what)
+        return list(self._store.recall(key)) == [_hash(path)]
+
+    def _place(self, case: CaseName, what: MethodRecord | str) -> tuple[str, Path]:
+        key = what + self._keys.case(case) if isinstance(what, str) else self._keys.output(what, case)
+        return key, picture_path(self._store.folder, *case, what)
+
+
+def _hash(path: Path) -> str:
+    """Outputs that were scored without masks rightly have no picture of a hole."""
+    return sha256_of(path) if path.is_file() else ""

@@ -1,0 +1,1 @@
+"""Sharing a run out over workers, on dask.distributed."""

@@ -1,0 +1,58 @@
+"""Names for things by their content."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from inkmend.core.files import sha256_of
+
+_PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "metrics", "reports", "engine")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def content_hash(array: np.ndarray | None) -> str:
+    if array is None:
+        return ""
+    return hashlib.sha256(str(array.shape).encode() + array.tobytes()).hexdigest()
+
+
+def hash_of_set(members: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(members)).encode()).hexdigest()
+
+
+def hash_of_files(files: Iterable[tuple[str, Path]]) -> str:
+    """Of named files' bytes, which cost little beside decoding them. A file's date proves nothing."""
+    whole = hashlib.sha256()
+    for name, path in files:
+        whole.update(f"{name!r}{sha256_of(path)}".encode())
+    return whole.hexdigest()
+
+
+@cache
+def our_files() -> str:
+    """Of inkmend's code, templates and shipped weights, wherever and however it is installed."""
+    files = []
+    for package in _PACKAGES:
+        folder = Path(import_module(f"inkmend.{package}").__path__[0])
+        files += [
+            (f"{package}/{path.relative_to(folder).as_posix()}", path)
+            for path in folder.rglob("[!.]*")
+            if path.is_file() and path.parent.name != "__pycache__"
+        ]
+    return hash_of_files(sorted(files))
+
+
+@cache
+def installation() -> str:
+    """Of inkmend, Python and the version of every library."""
+    libraries = {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
+    return digest(our_files(), sys.version, sorted(libraries))

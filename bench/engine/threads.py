@@ -1,0 +1,32 @@
+"""Reading files on several threads. Decoders release the interpreter's lock, and libvips cannot be forked."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_READERS = 4  # each holds a whole scan
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def readers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(cores(), _MOST_READERS))
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order. Unlike `Executor.map`, it works only a few items ahead."""
+    ahead: deque[Future[Result]] = deque()
+    with readers() as pool:
+        for item in items:
+            ahead.append(pool.submit(function, item))
+            if len(ahead) > 2 * _MOST_READERS:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
