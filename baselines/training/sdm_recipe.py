@@ -17,7 +17,7 @@ from inkmend.methods.ssgr.denoising import Denoising
 from inkmend.methods.ssgr.maps import read_maps
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.training.crops import Batch, Crops
-from inkmend.methods.training.losses import _vgg_features as vgg_features
+from inkmend.methods.training.losses import vgg_features
 from inkmend.methods.training.recipe import Setting, Validation
 from inkmend.methods.training.validation import validate_method
 

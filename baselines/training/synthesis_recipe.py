@@ -18,7 +18,7 @@ from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.ssgr.maps import read_maps
-from inkmend.methods.training.losses import _vgg_features as vgg_features
+from inkmend.methods.training.losses import vgg_features
 from inkmend.methods.training.optimiser import Descent
 from inkmend.methods.training.recipe import Setting, Stateful, Validation
 from inkmend.methods.training.validation import validate_method

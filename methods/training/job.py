@@ -20,7 +20,10 @@ TRAINABLE = {
         name: (f"{_SYNTHESIS}_presets:{name.upper()}", f"{_SYNTHESIS}_recipe:SynthesisRecipe")
         for name in ("spade", "clade", "oasis")
     },
-    "sdm": ("inkmend.baselines.training.sdm_presets:PRESETS", "inkmend.methods.ssgr.recipe:SsgrRecipe"),
+    "sdm": (
+        "inkmend.baselines.training.sdm_presets:PRESETS",
+        "inkmend.baselines.training.sdm_recipe:SdmRecipe",
+    ),
     **{
         name: (
             f"{_INPAINTING}_presets:{name.upper().replace('-', '_')}",

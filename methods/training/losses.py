@@ -25,7 +25,7 @@ def difficulty(images: Tensor, fill: Tensor, hole: Tensor) -> Tensor:
     return hole_mean((images - fill).square(), hole) + 0.04**2
 
 
-def _vgg_features(images: Tensor, stages: int) -> list[Tensor]:
+def vgg_features(images: Tensor, stages: int) -> list[Tensor]:
     features, kept = standardise(images).contiguous(memory_format=torch.channels_last), []
     for index, layer in enumerate(vgg16(images.device)[: _FIRST_RELUS[stages - 1] + 1]):
         features = layer(features)
@@ -41,7 +41,7 @@ def _gram(features: Tensor) -> Tensor:
 
 def perceptual_and_style(output: Tensor, target: Tensor, stages: int) -> tuple[Tensor, Tensor]:
     """L1 between VGG-16 features, and between their Gram matrices, summed over the first `stages` stages."""
-    pairs = list(zip(_vgg_features(output, stages), _vgg_features(target, stages), strict=True))
+    pairs = list(zip(vgg_features(output, stages), vgg_features(target, stages), strict=True))
     perceptual = torch.stack([F.l1_loss(ours, theirs) for ours, theirs in pairs]).sum()
     style = torch.stack([F.l1_loss(_gram(ours), _gram(theirs)) for ours, theirs in pairs[1:]]).sum()
     return perceptual, style
