@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.datasets.classes import Class
+from inkmend.methods.ssgr.presets import Architecture
 
 NULL_SKETCH = 0.5  # the paper's uniform grey
 
@@ -29,6 +30,12 @@ class Conditions:
         """For a network without the fusion, which is SDM's."""
         blank = torch.ones_like(labels[:, None], dtype=torch.float32)
         return cls.of(labels, blank, labels.new_zeros(len(labels))).without_sketch()
+
+    def seen_by(self, plan: Architecture) -> "Conditions":
+        """With those null that the network is to do without."""
+        seen = self if plan.sketch else self.without_sketch()
+        none = torch.full_like(self.attribute, plan.attributes)  # the row after the clusters'
+        return seen if plan.attribute else replace(seen, attribute=none)
 
     def without_semantic(self, where: Tensor | float = 1.0) -> "Conditions":
         return replace(self, semantic=self.semantic * (1 - where))

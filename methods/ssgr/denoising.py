@@ -44,6 +44,7 @@ class Denoising(ABC):
         batch = self.draw(rng)
         images = batch.images
         hole, conditions = self.pose(batch, rng, progress)
+        conditions = conditions.seen_by(self.preset.architecture)
         canvas = canvas_for(self.preset.architecture, images, hole)
 
         shares = (1 - rng.random(len(images))) ** (1 / stages.noise_bias)

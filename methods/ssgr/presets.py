@@ -22,6 +22,8 @@ class Architecture(Record):
     framed: bool  # diffuse only the hole, in `inkmend.methods.frame`, with the known pixels as an input
     schedule: Schedule
     prediction: Prediction
+    sketch: bool = True  # False makes S null in training and sampling, as in the paper's Table 2
+    attribute: bool = True  # and likewise A
 
     @property
     def multiple(self) -> int:
@@ -65,7 +67,16 @@ _RECONSTRUCTED = (
     "A reconstruction: the authors released no code, and the U-Net and its widths follow SDM.",
     "Sketches come from XDoG, not from the depth-sensitive generator of Algorithm 2.",
     "Paintings without label maps are labelled by inkmend's segmenter, not by CLPPP.",
-    "Some crops have no map and no sketch inside the hole, as in the inpaint track.",
+)
+_BLIND = "Some crops have no map and no sketch inside the hole, as in the inpaint track."
+
+_NARROW = (
+    "Narrow and shallow, on 2x2 pixels folded into channels, with one SSAN a decoder block and a "
+    "norm on each pixel in place of group norm.",
+    "The encoder also sees the known pixels and the sketch. Only the hole is diffused, as its "
+    "difference from a smooth fill over the local contrast.",
+    "It predicts velocity on a cosine schedule, and trains with Muon on small crops, mostly at the "
+    "noisy steps.",
 )
 
 PRESETS = {
@@ -91,7 +102,7 @@ PRESETS = {
         batches=Batches(count=8, side=256),
         optimisation=Optimisation(optimiser="adam", rate=1e-4, betas=(0.9, 0.999)),
         average=0.9999,
-        departures=_RECONSTRUCTED,
+        departures=(*_RECONSTRUCTED, _BLIND),
     ),
     "compact": Preset(
         architecture=Architecture(
@@ -129,15 +140,29 @@ PRESETS = {
         average=0.995,
         departures=(
             *_RECONSTRUCTED,
-            "Narrow and shallow, on 2x2 pixels folded into channels, with one SSAN a decoder block and a "
-            "norm on each pixel in place of group norm.",
-            "The encoder also sees the known pixels and the sketch. Only the hole is diffused, as its "
-            "difference from a smooth fill over the local contrast.",
-            "It predicts velocity on a cosine schedule, and trains with Muon on small crops, mostly at the "
-            "noisy steps.",
+            _BLIND,
+            *_NARROW,
             "A closing phase adds a perceptual loss on VGG-16, the trunk of LPIPS, which favours this model "
             "on LPIPS.",
             "By default it samples with few DDIM steps, reduced noise and joint guidance at scale 1.",
         ),
     ),
 }
+
+# The paper's ablations are about synthesis and Eq. 11. `compact` hardly trains for the one, and its sampling
+# never uses the null conditions that dropout teaches.
+PRESETS["ablation"] = PRESETS["compact"].model_copy(
+    update={
+        "stages": Stages(dropout_from=0.5, second_rate=1, blind_from=1, blind=0, synthesis=1, noise_bias=3),
+        "sampling": PRESETS["paper"].sampling.model_copy(update={"steps": 4, "temperature": 0.8}),
+        "batches": Batches(count=4, side=96, recolour=True),
+        "steps": 1_000,
+        "departures": (
+            *_RECONSTRUCTED,
+            *_NARROW,
+            "It is trained for synthesis alone, so no pixel is known, and the crops' colours are varied. "
+            "Conditions are dropped in the second half.",
+            "By default it samples with few DDIM steps and reduced noise, guided by Eq. 11 at scale 1.5.",
+        ),
+    }
+)

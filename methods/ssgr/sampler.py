@@ -38,6 +38,7 @@ def sample(
     """Fill the holes of RGB images on 0..1."""
     diffusion = Diffusion(network.plan.schedule, network.plan.prediction)
     canvas = canvas_for(network.plan, images, hole)
+    conditions = conditions.seen_by(network.plan)
     passes = [
         (weight, given, network.steer(given)) for weight, given in guidance_passes(conditions, sampling)
     ]

@@ -13,7 +13,7 @@ from inkmend.engine.experiments.experiment import Experiment
 from inkmend.engine.experiments.forecast import Forecast, duration
 from inkmend.engine.experiments.options import ReproduceOptions
 from inkmend.engine.experiments.scoring import Scoring, already_scored
-from inkmend.engine.experiments.trainings import Trainings, is_done, weights_of
+from inkmend.engine.experiments.trainings import Trainings, is_done
 from inkmend.engine.experiments.workings import WORKINGS
 from inkmend.methods.checkpoint import read_card
 from inkmend.methods.specs import parse_spec
@@ -65,7 +65,7 @@ def _with_shipped_weights(scoring: Scoring, forecast: Forecast) -> Sheet | None:
 
 
 def _spec(job: Job) -> str:
-    return f"{job.method}@{weights_of(job)}"
+    return f"{job.method}@{job.weights}"
 
 
 def _with_trainings(trainings: Trainings, scoring: Scoring, forecast: Forecast) -> Sheet | None:

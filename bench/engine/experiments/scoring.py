@@ -48,7 +48,7 @@ class Scoring:
         """The paper's metrics keep their columns, computed or not."""
         columns = {}
         for name in resolve([*self.experiment.metrics, *(self.options.metrics or ())]):
-            why = self.scorer.unavailable.get(name, "it is not among --metrics.")
+            why = self.scorer.unavailable.get(name, "left out by --metrics.")
             fields = {key: getattr(METRICS[name], key, None) for key in MetricRecord.model_fields}
             record = MetricRecord.model_validate(fields | {"unavailable": why})
             if name in self.scorer.names:

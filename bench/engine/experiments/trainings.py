@@ -19,12 +19,8 @@ from inkmend.methods.training.loop import train
 from inkmend.methods.training.plan import Plan, changed
 
 
-def weights_of(job: Job) -> Path:
-    return job.out / f"{job.method}.safetensors"
-
-
 def is_done(job: Job) -> bool:
-    return weights_of(job).exists() and read_card(weights_of(job), job.method).steps == job.steps
+    return job.weights.exists() and read_card(job.weights, job.method).steps == job.steps
 
 
 @dataclass
