@@ -1,12 +1,13 @@
 """CoordFill: an encoder writes a perceptron for each tile, which paints its pixels (Liu et al., AAAI 2023).
 
 Parameter names are those of NiFangBaAGe/CoordFill (BSD-3-Clause). Its checkpoints hold a batch norm for
-nearly every layer, and its code applies none of them; the same is true here.
+nearly every layer, and its code applies none of them; only the compact preset applies its stem's.
 """
 
 import math
 from itertools import count, pairwise
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import Field, PositiveInt
@@ -124,7 +125,7 @@ class Encoder(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         width, local, wide = plan.width, 2 * plan.width, 6 * plan.width
-        self.blocks = plan.blocks
+        self.blocks, self.normed = plan.blocks, plan.framed
         halving = (3, 1) if plan.framed else (4, 2)  # folding has done it
         self.dowm = nn.ModuleDict(  # so spelt in checkpoints
             {
@@ -140,11 +141,18 @@ class Encoder(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         *stem, fork = self.dowm.values()
         for layer in stem:
-            features = layer("l2l", features).relu()
-        streams = fork("l2l", features).relu(), fork("l2g", features).relu()
+            features = self._activated(layer("l2l", features), layer.bn_l)
+        streams = (
+            self._activated(fork("l2l", features), fork.bn_l),
+            self._activated(fork("l2g", features), fork.bn_g),
+        )
         for index in range(self.blocks):
             streams = self.get_submodule(f"block{index + 1}")(*streams)
         return torch.cat(streams, 1)
+
+    def _activated(self, features: Tensor, norm: Any) -> Tensor:
+        """Without a norm or a bias, most of a narrow stem's ReLUs die early in training."""
+        return (norm(features) if self.normed else features).relu()
 
 
 def _coordinates(rows: int, columns: int, device: torch.device) -> Tensor:
@@ -168,10 +176,11 @@ class Generator(nn.Module):
 
     @torch.no_grad()
     def _start_as_fill(self) -> None:
-        """Every tile starts with one ordinary perceptron, whose last layer is zero."""
+        """Every tile starts with one perceptron. Its last layer is zero, and the others are a varied basis."""
         values = self.get_parameter(f"{_WRITER}.bias").split(self.plan.layout)
-        for bias, weight in zip(values[0:-2:2], values[1:-2:2], strict=True):
-            weight.normal_(std=(2 * len(bias) / len(weight)) ** 0.5)
+        values[1].normal_(std=1)
+        for weight in values[3:-2:2]:  # random layers would make the hidden units alike
+            weight.copy_(torch.eye(self.plan.hidden, device=weight.device).flatten())
         for key, weight in self.refine.named_parameters():
             if key.startswith("block"):  # no norm holds the residual streams' size
                 weight.mul_(0.3)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from inkmend.baselines import aotgan, coordfill, han, misf, pconv
-from inkmend.methods.training.inpainting import InpaintingPlan, Phase
+from inkmend.methods.training.phases import InpaintingPlan, Phase
 from inkmend.methods.training.plan import Batches, Optimisation
 
 
@@ -147,6 +147,7 @@ COORDFILL = {
         **_compact(
             3e-3,
             _FOLDED,
+            "The batch norms of its stem are applied; the authors' code applies none.",
             "Tiles are always 8 pixels wide, so the encoder's cost grows with the image.",
             "The original has no pixel loss, and LPIPS on AlexNet as its perceptual loss.",
             perceptual=0.03,

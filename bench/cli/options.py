@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import json
 from argparse import ArgumentParser
+from typing import Any
 
 
 def add_seed(parser: ArgumentParser) -> None:
@@ -37,3 +39,17 @@ def add_scoring(parser: ArgumentParser) -> None:
 
 def add_config(parser: ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE.toml", help="options from a file; the command line wins")
+
+
+def _change(text: str) -> tuple[str, Any]:
+    key, _, value = text.partition("=")
+    try:
+        return key, json.loads(value)
+    except ValueError:  # a bare word
+        return key, value
+
+
+def add_changes(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--set", dest="changes", type=_change, action="append", metavar="KEY=VALUE", help=meaning
+    )

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from inkmend.cli.options import add_hole_colour, add_machine, add_seed
-from inkmend.cli.train import _change
+from inkmend.cli.options import add_changes, add_hole_colour, add_machine, add_seed
 from inkmend.core.errors import MethodFailed
 
 
@@ -18,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--preset", metavar="NAME", help="compact (default), or paper for the full recipe")
     add("--retrain", action="store_true", help="in a comparison of methods, do not use the shipped weights")
     add("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's training split")
-    add("--set", dest="changes", type=_change, action="append", metavar="KEY=VALUE", help="in every preset")
+    add_changes(parser, "change a setting of every preset")
     add("--masks", metavar="KIND[,KIND]|DIR", help="the damage in TCSMAF's tables (default: mixed)")
     add_hole_colour(parser)
     add("--metrics", metavar="A,B", help="compute these in place of the table's")

@@ -1,18 +1,9 @@
 """Train a network, or carry on a training that was interrupted."""
 
-import json
 from argparse import ArgumentParser
 from typing import Any
 
-from inkmend.cli.options import add_machine, add_seed
-
-
-def _change(text: str) -> tuple[str, Any]:
-    key, _, value = text.partition("=")
-    try:
-        return key, json.loads(value)
-    except ValueError:  # a bare word
-        return key, value
+from inkmend.cli.options import add_changes, add_machine, add_seed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,9 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--cpu-minutes", type=float, metavar="M", help="budget in processor time")
     parser.add_argument("--steps", type=int, metavar="N", help="budget in steps (default: the preset's)")
     parser.add_argument("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's")
-    parser.add_argument(
-        "--set", dest="changes", type=_change, action="append", metavar="KEY=VALUE", help="change the preset"
-    )
+    add_changes(parser, "change a setting of the preset")
     parser.add_argument("--drawings", metavar="DIR", help="line drawings for the sketcher to imitate")
     parser.add_argument("--terms", metavar="TEXT", help="terms of use of the data, for the weights' card")
     parser.add_argument("--devices", type=int, metavar="N", help="train on N GPUs, or in N CPU processes")

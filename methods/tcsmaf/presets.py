@@ -3,7 +3,8 @@
 from typing import Literal
 
 from inkmend.core.records import Record
-from inkmend.methods.training.plan import Batches, Optimisation, Plan
+from inkmend.methods.training.phases import InpaintingPlan, Phase
+from inkmend.methods.training.plan import Batches, Optimisation
 
 
 class Architecture(Record):
@@ -24,26 +25,10 @@ class Architecture(Record):
         return 8 * self.fold
 
 
-class Phase(Record):
-    """A stretch of the training: its crops, and the weights of Eq. 16."""
+class Preset(InpaintingPlan):
+    """Its phases hold the weights of Eq. 16."""
 
-    start: float  # share of the budget
-    batches: Batches
-    l1: float
-    squared: float = 0.0  # squared error over that of the smooth fill; not in the paper
-    perceptual: float = 0.0
-    style: float = 0.0
-    adversarial: float = 0.0
-    total_variation: float = 0.0  # the paper tries it and leaves it out
-    judged_crops: int | None = None  # how many crops of a batch VGG and the discriminator see; None is all
-
-
-class Preset(Plan):
     architecture: Architecture
-    phases: tuple[Phase, ...]
-    vgg_stages: int = 5
-    discriminator_width: int = 64
-    discriminator_rate: float = 1e-5
 
 
 _SMALL_CROPS = Batches(count=8, side=96, recolour=True)

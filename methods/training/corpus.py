@@ -39,6 +39,7 @@ class Corpus:
     def paintings(self) -> list[Painting]:
         return [painting for source in self.sources.values() for painting in source]
 
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for painting in self.paintings:
@@ -46,12 +47,9 @@ class Corpus:
             digest.update(b"" if painting.labels is None else painting.labels.tobytes())
         return digest.hexdigest()
 
+    @cached_property
     def hashes(self) -> str:
         """The card's `trained_on`. Validation paintings are not in it."""
-        return self._hashes
-
-    @cached_property
-    def _hashes(self) -> str:
         return hash_images(painting.image for painting in self.paintings)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -33,7 +34,6 @@ class Batch:
 class Crops:
     def __init__(self, images: Sequence[Image], labels: Sequence[Labels] | None) -> None:
         self.images, self.labels = images, labels
-        self._masks: dict[int, Hole] = {}
 
     def draw(self, plan: Batches, rng: np.random.Generator, device: torch.device) -> Batch:
         sources = rng.integers(len(self.images), size=plan.count).tolist()
@@ -68,14 +68,17 @@ class Crops:
     def _hole(self, rng: np.random.Generator, side: int) -> Hole:
         """A window on a generated mask that has both damage to learn from and paint to go by."""
         while True:
-            index = int(rng.integers(_MASKS_KEPT))
-            if index not in self._masks:
-                kind, ratio = _KINDS[index % len(_KINDS)], _BINS[index % len(_BINS)]
-                self._masks[index] = generate(kind, ratio, (SCORED_SIDE, SCORED_SIDE), index, "training")
+            mask = _mask(int(rng.integers(_MASKS_KEPT)))
             top, left = rng.integers(SCORED_SIDE - side + 1, size=2)
-            window = self._masks[index][top : top + side, left : left + side]
+            window = mask[top : top + side, left : left + side]
             if 0.1 <= window.mean() <= 0.7:
                 return np.rot90(window, int(rng.integers(4)))
+
+
+@cache
+def _mask(index: int) -> Hole:
+    kind, ratio = _KINDS[index % len(_KINDS)], _BINS[index % len(_BINS)]
+    return generate(kind, ratio, (SCORED_SIDE, SCORED_SIDE), index, "training")
 
 
 def _recolour(rng: np.random.Generator, images: Tensor) -> Tensor:

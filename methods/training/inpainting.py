@@ -1,14 +1,14 @@
 """The one recipe of the networks that fill a hole in a single pass. Each weights the losses its own way."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from inkmend.core.backbones import vgg16
-from inkmend.core.records import Record
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.frame import smooth_fill
 from inkmend.methods.interface import Method
@@ -16,48 +16,13 @@ from inkmend.methods.training.crops import Crops
 from inkmend.methods.training.discriminators import PatchDiscriminator, SoftMaskDiscriminator
 from inkmend.methods.training.losses import difficulty, hole_mean, perceptual_and_style, total_variation
 from inkmend.methods.training.optimiser import Descent
-from inkmend.methods.training.plan import Batches, Optimisation, Plan
+from inkmend.methods.training.phases import InpaintingPlan, Phase
+from inkmend.methods.training.plan import Optimisation
 from inkmend.methods.training.recipe import Setting, Stateful, Validation
 from inkmend.methods.training.validation import validate_method
 
 
-class Phase(Record):
-    """A stretch of the training: its crops, and the weight of each loss."""
-
-    start: float  # share of the budget
-    batches: Batches
-    l1: float = 0.0  # over the whole crop, divided by the hole's share of it
-    known: float = 0.0  # L1 outside the hole, averaged over the whole crop
-    hole: float = 0.0  # L1 inside it, likewise
-    squared: float = 0.0  # squared error over that of the smooth fill; in none of the papers
-    total_variation: float = 0.0
-    perceptual: float = 0.0
-    style: float = 0.0
-    adversarial: float = 0.0
-    matching: float = 0.0  # L1 between the discriminator's hidden maps
-    judged_crops: int | None = None  # how many crops of a batch VGG and the discriminator see; None is all
-
-
-class InpaintingPlan(Plan):
-    architecture: Any
-    phases: tuple[Phase, ...]
-    vgg_stages: int = 5
-    composited: bool = False  # whether the losses see the output only in the hole, as they do in any frame
-    discriminator: Literal["patch", "soft-mask"] = "patch"
-    discriminator_width: int = 64
-    discriminator_rate: float = 1e-5
-    discriminator_betas: tuple[float, float] = (0.1, 0.9)
-
-
-class InpaintingRecipe:
-    """A subclass says how to build the network, and how to put it behind the method interface."""
-
-    def build(self) -> nn.Module:
-        raise NotImplementedError
-
-    def method(self, network: Any) -> Method:
-        raise NotImplementedError
-
+class InpaintingRecipe(ABC):
     def __init__(self, preset: InpaintingPlan, setting: Setting) -> None:
         self.preset, self.setting = preset, setting
         vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
@@ -77,6 +42,13 @@ class InpaintingRecipe:
             "discriminator": self.discriminator,
             "discriminator descent": self.rival_descent,
         }
+
+    @abstractmethod
+    def build(self) -> nn.Module: ...
+
+    @abstractmethod
+    def method(self, network: Any) -> Method:
+        """`network` behind the method interface."""
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
         phase = [phase for phase in self.preset.phases if phase.start <= progress][-1]

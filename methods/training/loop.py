@@ -63,7 +63,7 @@ def train(
         "method": job.method,
         "preset": _essence(preset),
         "seed": job.seed,
-        "data set": corpus.fingerprint(),
+        "data set": corpus.fingerprint,
         "number of devices": job.devices if job.devices > 1 else None,
     }
     with claimed(job.out, "training.json"):
@@ -182,7 +182,7 @@ class _Training:
             parameters=sum(weight.numel() for weight in self.average.parameters()),
             data={title: len(source) for title, source in corpus.sources.items()},
             terms=self.job.terms,
-            trained_on=corpus.hashes(),
+            trained_on=corpus.hashes,
             command=self.job.command(),
             steps=spent.steps,
             minutes=spent.seconds / 60,

@@ -1,11 +1,8 @@
 """Losses that several recipes share."""
 
-from itertools import pairwise
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.utils.parametrizations import spectral_norm
 
 from inkmend.core.backbones import standardise, vgg16
 
@@ -45,27 +42,6 @@ def perceptual_and_style(output: Tensor, target: Tensor, stages: int) -> tuple[T
     perceptual = torch.stack([F.l1_loss(ours, theirs) for ours, theirs in pairs]).sum()
     style = torch.stack([F.l1_loss(_gram(ours), _gram(theirs)) for ours, theirs in pairs[1:]]).sum()
     return perceptual, style
-
-
-class PatchDiscriminator(nn.Module):
-    """Five spectrally normalised 4x4 convolutions, with the non-saturating cross-entropy losses."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        layers: list[nn.Module] = []
-        for index, (inputs, outputs) in enumerate(pairwise([3, width, 2 * width, 4 * width, 8 * width, 1])):
-            conv = nn.Conv2d(inputs, outputs, 4, 2 if index < 3 else 1, 1, bias=False)
-            layers += [spectral_norm(conv), nn.LeakyReLU(0.2)]
-        self.layers = nn.Sequential(*layers[:-1])
-
-    def forward(self, images: Tensor) -> Tensor:
-        return self.layers(2 * images - 1).float()
-
-    def own_loss(self, real: Tensor, fake: Tensor) -> Tensor:
-        return (F.softplus(-self(real)).mean() + F.softplus(self(fake.detach())).mean()) / 2
-
-    def generator_loss(self, fake: Tensor) -> Tensor:
-        return F.softplus(-self(fake)).mean()
 
 
 def total_variation(images: Tensor) -> Tensor:

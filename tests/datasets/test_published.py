@@ -193,7 +193,7 @@ def test_training_takes_a_sample_of_a_large_set_and_says_so(data, monkeypatch):
     first, second = read_corpus("places2", 1), read_corpus("places2", 1)
     counts = {title: len(each) for title, each in first.sources.items()}
     assert counts == {"places2/train, a fixed sample of its 19": 5, "synthetic": 1}
-    assert first.fingerprint() == second.fingerprint()
+    assert first.fingerprint == second.fingerprint
 
 
 def test_training_passes_over_a_few_damaged_files_of_a_publisher(data, monkeypatch, capsys):

@@ -19,7 +19,7 @@ OLD_CARD = {
 def card_for(images, validation=()):
     held_out = {str(index): Painting(image) for index, image in enumerate(validation)}
     corpus = Corpus({"paintings": [Painting(image) for image in images]}, held_out, "val")
-    return Card.model_validate_json(json.dumps(OLD_CARD | {"trained_on": corpus.hashes()}))
+    return Card.model_validate_json(json.dumps(OLD_CARD | {"trained_on": corpus.hashes}))
 
 
 def test_each_method_is_told_the_images_that_it_trained_on(pictures):

@@ -235,7 +235,7 @@ def test_a_run_records_the_test_images_that_a_method_trained_on(run, pictures, t
         def state_dict(self):
             return load_file(shipped_weights("tcsmaf"))
 
-    hashes = Corpus({"paintings": [Painting(pictures[2])]}, {}, "val").hashes()
+    hashes = Corpus({"paintings": [Painting(pictures[2])]}, {}, "val").hashes
     card = read_card(shipped_weights("tcsmaf"), "tcsmaf").model_copy(update={"trained_on": hashes})
     save_checkpoint(tmp_path / "w.safetensors", Weights(), card)
     if added:

@@ -23,10 +23,10 @@ from inkmend.methods.interface import Guidance
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.method import load
 from inkmend.methods.ssgr.sampler import sample
-from inkmend.methods.tcsmaf.recipe import total_variation
 from inkmend.methods.training.corpus import Corpus
 from inkmend.methods.training.crops import Crops
 from inkmend.methods.training.job import TRAINABLE
+from inkmend.methods.training.losses import total_variation
 from inkmend.methods.training.plan import changed
 from inkmend.methods.training.recipe import Setting
 from inkmend.reports.reproduction.published import published

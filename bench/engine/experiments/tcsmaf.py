@@ -81,7 +81,7 @@ _KERNELS_AND_LOSSES = Experiment(
     variants=(
         Variant("full", "Kernels 3, 5, 7, 9", "tcsmaf"),
         *_UNIFORM,
-        Variant("total-variation", "With TV loss", "tcsmaf", {"phases.*.total_variation": 0.1}),
+        Variant("total-variation", "With TV loss", "tcsmaf", {"phases.*.total_variation": 0.3}),
         Variant("no-style", "Without style loss", "tcsmaf", {"phases.*.style": 0}),
     ),
     metrics=(*_LABELS, "hfen"),
@@ -99,7 +99,7 @@ _KERNELS_AND_LOSSES = Experiment(
         Claim("The style loss preserves style, which improves LPIPS", "lpips", beats("full", "no-style")),
     ),
     choices=(
-        "The four uniform kernel sizes and the TV loss's weight of 0.1 are our choice.",
+        "The four uniform kernel sizes and the TV loss's weight of 0.3 are our choice.",
         "The paper names no metric for smoothing or for style; LPIPS is our choice.",
     ),
     remarks=(_ONLY_PROSE,),

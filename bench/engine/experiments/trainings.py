@@ -65,10 +65,6 @@ class Trainings:
         whole = read_corpus(self.options.dataset, self.options.synthetic)
         return replace(whole, validation=dict(islice(whole.validation.items(), 1)))
 
-    @cached_property
-    def _data(self) -> str:
-        return self.corpus.fingerprint()
-
     def place(self, kind: str, method: str, *more: object) -> Path:
         return place(self.options.out, kind, method, self.base(method).model_dump(mode="json"), *more)
 
@@ -76,7 +72,8 @@ class Trainings:
         name = variant.name if variant.changes else "full"
         return Job(
             method=variant.method,
-            out=self.place("trainings", variant.method, self._data, steps) / f"{name}-seed-{seed}",
+            out=self.place("trainings", variant.method, self.corpus.fingerprint, steps)
+            / f"{name}-seed-{seed}",
             preset=self.preset_name,
             changes={**self.options.changes, **variant.changes},
             steps=steps,
@@ -92,7 +89,7 @@ class Trainings:
         }
 
     def carry_out(self, job: Job) -> Path:
-        prepared = self.options.out / WORKINGS / "prepared" / self._data[:12]
+        prepared = self.options.out / WORKINGS / "prepared" / self.corpus.fingerprint[:12]
         weights = train(job, corpus=self.corpus, prepared=prepared, validations=1)
         (job.out / "resume.pt").unlink()  # six times the weights, and its steps will never grow
         return weights
