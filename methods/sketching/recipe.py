@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.files import sha256_of
+from inkmend.core.parts import DINOV2
 from inkmend.core.progress import tracked
 from inkmend.core.tensors import image_batch, to_images
 from inkmend.datasets.dataset import Painting
@@ -76,7 +77,7 @@ class SketcherRecipe:
         self.critique = Descent(self.discriminator, preset.optimisation)
         drawings = hashlib.sha256(b"".join(drawing.numpy().tobytes() for drawing in self.drawings))
         self.parts: dict[str, Stateful] = {
-            "inputs": _Unchanged(setting.folder, {"drawings": drawings.hexdigest(), "depth": depth_note}),
+            "inputs": _Unchanged({"drawings": drawings.hexdigest(), "depth": depth_note}),
             "inverse": self.inverse,
             "discriminator": self.discriminator,
             "descent": self.descent,
@@ -138,7 +139,6 @@ class SketcherRecipe:
 class _Unchanged:
     """Saved with the training's state, so that it cannot carry on from other inputs."""
 
-    folder: Path
     inputs: dict[str, str]
 
     def state_dict(self) -> dict[str, Any]:
@@ -147,7 +147,7 @@ class _Unchanged:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, value in self.inputs.items():
             if state[name] != value:
-                raise BadInput(f"{self.folder} holds a training with other {name}; give a new --out")
+                raise BadInput(f"--out holds a training with other {name}; give a new folder")
 
 
 def _or_advise(load: Callable[[], Loaded], setting: str) -> Loaded:
@@ -155,7 +155,7 @@ def _or_advise(load: Callable[[], Loaded], setting: str) -> Loaded:
     try:
         return load()
     except WeightsUnavailable as error:
-        if "dinov2" in str(error):  # both alternatives rest on it
+        if DINOV2.name in str(error):  # both alternatives rest on it
             raise
         raise WeightsUnavailable(f"{error}, or choose the alternative with --set {setting}") from error
 

@@ -15,14 +15,15 @@ from inkmend.datasets.classes import PALETTE, Class
 from inkmend.datasets.images import read_image, read_labels, read_sketch, write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.engine.restoration.maps import sketch_map
-from inkmend.methods.guidance.sketch import xdog
+from inkmend.methods.guidance.readers import Readers
+from inkmend.methods.guidance.sketch import Extractor
 
 HOLE = np.zeros((128, 128), bool)
 HOLE[16:56, 24:104] = True
 
 
-def guide(image, out):
-    return main(["guide", str(image), "--mask", str(image.with_name("mask.png")), "--out", str(out)])
+def guide(image, out, *more):
+    return main(["guide", str(image), "--mask", str(image.with_name("mask.png")), "--out", str(out), *more])
 
 
 @pytest.fixture(scope="module")
@@ -66,11 +67,32 @@ def test_edited_maps_are_never_overwritten(desk, tmp_path, capsys):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a day's work"]
 
 
-def test_a_sketch_made_in_strips_has_no_joins(monkeypatch):
-    monkeypatch.setattr("inkmend.datasets.scans._STRIP_PIXELS", 128 * 35)
-    image = paint(1, 128).image
-    whole = 255 * xdog(image_batch([image], torch.device("cpu")))[0, 0].numpy()
-    assert np.abs(sketch_map(image, "cpu") - whole).max() < 0.51
+@pytest.mark.parametrize("sketcher", ["xdog", "depth-sensitive"])
+def test_a_sketch_made_in_tiles_has_no_joins(desk, monkeypatch, sketcher):
+    monkeypatch.setattr("inkmend.engine.restoration.maps._SKETCH_TILE", 256)
+    image = np.tile(read_image(desk / "scan.png"), (3, 3, 1))[:261, :270]
+    extractor = Readers.parse(sketcher, None).extractor("cpu")
+    whole = 255 * extractor(image_batch([image], "cpu"))[0, 0].numpy()
+    assert np.abs(sketch_map(image, "cpu", extractor) - whole).max() < 0.6
+
+
+def test_a_tile_gets_its_part_of_a_depth_map_read_at_a_smaller_size(monkeypatch):
+    monkeypatch.setattr("inkmend.engine.restoration.maps._SKETCH_TILE", 256)
+    depth = torch.rand(1, 1, 5, 7, generator=torch.Generator().manual_seed(0))
+    shows_depth = Extractor(lambda scenes: scenes[:, 3:], lambda images: depth)
+    whole = 255 * cv2.resize(depth[0, 0].numpy(), (410, 300))
+    assert np.abs(sketch_map(np.zeros((300, 410, 3), np.uint8), "cpu", shows_depth) - whole).max() < 0.6
+
+
+def test_the_learned_sketch_shows_nothing_under_the_mask_and_is_recorded(desk, tmp_path):
+    write_image(desk / "blanked.png", read_image(desk / "scan.png") * ~HOLE[..., None])
+    assert guide(desk / "blanked.png", tmp_path, "--sketcher", "depth-sensitive") == 0
+    assert (tmp_path / "sketch.png").read_bytes() != (desk / "maps/sketch.png").read_bytes()
+    semantic = tmp_path / "semantic.png"
+    made = restored(desk, tmp_path / "a.png", semantic=semantic, sketcher="depth-sensitive")
+    given = restored(desk, tmp_path / "b.png", semantic=semantic, sketch=tmp_path / "sketch.png")
+    assert np.array_equal(made, given)
+    assert "depth-sensitive" in json.loads((tmp_path / "a.record.json").read_text())["readers"]
 
 
 def test_the_default_is_tcsmaf_and_gives_the_draft(desk, tmp_path):

@@ -3,9 +3,11 @@ import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 
+from inkmend.core.errors import BadInput
 from inkmend.datasets.synthetic import SyntheticDataset
 from inkmend.methods.frame import Frame, smooth_fill
 from inkmend.methods.guidance.attributes import cluster_styles, nearest_cluster
+from inkmend.methods.guidance.readers import Readers
 from inkmend.methods.guidance.segmenter import load_segmenter
 from inkmend.methods.guidance.sketch import xdog
 
@@ -18,6 +20,36 @@ def test_algorithm_1_finds_planted_styles():
     assert list(clusters.silhouettes) == list(range(2, 11))
     found = nearest_cluster(torch.from_numpy(features), torch.from_numpy(clusters.centres)).tolist()
     assert len(clusters.centres) == len(set(found)) == len(set(zip(styles, found, strict=True))) == 4
+
+
+def test_a_fixed_number_of_styles_keeps_the_whole_curve():
+    features = np.random.default_rng(0).normal(size=(6, 8)).astype(np.float32)
+    clusters = cluster_styles(features, seed=0, count=4)
+    assert len(clusters.centres) == 4 and list(clusters.silhouettes) == [2, 3, 4, 5]
+    with pytest.raises(BadInput, match="6 clusters need more than 6"):
+        cluster_styles(features, seed=0, count=6)
+
+
+@pytest.mark.parametrize(
+    ("sketcher", "message"),
+    [
+        ("xdgo", "Did you mean 'xdog'"),
+        ("xdog@a", "no weights to replace"),
+        ("depth-sensitive@a", "not exist"),
+    ],
+)
+def test_a_bad_choice_of_extractor_is_explained(sketcher, message):
+    with pytest.raises(BadInput, match=message):
+        Readers.parse(sketcher, None)
+
+
+def test_readers_are_known_by_content_and_not_by_path(tmp_path):
+    def identity(name, content):
+        (tmp_path / name).write_bytes(content)
+        return Readers.parse("xdog", tmp_path / name).identity()
+
+    assert Readers.parse("XDoG", None).identity() is None
+    assert identity("a", b"one") == identity("b", b"one") != identity("a", b"two")
 
 
 def test_two_paintings_make_one_style():
