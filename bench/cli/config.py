@@ -27,17 +27,34 @@ def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]
         return options
     path = Path(options["config"])
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}") from error
+        raise BadInput(f"{path} is not valid TOML: {error}{_line_of(error, text)}") from error
     fields = {key.replace("-", "_"): value for key, value in table.items()}
     if len(fields) < len(table):
         raise BadInput(f"{path} gives an option twice, with a hyphen and with an underscore")
     record.require_known(fields, str(path))
+    for key, value in table.items():
+        _require_plain_text(value, f"{path}: {key}")
     anchored = {key: _anchored(key, value, path.parent) for key, value in fields.items()}
     return anchored | {key: value for key, value in options.items() if key != "config"}
+
+
+def _line_of(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """Quoted so that a no-break space, or another character that cannot be seen, shows."""
+    place = re.search(r"at line (\d+)", str(error))
+    lines = text.split("\n")
+    return f", in {lines[int(place[1]) - 1][:80]!r}" if place else ""
+
+
+def _require_plain_text(value: Any, where: str) -> None:
+    for text in (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)):
+        if not text.strip():  # as a path, it would mean the file's own folder
+            raise BadInput(f"{where} is empty; give it a value, or remove it")
+        if re.search(r"[\0-\x1f]", text):  # TOML reads the \n of "runs\new" as a line break
+            raise BadInput(f"{where} is {text!r}, with a control character; write paths with /, not \\")
 
 
 def _anchored(key: str, value: Any, home: Path) -> Any:

@@ -4,12 +4,15 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from inkmend.core.files import atomic, sha256_of
 from inkmend.datasets.images import write_image
 from inkmend.engine.contenders import Output
 from inkmend.engine.keys import Keys
 from inkmend.engine.store import Store
 from inkmend.engine.survey import Case, CaseName
+from inkmend.engine.threads import in_threads
 from inkmend.reports.record import MethodRecord
 from inkmend.reports.results import picture_path
 
@@ -22,7 +25,7 @@ class Album:
         return all(self._is_sound(case, what) for what in ("original", "hole", method))
 
     def keep(self, pictures: Iterable[tuple[MethodRecord, Case, Output]]) -> None:
-        written: dict[str, list[str]] = {}
+        wanted: dict[str, tuple[Path, np.ndarray | None]] = {}
         for method, case, output in pictures:
             for what, array in (
                 ("original", case.painting.image),
@@ -30,11 +33,10 @@ class Album:
                 (method, output.image),
             ):
                 key, path = self._place(case.name, what)
-                if key not in written and not self._is_sound(case.name, what):
-                    if array is not None:
-                        write_image(path, array)
-                    written[key] = [_hash(path)]
-        self._store.remember(written.items())
+                if not self._is_sound(case.name, what):
+                    wanted[key] = path, array
+        hashes = list(in_threads(lambda picture: _written(*picture), wanted.values()))
+        self._store.remember((key, [sha256]) for key, sha256 in zip(wanted, hashes, strict=True))
 
     def borrow(self, other: "Album", method: MethodRecord, cases: Iterable[CaseName]) -> None:
         copied = {}
@@ -56,6 +58,12 @@ class Album:
     def _place(self, case: CaseName, what: MethodRecord | str) -> tuple[str, Path]:
         key = what + self._keys.case(case) if isinstance(what, str) else self._keys.output(what, case)
         return key, picture_path(self._store.folder, *case, what)
+
+
+def _written(path: Path, array: np.ndarray | None) -> str:
+    if array is not None:
+        write_image(path, array)
+    return _hash(path)
 
 
 def _hash(path: Path) -> str:

@@ -34,7 +34,7 @@ def fill(image, hole):
     with (here / "calls").open("a") as log:
         print(os.getpid(), started, time.time(), file=log)
     calls = (here / "calls").read_text().count(f"{os.getpid()} ")
-    if calls == 14 and (here / f"kill-{os.getpid()}").exists():
+    if calls >= 14 and (here / f"kill-{os.getpid()}").exists():
         os.kill(os.getpid(), signal.SIGKILL)
     return np.random.randint(256, size=image.shape, dtype=np.uint8)
 """

@@ -52,7 +52,7 @@ def quick_figures(monkeypatch):
 
 @pytest.mark.usefixtures("quick_figures")
 def test_a_repeat_paints_loads_and_draws_nothing(tmp_path):
-    options = {"limit": 2, "size": 32, "metrics": "lpips,kd-dino,latency", "out": str(tmp_path)}
+    options = {"limit": 2, "size": 32, "metrics": "psnr,kd-dino,latency", "out": str(tmp_path)}
     inkmend.run("tcsmaf", **options)
     before = files_of(tmp_path)
     script = (

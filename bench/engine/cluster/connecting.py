@@ -39,9 +39,9 @@ class Cluster:
         from distributed import Client
 
         # Its warnings retell, in tracebacks, what is reported here in one line.
-        logger = logging.getLogger("distributed")
-        self._stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            self._stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         address = self._options.scheduler or self._start_locally()
         try:
             with ThreadPoolExecutor(1) as pool:  # a notebook's thread has an event loop already

@@ -23,6 +23,7 @@ _POLL_S = 0.25
 _WAIT_FOR_WORKERS_S = 300
 _SILENCE_S = 60  # of a scheduler that has answered before, and may only be busy
 _ATTEMPTS = 3  # a method that brings down its worker would otherwise bring down each in turn
+_NO_SCHEDULER = "the scheduler has stopped answering; start it again, and repeat the command to carry on"
 
 
 class _Lost(Exception):
@@ -53,7 +54,9 @@ class _Worker:
         except _Lost:
             raise
         except (Exception, CancelledError) as error:
-            if self.gone.wait(8 * _POLL_S):
+            if self._client.status != "running":
+                raise BadInput(_NO_SCHEDULER) from error
+            if self.gone.wait(8 * _POLL_S):  # the watcher may not have heard of its death yet
                 raise _Lost from error
             answer = BadInput(f"{type(error).__name__}: {error}; see its log, and what workers must share")
         if isinstance(answer, InkmendError):
@@ -225,7 +228,7 @@ class ClusterCrew:
             client = self._cluster.client
             self._present = frozenset(client.sync(client.scheduler.ncores, callback_timeout=_SILENCE_S))
         except (Exception, CancelledError):
-            self._trouble = BadInput("the scheduler has stopped answering; repeat the command to carry on")
+            self._trouble = BadInput(_NO_SCHEDULER)
             self._present = frozenset()
         for address, worker in list(self._workers.items()):
             if address not in self._present:
