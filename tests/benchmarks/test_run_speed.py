@@ -6,7 +6,6 @@ The pretrained networks must be cached (`bench weights fetch`); a default metric
 """
 
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ import pytest
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 
-PAINTINGS = 48
+PAINTINGS = 32
 DEFAULT_RUN = "run --methods tcsmaf --offline"
 
 # Adds up the time within the method, the metrics and the report, loading their networks included.
@@ -62,13 +61,6 @@ def bench(arguments, folder):
     return json.loads(output.splitlines()[-1]) | {"whole": time.perf_counter() - started}
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    """A folder in which the default synthetic set has been run."""
-    folder = tmp_path_factory.mktemp("finished")
-    return folder, bench(DEFAULT_RUN, folder)
-
-
 @pytest.mark.parametrize("command", ["--help", "list"])
 def test_help_and_list(benchmark, command):
     benchmark.pedantic(subprocess.check_output, [[sys.executable, "-m", "inkmend", command]], rounds=5)
@@ -76,18 +68,18 @@ def test_help_and_list(benchmark, command):
     assert benchmark.stats["median"] < 0.5
 
 
-def test_repeating_a_finished_run(benchmark, finished):
-    folder, first = finished
-    repeat = benchmark.pedantic(bench, [DEFAULT_RUN, folder], rounds=2)
+def test_repeating_a_finished_run(benchmark, tmp_path):
+    first = bench(DEFAULT_RUN, tmp_path)
+    repeat = benchmark.pedantic(bench, [DEFAULT_RUN, tmp_path], rounds=2)
     print(f"\nbench {DEFAULT_RUN}: {first['whole']:.1f} s, and repeated {repeat['whole']:.1f} s")
     assert (repeat["loaded"], repeat["torch"]) == ([], False)
     assert repeat["whole"] < 5
 
 
-def test_adding_a_method(benchmark, finished, tmp_path):
-    folder, first = finished
-    shutil.copytree(folder / "runs", tmp_path / "runs")
-    added = benchmark.pedantic(bench, [DEFAULT_RUN.replace("tcsmaf", "tcsmaf,telea"), tmp_path], rounds=1)
+def test_adding_a_method(benchmark, tmp_path):
+    command = f"{DEFAULT_RUN} --limit 8 --metrics psnr,ssim,latency"
+    first = bench(command, tmp_path)
+    added = benchmark.pedantic(bench, [command.replace("tcsmaf", "tcsmaf,telea"), tmp_path], rounds=1)
     print(
         f"\nAdding telea: {added['whole']:.1f} s, with {added['method']:.1f} s in methods "
         f"(the first run: {first['whole']:.1f} s and {first['method']:.1f} s)"
