@@ -84,7 +84,7 @@ class Generator(nn.Module):
             nn.ReLU(),
             nn.Conv2d(width, plan.outputs, 3, padding=1),
         )
-        initialise(self, plan, silent=("decoder.4.weight",))
+        initialise(self, plan, silent=("fuse.1.weight", ".conv.weight", "decoder.4.weight"))
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
         if self.plan.framed:
@@ -95,9 +95,11 @@ class Generator(nn.Module):
     def _draw(self, inputs: Tensor) -> Tensor:
         full = self.encoder[:3](inputs)
         half = self.encoder[3:5](full)
-        rising = self.decoder[:2](self.middle(self.encoder[5:](half)))
-        rising = self.decoder[2:4](self.plan.bridged(rising, half))
-        return self.decoder[4](self.plan.bridged(rising, full))
+        rising = self.middle(self.encoder[5:](half))
+        # A skip joins before the ReLU. After it, training can shut the deep path off, which then blows up.
+        for up, skip in ((self.decoder[0], half), (self.decoder[2], full)):
+            rising = self.plan.bridged(up(rising), skip).relu()
+        return self.decoder[4](rising)
 
 
 def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:

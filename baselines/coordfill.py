@@ -176,7 +176,7 @@ class Generator(nn.Module):
 
     @torch.no_grad()
     def _start_as_fill(self) -> None:
-        """Every tile starts with one perceptron. Its last layer is zero, and the others are a varied basis."""
+        """Every tile starts with one perceptron: a varied basis, and a last layer of zeros."""
         values = self.get_parameter(f"{_WRITER}.bias").split(self.plan.layout)
         values[1].normal_(std=1)
         for weight in values[3:-2:2]:  # random layers would make the hidden units alike

@@ -14,6 +14,7 @@ from inkmend.core.tensors import to_images
 from inkmend.datasets.classes import UNLABELLED, Class
 from inkmend.methods.batching import damaged_batch
 from inkmend.methods.frame import smooth_fill
+from inkmend.methods.guidance.readers import chosen_readers
 from inkmend.methods.guidance.segmenter import Segmenter, load_segmenter
 from inkmend.methods.interface import Problem
 
@@ -29,11 +30,11 @@ def require_our_classes(path: Path, classes: int, hint: str = "") -> None:
 
 class LabelReader:
     def __init__(self, device: torch.device) -> None:
-        self.device = device
+        self.device, self.weights = device, chosen_readers().segmenter
 
     @cached_property
     def segmenter(self) -> Segmenter:
-        return load_segmenter(self.device)
+        return load_segmenter(self.device, self.weights)
 
     def read(self, problems: Sequence[Problem]) -> list[Labels]:
         """The given maps, or in the inpaint track the segmenter's. Every pixel gets a class."""

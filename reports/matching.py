@@ -30,6 +30,10 @@ def match(runs: Sequence[Results]) -> tuple[list[Shared], list[dict[Case, Case]]
     first = runs[0]
     for run in runs[1:]:
         _require_same_images(first, run)
+        if run.record.protocol.readers != first.record.protocol.readers:
+            raise _refusal(
+                first, run, "their guidance differs; give both the same --sketcher and --segmenter"
+            )
     _require_same_metrics(runs)
 
     paintings = _paintings(first)

@@ -63,6 +63,8 @@ def caveats(record: RunRecord, standings: list[Standing], metrics: Iterable[str]
     """What limits the reading of these metrics' columns."""
     labels = {name: record.metrics[name].label for name in metrics}
     notes = leaks(record, standings)
+    if record.protocol.readers:
+        notes.append(f"Guidance was read with {record.protocol.readers}.")
     if "miou" in labels:
         notes.append(
             "mIoU is measured against the data set's labels."

@@ -28,10 +28,12 @@ class Protocol(Record):
     size: int | Literal["native"]
     seed: int
     cells: tuple[Cell, ...]
+    readers: str | None = None  # the sketch extractor and segmenter of the guidance; None is the defaults
 
     def digest(self) -> str:
         """Leaves out the data set's title: a folder may be renamed."""
-        return hashlib.sha256(self.model_dump_json(exclude={"dataset"}).encode()).hexdigest()
+        unhashed = {"dataset"} if self.readers else {"dataset", "readers"}
+        return hashlib.sha256(self.model_dump_json(exclude=unhashed).encode()).hexdigest()
 
 
 class MetricRecord(Record):

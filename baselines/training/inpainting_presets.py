@@ -111,7 +111,7 @@ AOT_GAN = {
     ),
     "compact": AotGanPreset(
         architecture=aotgan.Architecture(width=20, blocks=4, framed=True),
-        **_compact(3e-3, _FOLDED, _SKIPS, perceptual=0.02, style=4, adversarial=0.001),
+        **_compact(1.5e-3, _FOLDED, _SKIPS, perceptual=0.02, style=4, adversarial=0.001),
         discriminator="soft-mask",
     ),
 }
@@ -145,7 +145,7 @@ COORDFILL = {
     "compact": CoordFillPreset(
         architecture=coordfill.Architecture(width=16, blocks=3, hidden=16, framed=True),
         **_compact(
-            3e-3,
+            1.5e-3,
             _FOLDED,
             "The batch norms of its stem are applied; the authors' code applies none.",
             "Tiles are always 8 pixels wide, so the encoder's cost grows with the image.",
@@ -172,7 +172,7 @@ HAN = {
     "compact": HanPreset(
         architecture=han.Architecture(width=16, levels=3, framed=True),
         **_compact(
-            3e-3,
+            1.5e-3,
             _FOLDED,
             _SKIPS,
             "Three levels of attention in each half of the hourglass. No instance norm, and no input noise.",

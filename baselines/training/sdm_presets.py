@@ -1,7 +1,7 @@
 """SDM's configurations, in SSGR's terms."""
 
 from inkmend.baselines import sdm
-from inkmend.baselines.training.synthesis_presets import EASED, LABELLED, TEXTURE
+from inkmend.baselines.training.synthesis_presets import EASED, LABELLED
 from inkmend.methods.ssgr import presets as ssgr
 from inkmend.methods.training.plan import Batches, Optimisation
 
@@ -9,7 +9,6 @@ from inkmend.methods.training.plan import Batches, Optimisation
 class Preset(ssgr.Preset):
     whole: int  # crops of a batch that have no known pixel; they come first
     eased: bool = False  # those crops; see `WholeCrops`
-    texture: float = 0.0  # weight of `ClassTexture` in the closing phase; not in the paper
 
 
 _SSGR = ssgr.PRESETS["compact"]
@@ -35,15 +34,12 @@ PRESETS = {
             second_rate=1,
             blind_from=1,
             blind=0,
-            noise_bias=3,
-            closing_from=0.2,
-            closing_crops=3,
+            noise_bias=6,
         ),
         steps=2_000,
         batches=Batches(count=8, side=64, recolour=True),
         whole=5,
         eased=True,
-        texture=2,
         optimisation=_SSGR.optimisation,
         average=0.99,
         departures=(
@@ -54,7 +50,7 @@ PRESETS = {
             "its difference from a smooth fill over the local contrast.",
             "It predicts velocity on a cosine schedule, and trains with Muon on small crops, mostly at the "
             "noisy steps.",
-            f"Five crops in eight have no known pixel; two changes apply to them alone. {EASED} {TEXTURE}",
+            f"Five crops in eight have no known pixel; this applies to them alone: {EASED}",
             "By default it samples with few DDIM steps and reduced noise.",
         ),
     ),

@@ -9,7 +9,6 @@ from torch import Tensor
 from inkmend.baselines.sdm import Sdm
 from inkmend.baselines.training.sdm_presets import Preset
 from inkmend.baselines.training.synthesis_crops import WholeCrops
-from inkmend.baselines.training.synthesis_texture import ClassTexture
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.ssgr.conditions import Conditions
@@ -17,11 +16,8 @@ from inkmend.methods.ssgr.denoising import Denoising
 from inkmend.methods.ssgr.maps import read_maps
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.training.crops import Batch, Crops
-from inkmend.methods.training.losses import vgg_features
 from inkmend.methods.training.recipe import Setting, Validation
 from inkmend.methods.training.validation import validate_method
-
-_VGG_STAGES = 3
 
 
 class SdmRecipe(Denoising):
@@ -33,7 +29,6 @@ class SdmRecipe(Denoising):
         images = [painting.image for painting in setting.corpus.paintings]
         whole = WholeCrops(images, read_maps(setting)[0], preset.eased)
         self.sources = {whole: preset.whole, Crops(images, whole.labels): preset.batches.count - preset.whole}
-        self.parts["texture"] = self.texture = ClassTexture(_VGG_STAGES).to(setting.device)
 
     def draw(self, rng: np.random.Generator) -> Batch:
         parts = [
@@ -49,22 +44,15 @@ class SdmRecipe(Denoising):
         )
 
     def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
-        """The second stage drops some maps, but none that the texture loss goes by."""
+        """The second stage drops some maps."""
         assert batch.labels is not None
         stages = self.preset.stages
         dropped = rng.random((len(batch.images), 1, 1, 1)) < stages.dropout * (
             progress >= stages.dropout_from
         )
-        dropped[: stages.closing_crops or 0] = False
         return batch.hole, Conditions.semantic_only(batch.labels).without_semantic(
             batch.hole.new_tensor(dropped)
         )
-
-    def closing_terms(self, implied: Tensor, batch: Batch) -> dict[str, tuple[float, Tensor]]:
-        assert batch.labels is not None
-        seen = slice(self.preset.stages.closing_crops)
-        ours, theirs = (vgg_features(images[seen], _VGG_STAGES) for images in (implied, batch.images))
-        return {"texture": (self.preset.texture, self.texture(ours, theirs, batch.labels[seen]))}
 
     def validate(self, network: UNet, paintings: Mapping[str, Painting]) -> Validation:
         method = Sdm(network, self.preset.sampling, str(self.setting.device))

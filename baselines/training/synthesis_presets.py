@@ -14,7 +14,7 @@ class Losses(Record):
     adversarial: float = 1.0
     matching: float = 0.0  # L1 between the discriminator's activations
     perceptual: float = 0.0  # L1 between VGG features, each stage counting as `stages` says
-    texture: float = 0.0  # `ClassTexture`; in none of the papers
+    l1: float = 0.0  # on pixels; in none of the papers
     stages: tuple[float, ...] = ()
     margin: int = 0  # pixels at each edge of a crop that VGG does not see
 
@@ -32,10 +32,6 @@ class Preset(Plan):
 
 LABELLED = "Paintings without label maps are labelled by inkmend's segmenter, which also measures mIoU."
 EASED = "Paintings are levelled to one mean colour and contrast, and rare classes are cropped more often."
-TEXTURE = (
-    "An added loss draws the Gram matrices of each class towards their median in real paintings. It uses "
-    "VGG-16, the trunk of LPIPS, which may favour this model on LPIPS."
-)
 _ALWAYS = (LABELLED, "The discriminator steps first, on the images that the generator then learns from.")
 _VGG = "The perceptual loss uses VGG-16 on standardised images, in place of VGG-19."
 _SMALL = (
@@ -44,7 +40,7 @@ _SMALL = (
     "It trains with Muon on small crops, against a narrow discriminator, and batch norm keeps its statistics "
     "after the first 30%.",
     EASED,
-    TEXTURE,
+    "An added L1 loss on pixels gives each class its tone, which a short adversarial training does not.",
 )
 _TRUNK: dict[str, Any] = {
     "width": 24,
@@ -75,7 +71,7 @@ _PAPER = Preset(
 _COMPACT = Preset(
     architecture=spade.Architecture(**_TRUNK, hidden=16),
     rival=Patches(width=16),
-    losses=Losses(matching=1, perceptual=1, texture=20, stages=(1 / 32, 1 / 16, 1 / 8), margin=8),
+    losses=Losses(matching=10, perceptual=10, l1=50, stages=(1 / 32, 1 / 16, 1 / 8), margin=8),
     steps=2_000,
     batches=Batches(count=3, side=80),
     eased=True,
@@ -89,8 +85,7 @@ _COMPACT = Preset(
         *_ALWAYS,
         _VGG,
         *_SMALL,
-        "Feature matching and the perceptual loss weigh 1, not 10. VGG sees the middle of a crop, through "
-        "three stages, and the weights are a moving average.",
+        "VGG sees the middle of a crop, through three stages, and the weights are a moving average.",
     ),
 )
 
@@ -115,7 +110,7 @@ OASIS = {
         update={
             "architecture": oasis.Architecture(**_TRUNK, hidden=16, noise=4),
             "rival": Segments(widths=(24, 32, 48), fold=2),
-            "losses": _COMPACT.losses.model_copy(update={"matching": 0, "perceptual": 0}),
+            "losses": Losses(l1=_COMPACT.losses.l1),
             "departures": (
                 *_ALWAYS,
                 *_SMALL,

@@ -12,7 +12,6 @@ from inkmend.baselines.synthesiser import Synthesiser
 from inkmend.baselines.training.synthesis_crops import WholeCrops
 from inkmend.baselines.training.synthesis_presets import Preset
 from inkmend.baselines.training.synthesis_rivals import MultiScalePatches, Patches, Segmenting
-from inkmend.baselines.training.synthesis_texture import ClassTexture
 from inkmend.core.backbones import vgg16
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
@@ -65,12 +64,10 @@ class SynthesisRecipe:
             setting.place(network)
         self.descent = Descent(self.network, preset.optimisation)
         self.rival_descent = Descent(self.rival, preset.rival_optimisation)
-        self.texture = ClassTexture(len(preset.losses.stages)).to(setting.device)
         self.parts: dict[str, Stateful] = {
             "descent": self.descent,
             "discriminator": self.rival,
             "discriminator descent": self.rival_descent,
-            "texture": self.texture,
         }
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
@@ -81,7 +78,7 @@ class SynthesisRecipe:
             rival_loss = self.rival.own_loss(real, fake.detach(), labels)
         self.rival_descent.step(rival_loss, progress)
         with self.setting.autocast():
-            terms = self.rival.generator_terms(real, fake, labels) | self._vgg_terms(real, fake, labels)
+            terms = self.rival.generator_terms(real, fake, labels) | self._likeness(real, fake)
         loss = torch.stack([getattr(self.preset.losses, name) * term for name, term in terms.items()]).sum()
         self.descent.step(loss, progress)
         return {name: term.item() for name, term in {"loss": loss, **terms, "rival": rival_loss}.items()}
@@ -97,19 +94,15 @@ class SynthesisRecipe:
         with self.setting.autocast():
             return batch.images, network(conditions).float(), batch.labels
 
-    def _vgg_terms(self, real: Tensor, fake: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        losses, terms = self.preset.losses, {}
-        if not losses.stages:
-            return {}
-        inner = slice(losses.margin, real.shape[2] - losses.margin)
-        ours, theirs = (
-            vgg_features(images[..., inner, inner], len(losses.stages)) for images in (fake, real)
-        )
+    def _likeness(self, real: Tensor, fake: Tensor) -> dict[str, Tensor]:
+        losses, terms = self.preset.losses, {"l1": F.l1_loss(fake, real)}
         if losses.perceptual:
+            inner = slice(losses.margin, real.shape[2] - losses.margin)
+            ours, theirs = (
+                vgg_features(each[..., inner, inner], len(losses.stages)) for each in (fake, real)
+            )
             stages = zip(losses.stages, ours, theirs, strict=True)
             terms["perceptual"] = torch.stack([weight * F.l1_loss(a, b) for weight, a, b in stages]).sum()
-        if losses.texture:
-            terms["texture"] = self.texture(ours, theirs, labels[:, inner, inner])
         return terms
 
     @torch.no_grad()

@@ -18,6 +18,7 @@ _PATH_UNLESS: dict[str, Collection[str]] = {
     "out": (),
     "reference": (),
     "restored": (),
+    "segmenter": (),
 }
 
 
@@ -69,7 +70,7 @@ def _anchored_text(key: str, text: str, home: Path) -> str:
     def anchor(path: str) -> str:
         return str(home / Path(path).expanduser()) if home != Path() else path
 
-    if key == "methods":
+    if key in ("methods", "sketcher"):
         if re.search(r"\.py:[^:]*$", text, re.IGNORECASE):
             return anchor(text)
         name, at, weights = text.partition("@")

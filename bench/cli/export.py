@@ -3,12 +3,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from inkmend.cli.options import add_config, add_data
+from inkmend.cli.options import add_config, add_data, add_offline
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="gets reference/, damaged/ and masks/")
+    add_offline(parser)
     add_config(parser)
 
 

@@ -64,7 +64,8 @@ def main(options: dict[str, Any]) -> int:
     for title in [what] if what else _LISTS:
         if not what:
             print(f"{title}:")
-        for name, text in _LISTS[title]().items():
-            label = f"{'' if what else '  '}{name:<14} "
+        lines = _LISTS[title]()
+        for name, text in lines.items():
+            label = f"{'' if what else '  '}{name:<{max(map(len, lines))}}  "
             print(textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=" " * len(label)))
     return 0

@@ -11,7 +11,11 @@ def add_seed(parser: ArgumentParser) -> None:
 
 def add_machine(parser: ArgumentParser) -> None:
     parser.add_argument("--device", metavar="DEVICE", help="auto (default), cpu, cuda or cuda:N")
-    parser.add_argument("--offline", action="store_true", help="download nothing; use cached weights only")
+    add_offline(parser)
+
+
+def add_offline(parser: ArgumentParser) -> None:
+    parser.add_argument("--offline", action="store_true", help="download nothing; use what is cached")
 
 
 def add_hole_colour(parser: ArgumentParser) -> None:

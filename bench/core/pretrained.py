@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from inkmend.core.errors import WeightsUnavailable
 from inkmend.core.files import atomic, sha256_of
@@ -40,6 +41,17 @@ def offline(enabled: bool = True) -> Iterator[None]:
         _offline.reset(token)
 
 
+def is_offline() -> bool:
+    return _offline.get()
+
+
+def downloader(progress: bool) -> Any:
+    """pooch's, which gives up on a silent server."""
+    import pooch
+
+    return pooch.HTTPDownloader(progressbar=progress, chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)
+
+
 def fetch(part: Pretrained) -> Path:
     """The verified file: from the user's folder, the cache, or else its publisher."""
     folder = os.environ.get(FOLDER_VARIABLE)
@@ -72,8 +84,7 @@ def _from_url(part: Pretrained) -> Path:
     _require_network(part)
     try:
         with atomic(cached) as partial:
-            download = pooch.HTTPDownloader(progressbar=True, chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)
-            download(part.source, str(partial), None)
+            downloader(progress=True)(part.source, str(partial), None)
             if not sha256_of(partial).startswith(part.sha256):
                 raise _unavailable(part, "arrived with the wrong checksum")
     except OSError as error:
@@ -82,7 +93,7 @@ def _from_url(part: Pretrained) -> Path:
 
 
 def _require_network(part: Pretrained) -> None:
-    if _offline.get():
+    if is_offline():
         raise _unavailable(part, "is not cached (`bench weights fetch` downloads it; --offline does not)")
 
 

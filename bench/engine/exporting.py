@@ -6,6 +6,7 @@ from typing import Literal
 
 from inkmend.core.errors import BadInput
 from inkmend.core.files import claimed, require_own_folder, write_text
+from inkmend.core.pretrained import offline
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
 from inkmend.datasets.images import write_image
@@ -43,7 +44,8 @@ class Manifest(Record):
 
 
 def export(options: ExportOptions) -> Manifest:
-    suite, out = DamagedDataset(options), options.out
+    with offline(options.offline):
+        suite, out = DamagedDataset(options), options.out
     require_own_folder(out, MANIFEST_FILE)
     manifest = Manifest(
         protocol=survey(suite).protocol, groups={name: suite.group(name) for name in suite.names}

@@ -51,6 +51,7 @@ def _difference(earlier: RunRecord, record: RunRecord) -> str | None:
         ("seed", "another seed"),
         ("images_sha256", "other images"),
         ("labels_sha256", "other labels"),
+        ("readers", "another sketcher or segmenter"),
         ("groups_sha256", "other groups"),
         ("cells", "other masks"),
     ]:

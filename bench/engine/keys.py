@@ -14,6 +14,7 @@ class Keys:
         }
         self._timed = "latency" in computed
         common = [computed, survey.protocol.seed, survey.protocol.labels_sha256]
+        common += filter(None, [survey.protocol.readers])
         self._common = json.dumps(common, sort_keys=True)
         self._readings = survey.readings
         self._places: dict[tuple[str, str], int] = {cell: place for place, cell in enumerate(survey.cells)}

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from inkmend.core.records import Record
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import HoleColour
+from inkmend.methods.guidance.readers import ReaderOptions
 
 LARGEST_SIZE = 4096
 MOST_WORKERS = 256
@@ -64,7 +65,7 @@ class ScoringOptions(Record):
     out: Path | None = None
 
 
-class RunOptions(DataOptions, ScoringOptions):
+class RunOptions(DataOptions, ScoringOptions, ReaderOptions):
     methods: Annotated[list[Any], BeforeValidator(_listed)]
     track: Annotated[list[Track], BeforeValidator(_listed), Field(min_length=1)] = [Track.INPAINT]  # noqa: RUF012
     batch_size: int = Field(1, ge=1)
@@ -81,4 +82,5 @@ class ScoreOptions(ScoringOptions):
 
 
 class ExportOptions(DataOptions):
+    offline: bool = False
     out: Path

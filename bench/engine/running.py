@@ -15,6 +15,7 @@ from inkmend.engine.machine import Machine, surroundings
 from inkmend.engine.options import RunOptions
 from inkmend.engine.suite import DamagedDataset
 from inkmend.engine.workshop import Crew, Workshop
+from inkmend.methods.guidance.readers import reading_with
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import DEFAULT_METRICS, resolve
 from inkmend.reports.results import RECORD_FILE, Results
@@ -22,12 +23,13 @@ from inkmend.reports.results import RECORD_FILE, Results
 
 def run(options: RunOptions) -> Results:
     # In order of cost, so that a mistake is reported as early as it can be.
-    specs = parse_specs(options.methods)
+    specs, readers = parse_specs(options.methods), options.readers()
     metrics = resolve(options.metrics or DEFAULT_METRICS)
     if options.out:
         require_own_folder(options.out, RECORD_FILE)
     with ExitStack() as stack:
         stack.enter_context(offline(options.offline))
+        stack.enter_context(reading_with(readers))
         cluster = stack.enter_context(cluster_of(options))
         suite = DamagedDataset(options, check=False)
         machine = client_machine(options) if cluster else Machine(options.device)
@@ -39,6 +41,6 @@ def run(options: RunOptions) -> Results:
             brief = Brief(options, suite, contenders, scorer.names, workshop.first)
             crew = stack.enter_context(ClusterCrew(cluster, brief))
         where = [options.device, options.workers, bool(options.scheduler), surroundings()]
-        setting = [sorted(scorer.names), "latency" in metrics, options.batch_size, where]
+        setting = [sorted(scorer.names), "latency" in metrics, options.batch_size, where, readers.identity()]
         field = Field(suite, contenders, workshop.first, History(options.out), setting)
         return evaluate(field, crew, metrics, scorer, options)

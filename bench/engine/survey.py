@@ -13,6 +13,7 @@ from inkmend.datasets.dataset import Painting
 from inkmend.engine.hashing import content_hash, hash_of_set
 from inkmend.engine.suite import CellName, Suite
 from inkmend.engine.threads import in_threads
+from inkmend.methods.guidance.readers import chosen_readers
 from inkmend.reports.record import Cell, Protocol
 from inkmend.reports.results import table_of
 from inkmend.reports.statistics import in_cell
@@ -106,6 +107,7 @@ def survey_of(suite: Suite, readings: Sequence[Reading]) -> Survey:
         images=len(readings),
         images_sha256=hash_of_set(of.image_sha256 for of in readings),
         labels_sha256=hash_of_set(labelled) if labelled else None,
+        readers=chosen_readers().identity(),
         groups_sha256=hash_of_set(map(hash_of_set, groups.values())),
         cells=tuple(
             Cell(

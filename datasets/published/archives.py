@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from filelock import FileLock
 
 from inkmend.core.errors import BadInput
-from inkmend.core.pretrained import _CHUNK_BYTES, _TIMEOUT_S, _offline
+from inkmend.core.pretrained import downloader, is_offline
 from inkmend.core.progress import Bar, note
 from inkmend.datasets.catalog import FOLDER_VARIABLE, own_copy
 
@@ -48,7 +48,7 @@ class Archives:
         copy = own_copy(self.dataset)
         supplied = {path: copy / path for path in missing if copy and (copy / path).is_file()}
         if absent := [path for path in missing if path not in supplied]:
-            if _offline.get():
+            if is_offline():
                 raise self._unavailable(absent[0], "is not cached, and --offline downloads nothing")
             note(f"Downloading {self.dataset} from {self.url} to {scratch.parent}.")
         with Bar(f"Fetching {self.dataset}", len(missing)) as bar:
@@ -67,14 +67,12 @@ class Archives:
                 bar.update(done + 1, f"{done + 1}/{len(missing)}")
 
     def _download(self, path: str, target: Path, show: Callable[[int], None]) -> None:
-        import pooch
-
         def watch(size: int) -> None:
             if size > MOST_BYTES:
                 raise self._unavailable(path, f"is past the limit of {MOST_BYTES:,} bytes")
             show(size)
 
-        download = pooch.HTTPDownloader(chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)
+        download = downloader(progress=False)
         with target.open("wb") as file:
             try:
                 download(f"{self.url}/{path}", _Watched(file, watch), None)

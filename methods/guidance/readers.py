@@ -23,6 +23,7 @@ LEARNED = "depth-sensitive"
 EXTRACTORS = {
     CLASSICAL: "inkmend.methods.guidance.sketch:load_xdog",
     LEARNED: "inkmend.methods.sketching.sketcher:load",
+    "informative-drawings": "inkmend.baselines.informative_drawings:load",
 }
 
 

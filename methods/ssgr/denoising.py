@@ -35,9 +35,9 @@ class Denoising(ABC):
     def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
         """Each crop's hole, and what the network is told about it."""
 
-    @abstractmethod
     def closing_terms(self, implied: Tensor, batch: Batch) -> dict[str, tuple[float, Tensor]]:
         """The weight and the value of each loss on the clean images that the network's output implies."""
+        return {}
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, float]:
         stages, diffusion = self.preset.stages, self.diffusion

@@ -66,6 +66,8 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
         val = open_dataset(spec, "val")
         train_names, val_names, validation_title = list(train.names), list(val.names), val.title
 
+    if synthetic and spec == "synthetic":
+        train_names = train_names[:synthetic]
     title, side = train.title, None
     if spec in PUBLISHED:
         side = PUBLISHED[spec].training_side
@@ -129,7 +131,7 @@ def _shrunk(painting: Painting) -> Painting:
     """No crop needs more pixels than this, and the whole corpus stays in memory."""
     factor = _LONGEST_SHORT_SIDE / min(painting.image.shape[:2])
     if factor >= 1:
-        return Painting(painting.image, painting.labels)
+        return painting
     height, width = (round(side * factor) for side in painting.image.shape[:2])
     labels = None if painting.labels is None else resize_labels(painting.labels, height, width)
     return Painting(resize_image(painting.image, height, width), labels)

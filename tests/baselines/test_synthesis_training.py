@@ -18,7 +18,6 @@ from inkmend.baselines.training.synthesis_rivals import (
     Segments,
     balanced_cross_entropy,
 )
-from inkmend.baselines.training.synthesis_texture import ClassTexture
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
@@ -47,7 +46,7 @@ def changed(record, **changes):
 def quick(name):
     preset = changed(PRESETS[name]["compact"], batches=Batches(count=2, side=32))
     if name == "sdm":
-        return changed(preset, whole=1, stages=changed(preset.stages, closing_crops=1))
+        return changed(preset, whole=1)
     return changed(preset, architecture=changed(preset.architecture, width=4))
 
 
@@ -89,14 +88,6 @@ def test_a_rare_class_counts_as_much_as_a_common_one():
     assert balanced_cross_entropy(logits, labels).item() == pytest.approx(math.log(16) / 2)
 
 
-def test_texture_minds_which_class_has_it_and_not_where_it_lies():
-    labels = (torch.arange(8) // 4).expand(1, 8, 8)
-    real = torch.rand(1, 64, 8, 8, generator=torch.Generator().manual_seed(0)) * (1 + labels)
-    loss = ClassTexture(1)
-    assert loss([real.flip(2)], [real], labels) < 1e-5
-    assert loss([real.flip(3)], [real], labels) > 0.5
-
-
 def test_levelled_paintings_share_a_tone_and_a_contrast():
     rng = np.random.default_rng(0)
     images = [rng.normal(*tone, (32, 32, 3)).astype(np.uint8) for tone in [(80, 10), (180, 20)]]
@@ -127,7 +118,6 @@ def test_trained_weights_load_and_paint_what_was_validated(name, paintings, tmp_
     weights = train(
         Job(method=name, dataset=str(paintings), out=tmp_path, device="cpu", steps=2), quick(name)
     )
-    assert '"texture"' in (tmp_path / "history.jsonl").read_text()
     np.testing.assert_allclose(
         load(f"{name}@{weights}").method.restore([problem])[0] * 1.0, painted[-1], atol=2
     )

@@ -21,6 +21,7 @@ from inkmend.engine.options import DataOptions, RunOptions
 from inkmend.engine.suite import DamagedDataset
 from inkmend.engine.survey import Case
 from inkmend.engine.workshop import Workshop
+from inkmend.methods.guidance.readers import Readers, reading_with
 from inkmend.methods.specs import Spec
 from inkmend.metrics.scorer import Scorer
 
@@ -37,6 +38,8 @@ class _Terms:
     specs: list[Spec]
     files: dict[MethodKey, str]
     probes: dict[MethodKey, Image | str]  # of users' methods
+    readers: Readers
+    readers_identity: str | None
     metrics: list[str]
 
 
@@ -56,6 +59,7 @@ class Brief:
         import cloudpickle
 
         specs = {each.source.spec.name: each.source.spec for each in self.contenders}.values()
+        readers = self.options.readers()
         terms = _Terms(
             self.suite.located,
             hash_of_set(self.suite.names),
@@ -63,6 +67,8 @@ class Brief:
             [replace(spec, file=_absolute(spec.file), weights=_absolute(spec.weights)) for spec in specs],
             {each.key: each.source.files for each in self.contenders if _has_files(each.source.spec)},
             {each.key: each.probe(self.first) for each in self.contenders if not each.source.ours},
+            Readers(readers.sketcher, _absolute(readers.sketcher_weights), _absolute(readers.segmenter)),
+            readers.identity(),
             self.metrics,
         )
         try:
@@ -104,8 +110,8 @@ class Outpost:
                         "start it again from the client's installation"
                     )
             terms = pickle.loads(packed)
-            self._offline = terms.options["offline"]
-            with offline(self._offline):
+            self._offline, self._readers = terms.options["offline"], terms.readers
+            with offline(self._offline), reading_with(self._readers):
                 self._workshop = _set_up(terms)
         except InkmendError as error:
             self._problem = error
@@ -118,7 +124,7 @@ class Outpost:
         if self._problem:
             return self._problem
         try:
-            with offline(self._offline):
+            with offline(self._offline), reading_with(self._readers):
                 return _place() if name == "place" else getattr(self._workshop, name)(*arguments)
         except InkmendError as error:
             return error
@@ -139,6 +145,8 @@ def _set_up(terms: _Terms) -> Workshop:
     for path in (path for spec in terms.specs for path in (spec.file, spec.weights) if path):
         if not path.is_file():
             raise BadInput(f"it has no {path}; give every machine the same files, at the same paths")
+    if not all(map(Path.is_file, terms.readers.files)) or terms.readers.identity() != terms.readers_identity:
+        raise BadInput("it has another sketcher or segmenter; give every machine the same files")
     contenders = line_up(terms.specs, options["track"], machine, terms.data.seed, options["batch_size"])
     workshop = Workshop(suite, contenders, Scorer(terms.metrics, machine.device, required=True), machine)
     for each in contenders:

@@ -14,6 +14,7 @@ def of_protocol(run: Protocol, baseline: Protocol) -> Iterator[str]:
         "number of images": (run.images, baseline.images),
         "size": (run.size, baseline.size),
         "seed": (run.seed, baseline.seed),
+        "guidance": (run.readers or "the default", baseline.readers or "the default"),
         "damage": (", ".join(sorted(ours)), ", ".join(sorted(theirs))),
     }
     if changed := [(what, now, then) for what, (now, then) in settings.items() if now != then]:

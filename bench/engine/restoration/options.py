@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.engine.options import HoleColour
+from inkmend.datasets.images import HoleColour
 from inkmend.methods.guidance.readers import ReaderOptions
 
 AUTOMATIC_METHOD = "tcsmaf"

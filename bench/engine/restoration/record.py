@@ -4,7 +4,7 @@ from pathlib import Path
 
 from inkmend.core.files import sha256_of
 from inkmend.core.records import Record
-from inkmend.engine.options import HoleColour
+from inkmend.datasets.images import HoleColour
 
 
 class File(Record):

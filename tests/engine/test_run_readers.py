@@ -1,0 +1,62 @@
+"""The choice of sketch extractor, in runs."""
+
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+import inkmend
+from inkmend.core.errors import BadInput, NotComparable
+from inkmend.core.tensors import image_batch
+from inkmend.datasets.images import write_image
+from inkmend.methods.contract import pose
+from inkmend.methods.guidance.readers import Readers, reading_with
+from inkmend.methods.interface import Track
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.specs import parse_spec
+from inkmend.reports.matching import match
+
+LEARNED = Readers.parse("depth-sensitive", None)
+
+
+class Tracer:
+    tracks = ("guided",)
+
+    def restore(self, problems):
+        self.sketch = problems[0].guidance.sketch
+        return [problem.damaged for problem in problems]
+
+
+def test_the_extractor_reaches_the_method_and_the_protocol(tmp_path, pictures, no_views):
+    write_image(tmp_path / "one/a.png", pictures[0])
+    tracer = Tracer()
+    options = {"dataset": tmp_path / "one", "size": 64, "track": "guided", "metrics": "psnr", "device": "cpu"}
+    classical = inkmend.run([tracer], out=tmp_path / "a", **options)
+    learned = inkmend.run([tracer], out=tmp_path / "b", sketcher="depth-sensitive", **options)
+    expected = LEARNED.extractor("cpu")(image_batch(pictures[:1], "cpu"))[0, 0]
+    np.testing.assert_allclose(tracer.sketch, expected, atol=1e-5)
+    assert learned.record.protocol_hash != classical.record.protocol_hash
+    with pytest.raises(NotComparable, match="--sketcher"):
+        match([classical, learned])
+    with pytest.raises(BadInput, match="another sketcher"):
+        inkmend.run([tracer], out=tmp_path / "a", sketcher="depth-sensitive", **options)
+
+    # A run with the defaults has the hash of a protocol without the field.
+    fields = classical.record.protocol.model_dump(mode="json", exclude={"dataset", "readers"})
+    digest = hashlib.sha256(json.dumps(fields, separators=(",", ":")).encode()).hexdigest()
+    assert classical.record.protocol_hash == digest
+
+
+def test_ssgr_uses_the_extractor_and_sees_nothing_under_the_hole(pictures):
+    spec, hole = parse_spec("ssgr+steps=1"), np.zeros((64, 64), bool)
+    hole[20:40, 10:50] = True
+    with reading_with(LEARNED):
+        learned = load_restorer(spec, lambda: "cpu")
+
+    def restored(restorer, image):
+        return restorer.restore([pose(Track.INPAINT, image, hole, None, 0)])[0]
+
+    result = restored(learned, pictures[0])
+    assert np.array_equal(result, restored(learned, np.where(hole[..., None], pictures[1], pictures[0])))
+    assert not np.array_equal(result, restored(load_restorer(spec, lambda: "cpu"), pictures[0]))
