@@ -25,7 +25,7 @@ _FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3
 
 class Architecture(Framing):
     widths: tuple[PositiveInt, ...] = Field(
-        (64, 128, 256, 512, 512, 512, 512), min_length=1
+        default=(64, 128, 256, 512, 512, 512, 512), min_length=1
     )  # a halving each
 
     @classmethod

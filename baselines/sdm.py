@@ -32,7 +32,7 @@ _FIRST_STEERING = "middle_block.0.in_norm.mlp_shared.0.weight"
 
 
 class Architecture(Record):
-    width: int = Field(256, gt=0, multiple_of=32)  # of the first level; group norm makes 32 groups
+    width: int = Field(default=256, gt=0, multiple_of=32)  # of the first level; group norm makes 32 groups
     hidden: PositiveInt = 128  # channels between the label map and each norm's scale and shift
     factors: tuple[PositiveInt, ...] = (1, 1, 2, 2, 4, 4)  # each level's width over the first's
     blocks: PositiveInt = 2  # encoder blocks a level
@@ -68,8 +68,10 @@ class Options(Record):
     """The defaults are the paper's; a checkpoint with a card brings its own."""
 
     sampler: Literal["ddim", "ddpm"] = "ddpm"
-    steps: int = Field(TRAINING_STEPS, ge=1, le=TRAINING_STEPS)
-    scale: float = Field(1.5, ge=1, allow_inf_nan=False)  # of the guidance; 1 needs no unconditional pass
+    steps: int = Field(default=TRAINING_STEPS, ge=1, le=TRAINING_STEPS)
+    scale: float = Field(
+        default=1.5, ge=1, allow_inf_nan=False
+    )  # of the guidance; 1 needs no unconditional pass
 
     @property
     def sampling(self) -> presets.Sampling:

@@ -27,7 +27,7 @@ from inkmend.methods.ssgr.blocks import same_conv
 
 
 class Doublings(Record):
-    doublings: int = Field(5, ge=5, le=6)  # both layouts have the same keys and shapes
+    doublings: int = Field(default=5, ge=5, le=6)  # both layouts have the same keys and shapes
 
 
 class Options(Doublings):
@@ -41,7 +41,7 @@ class Trunk(Record):
 
     width: PositiveInt = 64  # of the last block
     widest: PositiveInt = 16  # each doubling halves the width, from at most this many times the last
-    doublings: int = Field(5, ge=1, le=6)
+    doublings: int = Field(default=5, ge=1, le=6)
     fold: PositiveInt = 1  # the last convolution paints fold x fold pixels at each position
     grain: NonNegativeInt = 0  # maps of white noise, which come first in the condition
     upsampling: Literal["nearest", "bilinear"] = "nearest"
@@ -153,7 +153,7 @@ class Decoder(nn.Module):
     def condition(self, labels: Labels, seed: int) -> Floats:
         classes = one_hot(labels, self.plan.classes)
         maps = np.concatenate([classes, edges(labels)]) if self.plan.edges else classes
-        return self.grain.before(maps, np.random.default_rng(seed))
+        return self.grain.before(maps.astype(np.float32), np.random.default_rng(seed))
 
     def forward(self, conditions: Tensor) -> Tensor:
         noise, conditions = self.grain.split(conditions)

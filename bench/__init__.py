@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from inkmend.reports.results import Results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def run(methods: Any, **options: Any) -> "Results":

@@ -27,7 +27,7 @@ def cluster_figure(
     columns = max(8, *map(len, examples))
     heights = [_PLOT_INCHES, 0.95 * _WIDTH_INCHES / columns * len(examples)]
     figure = Figure((_WIDTH_INCHES, sum(heights)), layout="constrained")
-    plots, gallery = figure.subfigures(2, height_ratios=heights)
+    plots, gallery = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
     scatter, curve = plots.subplots(1, 2)
     palette = sns.color_palette("colorblind", len(examples))
     for style, row in enumerate(gallery.subplots(len(examples), columns, squeeze=False)):

@@ -1,6 +1,6 @@
 """The problems of a run: paintings, and a hole for each in every cell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -110,6 +110,7 @@ class DamagedDataset:
 
     def _painting_sources(self) -> list[str]:
         dataset = self._dataset
+        labels: Mapping[str, Path]
         if isinstance(dataset, FolderDataset):
             path, labels = dataset.paths.__getitem__, dataset.label_paths
         elif isinstance(dataset, Listed):

@@ -51,7 +51,7 @@ def _luma(image: Image) -> Plane:
 
 def _sobel(luma: Plane) -> Plane:
     """sqrt((gx^2 + gy^2) / 2), with kernels divided by 4."""
-    across = cv2.Sobel(luma, -1, 1, 0, borderType=_REFLECT)
+    across: Plane = np.asarray(cv2.Sobel(luma, -1, 1, 0, borderType=_REFLECT))
     down = cv2.Sobel(luma, -1, 0, 1, borderType=_REFLECT)
     across *= across
     across += np.square(down, out=down)
@@ -61,7 +61,7 @@ def _sobel(luma: Plane) -> Plane:
 
 def _detail(plane: Plane) -> float:
     """The L2 norm of the Laplacian of Gaussian."""
-    response = np.asarray(cv2.sepFilter2D(plane, -1, _CURVE, _BELL, borderType=_REFLECT))
+    response: Plane = np.asarray(cv2.sepFilter2D(plane, -1, _CURVE, _BELL, borderType=_REFLECT))
     response += cv2.sepFilter2D(plane, -1, _BELL, _CURVE, borderType=_REFLECT)
     response -= 2 * _CURVE.sum() * cv2.blur(plane, (_SIDE, _SIDE), borderType=_REFLECT)
     return cv2.norm(response)

@@ -54,10 +54,10 @@ class SsimReference:
         covariance = average(work)
         # Only the sum of the two variances is needed, so one filter serves both.
         np.square(other, out=work)
-        variances = average(cv2.accumulateSquare(self._plane, work))
+        variances = average(np.asarray(cv2.accumulateSquare(self._plane, work)))
         mean = average(other)
         product = np.multiply(self._mean, mean, out=work)
-        squares = cv2.accumulateSquare(self._mean, np.square(mean, out=mean))
+        squares: Plane = np.asarray(cv2.accumulateSquare(self._mean, np.square(mean, out=mean)))
         covariance -= product
         variances -= squares
 

@@ -99,6 +99,7 @@ class Convolution(_Layer):
     _stride, _padding = 1, 1
 
     def __init__(self, convolution: nn.Conv2d) -> None:
+        assert convolution.bias is not None
         self._channels, self._bias = convolution.out_channels, convolution.bias
         weight = convolution.weight.permute(2, 3, 1, 0).contiguous()
         self._kernels = _transform(_KERNEL, weight).flatten(0, 1)

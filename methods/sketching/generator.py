@@ -12,8 +12,8 @@ from inkmend.methods.batching import cropped, padded
 
 
 class Architecture(Record):
-    width: int = Field(64, ge=1)
-    blocks: int = Field(3, ge=0)
+    width: int = Field(default=64, ge=1)
+    blocks: int = Field(default=3, ge=0)
     lean: bool = False  # no instance norm, 3x3 outer kernels, and a skip from the first layer to the last
 
 

@@ -30,7 +30,9 @@ class Preset(Plan):
     weights: Weights = Weights()
     centred: bool  # the cycle loss leaves out each crop's mean, which its lines cannot show
     semantic: Semantic = "clip"
-    semantic_crops: int | None = Field(None, ge=1)  # how many crops of a batch that loss sees; None is all
+    semantic_crops: int | None = Field(
+        default=None, ge=1
+    )  # how many crops of a batch that loss sees; None is all
     depth: Literal["depth-anything", "head"] = "depth-anything"
     head: Path | None = None  # from `bench train depth`; None is the shipped one
     head_width: int | None = None  # training fills it in, since the checkpoint carries the head

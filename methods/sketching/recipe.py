@@ -31,7 +31,7 @@ from inkmend.methods.sketching.losses import cycle_loss, encoder, geometry_loss,
 from inkmend.methods.sketching.presets import Preset
 from inkmend.methods.sketching.sketcher import Sketcher, grey_and_depth
 from inkmend.methods.training.crops import SCORED_SIDE
-from inkmend.methods.training.losses import PatchDiscriminator
+from inkmend.methods.training.discriminators import PatchDiscriminator
 from inkmend.methods.training.optimiser import Descent
 from inkmend.methods.training.recipe import Setting, Stateful, Validation
 from inkmend.methods.training.validation import PICTURED
@@ -111,7 +111,7 @@ class SketcherRecipe:
         loss = torch.stack([weight * terms[name] for name, weight in preset.weights]).sum()
         self.descent.step(loss, progress)
         with self.setting.autocast():
-            terms["discriminator"] = self.discriminator.own_loss(real.expand_as(fake), fake)
+            terms["discriminator"] = self.discriminator.own_loss(real.expand_as(fake), fake.detach())
         self.critique.step(terms["discriminator"], progress)
         return {name: term.item() for name, term in {"loss": loss, **terms}.items()}
 

@@ -23,10 +23,10 @@ class PatchDiscriminator(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.layers(2 * images - 1).float()
 
-    def own_loss(self, real: Tensor, fake: Tensor, hole: Tensor) -> Tensor:
+    def own_loss(self, real: Tensor, fake: Tensor, hole: Tensor | None = None) -> Tensor:
         return (F.softplus(-self(real)).mean() + F.softplus(self(fake)).mean()) / 2
 
-    def generator_loss(self, real: Tensor, fake: Tensor, hole: Tensor) -> Tensor:
+    def generator_loss(self, fake: Tensor, hole: Tensor | None = None) -> Tensor:
         return F.softplus(-self(fake)).mean()
 
     def matching_loss(self, real: Tensor, fake: Tensor) -> Tensor:
@@ -44,11 +44,12 @@ class SoftMaskDiscriminator(PatchDiscriminator):
     def _pointing(self, images: Tensor) -> Tensor:
         return F.interpolate(self(images), images.shape[2:], mode="bilinear", align_corners=True)
 
-    def own_loss(self, real: Tensor, fake: Tensor, hole: Tensor) -> Tensor:
+    def own_loss(self, real: Tensor, fake: Tensor, hole: Tensor | None = None) -> Tensor:
+        assert hole is not None
         blurred = gaussian_blur(gaussian_blur(hole, [71, 1], [10.0]), [1, 71], [10.0])
-        composite = torch.lerp(real, fake, hole)
-        return self._pointing(real).square().mean() + F.mse_loss(self._pointing(composite), blurred)
+        return self._pointing(real).square().mean() + F.mse_loss(self._pointing(fake), blurred)
 
-    def generator_loss(self, real: Tensor, fake: Tensor, hole: Tensor) -> Tensor:
+    def generator_loss(self, fake: Tensor, hole: Tensor | None = None) -> Tensor:
         """The target is the label for real. The authors' code has that for fake, which helps its rival."""
-        return (self._pointing(torch.lerp(real, fake, hole)).square() * hole).mean() / hole.mean()
+        assert hole is not None
+        return (self._pointing(fake).square() * hole).mean() / hole.mean()

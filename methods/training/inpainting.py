@@ -68,15 +68,16 @@ class InpaintingRecipe(ABC):
         self, phase: Phase, progress: float, fake: Tensor, real: Tensor, hole: Tensor
     ) -> dict[str, Tensor]:
         terms = {}
+        shown = torch.lerp(real, fake, hole) if self.preset.discriminator == "soft-mask" else fake
         if phase.adversarial or phase.matching:
             with self.setting.autocast():
-                rival_loss = self.discriminator.own_loss(real, fake.detach(), hole)
+                rival_loss = self.discriminator.own_loss(real, shown.detach(), hole)
             self.rival_descent.step(rival_loss, progress)
         with self.setting.autocast():
             if phase.perceptual or phase.style:
                 terms["perceptual"], terms["style"] = perceptual_and_style(fake, real, self.preset.vgg_stages)
             if phase.adversarial:
-                terms["adversarial"] = self.discriminator.generator_loss(real, fake, hole)
+                terms["adversarial"] = self.discriminator.generator_loss(shown, hole)
             if phase.matching:
                 terms["matching"] = self.discriminator.matching_loss(real, fake)
         return terms

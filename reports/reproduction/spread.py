@@ -54,7 +54,8 @@ def difference(of: Evidence, first: Keys, second: Keys) -> Difference | None:
             np.array([[of.per_image[key] for key in keys] for keys in (first, second)]), of.units
         )
     whole, parts = (
-        np.subtract(*([of.per_set[key][part] for key in keys] for keys in (first, second))) for part in (0, 1)
+        np.array([of.per_set[a][part] - of.per_set[b][part] for a, b in zip(first, second, strict=True)])
+        for part in (0, 1)
     )
     left_out = parts.mean(axis=0)
     return paired(whole, left_out, of.block_sizes) if of.supports_jackknife(left_out) else None

@@ -24,7 +24,7 @@ CONTENDERS = [*product([*INPAINTERS, "patchmatch"], [Track.INPAINT]), *product(S
 def _segmenter(monkeypatch):
     """Classes by brightness, so that any leak from under the hole would show."""
     segmenter = SimpleNamespace(segment=lambda image: image[..., 0] // 18)
-    monkeypatch.setattr(labels, "load_segmenter", lambda device: segmenter)
+    monkeypatch.setattr(labels, "load_segmenter", lambda device, weights: segmenter)
 
 
 @pytest.fixture(scope="module")

@@ -24,6 +24,7 @@ EVERY_INPAINTER = pytest.mark.parametrize(
     "name", [entry.name for entry in READY if Track.INPAINT in entry.tracks]
 )
 NETWORKS = [entry.name for entry in READY if entry.network]
+LABELS_ONLY = {"spade", "clade", "oasis"}  # they never see the known pixels, and so cannot match them
 
 
 @cache
@@ -42,8 +43,14 @@ def problem(track, shape=(64, 64), seed=1):
     return pose(track, *case(shape, seed), seed)
 
 
-def test_both_papers_methods_ship_with_weights():
-    assert {"ssgr", "tcsmaf"} <= set(NETWORKS)
+def test_every_network_but_lama_ships_with_weights():
+    assert {entry.name for entry in entries() if entry.network} - set(NETWORKS) == {"lama"}
+
+
+def test_the_baselines_had_the_same_data_and_budget():
+    cards = [restorer(name).card for name in NETWORKS if name not in ("ssgr", "tcsmaf")]
+    assert {card.trained_on for card in cards} == {restorer("tcsmaf").card.trained_on}
+    assert len({round(card.cpu_minutes) for card in cards}) == 1
 
 
 @EVERY_TRACK
@@ -84,7 +91,7 @@ def test_networks_ignore_the_hole_even_where_it_was_not_erased(name):
     np.testing.assert_array_equal(unerased[hole], erased[hole])
 
 
-@EVERY_INPAINTER
+@pytest.mark.parametrize("name", [entry.name for entry in READY if entry.name not in LABELS_ONLY])
 def test_the_fill_is_nearer_the_original_than_the_erased_hole_is(name):
     image, hole, _ = case((96, 96))
     posed = pose(Track.INPAINT, image, hole, None, 0)
@@ -94,7 +101,7 @@ def test_the_fill_is_nearer_the_original_than_the_erased_hole_is(name):
     )
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name not in LABELS_ONLY])
 def test_blank_paper_gets_no_colour_speckle(name):
     paper = np.full((64, 64, 3), (200, 185, 150), np.uint8)
     hole = np.zeros((64, 64), bool)
@@ -105,7 +112,7 @@ def test_blank_paper_gets_no_colour_speckle(name):
     assert np.ptp(change, axis=1).max() <= 4
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", ["ssgr", "tcsmaf"])
 def test_a_stroke_is_carried_across_a_gap(name):
     image = np.full((64, 64, 3), (200, 185, 150), np.uint8)
     image[:, 30:33] = 50

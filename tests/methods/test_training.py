@@ -19,7 +19,7 @@ from inkmend.methods.tcsmaf import presets as tcsmaf
 from inkmend.methods.tcsmaf.recipe import TcsmafRecipe
 from inkmend.methods.training import plan
 from inkmend.methods.training.corpus import read_corpus
-from inkmend.methods.training.job import Job
+from inkmend.methods.training.job import TRAINABLE, Job
 from inkmend.methods.training.loop import train
 from inkmend.methods.training.optimiser import orthogonalise
 from inkmend.methods.training.plan import Batches
@@ -167,9 +167,9 @@ def test_wrong_checkpoints_are_named(tmp_path):
         read_card(shipped_weights("ssgr"), "tcsmaf")
 
 
-@pytest.mark.parametrize("name", ["segmenter", *(entry.name for entry in entries() if entry.weights)])
+@pytest.mark.parametrize("name", TRAINABLE)
 def test_each_shipped_card_is_the_one_in_its_checkpoint(name):
-    weights = shipped_weights(name)
+    weights = {entry.name: entry.weights for entry in entries()}.get(name) or shipped_weights(name)
     assert weights.with_suffix(".md").read_text(encoding="utf-8") == read_card(weights, name).markdown()
 
 

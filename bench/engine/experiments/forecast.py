@@ -68,7 +68,9 @@ class Forecast:
     def pace_of(self, spec: str) -> Pace:
         restorer = load_restorer(parse_spec(spec), lambda: str(self._device))
         image, labels = self._painting.image, self._painting.labels
-        problem = pose(self._track, image, self._hole, self._guide and self._guide.read(image, labels), 0)
+        problem = pose(
+            self._track, image, self._hole, self._guide.read(image, labels) if self._guide else None, 0
+        )
         return Pace(restoring=_seconds(partial(restorer.restore, [problem])))
 
     def training_pace(self, trainings: Trainings, method: str) -> Pace:

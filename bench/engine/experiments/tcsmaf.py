@@ -35,7 +35,8 @@ _COMPARISON = Experiment(
     remarks=(_ONLY_PROSE,),
 )
 
-_NO_SKM, _NO_MSCA = {"architecture.coordinates": False}, {"architecture.attention_sides": []}
+_NO_SKM = {"architecture.coordinates": False}
+_NO_MSCA: dict[str, list[int]] = {"architecture.attention_sides": []}
 _MODULES = Experiment(
     "tcsmaf-2",
     "TCSMAF without SKM, without MSCA, and without both",
