@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import PIL.Image
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inkmend.core.arrays import Image
 from inkmend.core.tracks import Track
@@ -18,6 +17,7 @@ from inkmend.reports.pictures import Scene, sampled, scene_of
 from inkmend.reports.results import Results
 from inkmend.reports.standings import Standing, describe_cell, heading, shown_metrics
 from inkmend.reports.statistics import CELL, LATENCY
+from inkmend.reports.templating import template
 
 _PICTURE_BYTES, _FIGURE_BYTES = 10_000_000, 2_500_000  # in all; base64 adds a third
 _PICTURE_SIDE, _FIGURE_SIDE = 768, 2400
@@ -54,15 +54,8 @@ def page(results: Results, standings: list[Standing], drawings: list[Drawing]) -
         worst_of.setdefault(title, []).append(_strip(scene, captions))
     tiles = sum(len(strip.tiles) for strips in (sample, *worst_of.values()) for strip in strips)
 
-    environment = Environment(
-        loader=PackageLoader("inkmend.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     metrics = shown_metrics(record, standings)
-    return environment.get_template("report.html").render(
+    return template("inkmend.reports", "report.html").render(
         record=record,
         data=notes.data(results),
         standings=standings,

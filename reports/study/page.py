@@ -7,11 +7,11 @@ from importlib.resources import files
 
 import numpy as np
 import PIL.Image
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from inkmend.core.arrays import Image
 from inkmend.reports.pictures import Scene
 from inkmend.reports.study.key import FORMAT, TOP_RATING, Key
+from inkmend.reports.templating import template
 
 _LOST = np.array([64, 128, 255], np.uint8)  # white would not show on paper
 
@@ -29,14 +29,7 @@ def page(key: Key, scenes: list[Scene], language: str) -> str:
         "items": sorted(items, key=lambda item: str(item["id"])),  # the ids are random, so this order is too
     }
     words = json.loads((files("inkmend.reports.study") / "templates" / "words.json").read_bytes())[language]
-    environment = Environment(
-        loader=PackageLoader("inkmend.reports.study"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("study.html").render(
+    return template("inkmend.reports.study", "study.html").render(
         study=study,
         criteria=key.criteria,
         instructions=key.instructions,

@@ -1,0 +1,14 @@
+"""The HTML templates, in which users' text stays text."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+
+def template(package: str, name: str) -> Template:
+    environment = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
