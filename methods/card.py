@@ -11,6 +11,10 @@ from inkmend.datasets.likeness import unpack
 FORMAT = 1
 
 
+def _rounded(minutes: float) -> str:
+    return f"{minutes:.{1 if minutes < 10 else 0}f}"
+
+
 class Card(Record):
     format: int = FORMAT
     method: str
@@ -45,8 +49,8 @@ class Card(Record):
     @property
     def budget(self) -> str:
         if "thread" in self.device:
-            return f"{self.steps:,} steps, {self.cpu_minutes:.0f} CPU-min"
-        return f"{self.steps:,} steps, {self.minutes:.0f} min on {self.device}"
+            return f"{self.steps:,} steps, {_rounded(self.cpu_minutes)} CPU-min"
+        return f"{self.steps:,} steps, {_rounded(self.minutes)} min on {self.device}"
 
     def markdown(self) -> str:
         facts = {
@@ -55,7 +59,8 @@ class Card(Record):
             "Terms of the data": self.terms,
             "Command": f"`{self.command}`",
             "Steps": f"{self.steps:,}",
-            "Compute": f"{self.cpu_minutes:.0f} CPU-minutes in {self.minutes:.0f} minutes ({self.device})",
+            "Compute": f"{_rounded(self.cpu_minutes)} CPU-minutes in {_rounded(self.minutes)} minutes "
+            f"({self.device})",
             "inkmend": self.inkmend,
         }
         lines = [
