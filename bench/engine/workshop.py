@@ -160,7 +160,8 @@ class Workshop:
         paintings = {case.image: case.painting for _, case, _ in outputs}
         names = list(paintings)
         largest = max((painting.image[..., 0].size for painting in paintings.values()), default=1)
-        step = max(PIXELS_AT_ONCE // largest, 1)  # a prepared original is 200 times the size of its pixels
+        # A prepared original is 200 times the size of its pixels, and only a GPU gains from holding several.
+        step = max(PIXELS_AT_ONCE // largest, 1) if names and self._scorer.device != "cpu" else 1
         for some in (names[start : start + step] for start in range(0, len(names), step)):
             prepared = self._scorer.prepare_all([(paintings[n].image, paintings[n].labels) for n in some])
             references = dict(zip(some, prepared, strict=True))

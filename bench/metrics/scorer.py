@@ -80,11 +80,17 @@ class Scorer:
         self.min_side = max((entry.min_sides[name] for entry, own in self._wanted for name in own), default=1)
 
     @cached_property
+    def device(self) -> str:
+        """Where the networks run; "cpu" if there are none."""
+        if not any(entry.network for entry, _ in self._wanted):
+            return "cpu"
+        return self._device() if callable(self._device) else self._device
+
+    @cached_property
     def _families(self) -> list[Family]:
-        device = "cpu"
-        if any(entry.network for entry, _ in self._wanted):
-            device = self._device() if callable(self._device) else self._device
-        return [resolve_name(f"inkmend.metrics.{entry.path}")(own, device) for entry, own in self._wanted]
+        return [
+            resolve_name(f"inkmend.metrics.{entry.path}")(own, self.device) for entry, own in self._wanted
+        ]
 
     def prepare(self, image: Image, labels: Labels | None) -> Reference:
         """Without `labels`, mIoU compares with the segmenter's reading of `image`."""
