@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="of each training (default: the preset's)")
     add("--seeds", type=int, metavar="N", help="trainings of each variant (default: 5)")
     add("--preset", metavar="NAME", help="compact (default), or paper for the full recipe")
+    add("--init", metavar="NAME|PATH", help="fine-tune these weights, in the variants that fit them")
     add("--retrain", action="store_true", help="in a comparison of methods, do not use the shipped weights")
     add("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's training split")
     add_changes(parser, "change a setting of every preset")

@@ -29,6 +29,12 @@ def differences(experiment: Experiment, record: TableRecord, results: Results) -
 
     seeds = f"{record.seeds} seed{'s' * (record.seeds > 1)}" if record.seeds else "the shipped weights"
     yield f"Training: {seeds}. The paper's {paper.method.upper()}: {paper.training}."
+    if record.fine_tuned:
+        stages = next(iter(cards.values())).earlier
+        yield (
+            f"Every training starts from one checkpoint, which had {sum(stage.steps for stage in stages):,} "
+            "steps. Seeds vary only the fine-tuning, so the verdicts are about fine-tuning those weights."
+        )
     if record.seeds and record.changes:
         changes = ", ".join(f"{key} = {json.dumps(value)}" for key, value in record.changes.items())
         yield f"Changed in every variant's preset: {changes}."

@@ -1,9 +1,10 @@
 """What a table of a paper consists of. Imports no numerical library."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+from inkmend.core.errors import BadInput
 from inkmend.core.tracks import Track
 from inkmend.reports.reproduction.claims import Claim
 
@@ -41,3 +42,19 @@ class Experiment:
     ratios: tuple[str, ...] = ("20-30",)
     choices: tuple[str, ...] = ()  # ours, where the paper's are unknown or could not be followed
     remarks: tuple[str, ...] = ()
+
+    def fine_tuned(self) -> Self:
+        """What can start from one checkpoint: the variants with its architecture, and their claims."""
+        variants = tuple(
+            variant
+            for variant in self.variants
+            if variant.method == self.paper.method
+            and not any(key.startswith("architecture.") for key in variant.changes)
+        )
+        names = {variant.name for variant in variants}
+        claims = tuple(claim for claim in self.claims if all(names >= set(pair) for pair in claim.wins))
+        if not claims:
+            raise BadInput(f"the variants of {self.name} are different networks; leave out --init")
+        others = "; ".join(variant.label for variant in self.variants if variant.name not in names)
+        left_out = (f"Left out with their claims, as other architectures: {others}.",) * bool(others)
+        return replace(self, variants=variants, claims=claims, remarks=(*self.remarks, *left_out))

@@ -21,6 +21,7 @@ class ReproduceOptions(DataOptions):
     seeds: int = Field(5, ge=1, le=100)
     synthetic: int = Field(0, ge=0)
     changes: dict[str, Any] = Field(default_factory=dict)  # to the preset of every variant
+    init: str | None = None  # weights that every training starts from
     retrain: bool = False
     estimate: bool = False
     batch_size: int = Field(1, ge=1)

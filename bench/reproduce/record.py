@@ -24,6 +24,7 @@ class TableRecord(Record):
     columns: dict[str, str | None]  # each metric, and why it was not computed
     variants: dict[str, Weights]  # without those whose training failed
     failures: tuple[str, ...]
+    fine_tuned: bool = False  # all from one checkpoint
 
     def write(self, out: Path, table: str) -> None:
         write_text(_path(out, table), self.model_dump_json(indent=2) + "\n")

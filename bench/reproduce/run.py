@@ -40,6 +40,8 @@ def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> l
         raise BadInput("give --minutes or --steps, not both")
     if "masks" in options.model_fields_set and all(e.paper.track == Track.SYNTHESIS for e in experiments):
         raise BadInput(f"in {experiments[0].name} methods paint the whole image; leave out --masks")
+    if options.init:
+        experiments = [experiment.fine_tuned() for experiment in experiments]
     require_own_folder(options.out, WORKINGS)
     sharing = defaultdict(list)
     for experiment in experiments:
@@ -158,6 +160,7 @@ class _Group:
                 run=self.folder.relative_to(options.out).as_posix(),
                 seeds=None if self.shipped else options.seeds,
                 changes=options.changes,
+                fine_tuned=bool(options.init),
                 columns=self.scoring.columns(table),
                 variants={name: _weights(own) for name, own in specs[table.name].items()},
                 failures=tuple(failures[job.out] for job in jobs if job.out in failures),

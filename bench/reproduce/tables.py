@@ -21,6 +21,7 @@ def rebuild(table: str, out: str | Path) -> ReproducedTable:
     """Write the files of a table that was scored into `out`, here or on another machine."""
     [experiment] = find_tables([table])
     record = TableRecord.read(Path(out), experiment.name)
+    experiment = experiment.fine_tuned() if record.fine_tuned else experiment
     reproduced = make_table(experiment, record, Results.read(Path(out, record.run)))
     views.write(reproduced, Path(out))
     return reproduced
@@ -35,6 +36,7 @@ def make_table(experiment: Experiment, record: TableRecord, results: Results) ->
             continue
         card, methods = weights.card, weights.methods
         budget = card.budget if experiment.compares_methods else f"{card.steps:,} steps"
+        budget += " of fine-tuning" * record.fine_tuned
         training = f"{card.preset} preset, {notes.size(card.parameters)} parameters, {budget}"
         if lost := set(methods) - scored.keys():
             raise BadInput(
@@ -70,6 +72,7 @@ def make_table(experiment: Experiment, record: TableRecord, results: Results) ->
         tuple(differences(experiment, record, results)),
         (*remarks, *experiment.remarks, *_on_metrics(columns, results)),
         results,
+        record.fine_tuned,
     )
 
 

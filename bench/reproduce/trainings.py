@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, islice
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from inkmend.core.errors import BadInput
+from inkmend.core.files import sha256_of
 from inkmend.core.pretrained import offline
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.folder import FolderDataset
@@ -23,6 +25,9 @@ from inkmend.methods.training.plan import Plan, changed
 from inkmend.reproduce.experiment import Experiment, Variant
 from inkmend.reproduce.options import ReproduceOptions
 from inkmend.reproduce.paths import WORKINGS, place
+
+# With those of `bench train --init`, a short training would leave every variant nearly as it began.
+_FINE_TUNING = {"optimisation.fine_tuning": 0.5, "average": 0.9}
 
 
 def is_done(job: Job) -> bool:
@@ -82,17 +87,33 @@ class Trainings:
         ablated = self.options.preset == "compact" and not self.experiment.compares_methods
         return "ablation" if ablated else self.options.preset
 
+    @property
+    def changes(self) -> dict[str, Any]:
+        """To the preset of every variant."""
+        return (_FINE_TUNING if self.options.init else {}) | self.options.changes
+
+    @cached_property
+    def _start(self) -> list[str]:
+        """The hash of the checkpoint that `--init` names, if any."""
+        method = self.experiment.paper.method
+        start = Job(method=method, init=self.options.init, dataset="", out=Path()).start
+        if start is None:
+            return []
+        read_card(start, method)  # refuses another network's weights
+        return [sha256_of(start)]
+
     def base(self, method: str) -> Plan:
         presets: dict[str, Plan] = pkgutil.resolve_name(TRAINABLE[method].presets)
         if self.preset_name not in presets:
             raise BadInput(f"{method} has no {self.preset_name} preset, only: {', '.join(presets)}")
-        return changed(presets[self.preset_name], self.options.changes)
+        return changed(presets[self.preset_name], self.changes)
 
     def preset(self, variant: Variant) -> Plan:
         return changed(self.base(variant.method), variant.changes)
 
     def place(self, kind: str, method: str, *more: object) -> Path:
-        return place(self.options.out, kind, method, self.base(method).model_dump(mode="json"), *more)
+        preset = self.base(method).model_dump(mode="json")
+        return place(self.options.out, kind, method, preset, *self._start, *more)
 
     def job(self, variant: Variant, seed: int, steps: int) -> Job:
         name = variant.name if variant.changes else "full"
@@ -101,10 +122,10 @@ class Trainings:
             out=self.place("trainings", variant.method, self.trainer.corpus.fingerprint, steps)
             / f"{name}-seed-{seed}",
             preset=self.preset_name,
-            changes={**self.options.changes, **variant.changes},
+            changes={**self.changes, **variant.changes},
             steps=steps,
             seed=seed,
-            **self.options.model_dump(include={"dataset", "synthetic", "device", "offline"}),
+            **self.options.model_dump(include={"dataset", "synthetic", "init", "device", "offline"}),
         )
 
     def jobs(self, steps: int) -> dict[str, list[Job]]:

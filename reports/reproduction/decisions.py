@@ -66,7 +66,7 @@ def _paired_tests(table: ReproducedTable, claim: Claim) -> list[PairedTest] | st
         if claimed.minutes is None and len(claimed.methods) < 2:
             return "One seed cannot show the spread between trainings; give --seeds 2 or more."
         first, second = ([(method, table.track.value, name) for method in row.methods] for row in rows)
-        effects = () if claim.denied else paper_effects(table.name, claim.metric, pair)
+        effects = () if claim.denied or table.fine_tuned else paper_effects(table.name, claim.metric, pair)
         for of in table.cells:
             found = [difference(of, first, second, effect) for effect in (NO_EFFECT, *effects)]
             if None in found:
@@ -96,7 +96,7 @@ def _reason(table: ReproducedTable, column: Column, tests: list[PairedTest], out
     among = f", the least favourable of {len(tests)} comparisons" * (len(tests) > 1)
     reason = f"{described(test)}{among}; {_adjusted(outcome.p_direction)}."
     if not (sized := [each for each in tests if each.shortfalls]):
-        return f"{reason} The paper gives no size that carries over."
+        return f"{reason} The paper gives no size that carries over{' to fine-tuning' * table.fine_tuned}."
     shortest = min(sized, key=lambda each: (each.p_smaller, each.lead.value - each.paper_lead))
     opening = "The" if shortest is test else f"{described(shortest)}, where the"
     size = f"{reason} {opening} paper's effect would be a lead of {column.number(shortest.paper_lead)}"

@@ -49,6 +49,7 @@ class ReproducedTable:
     differences: tuple[str, ...]  # between the paper's set-up and ours
     remarks: tuple[str, ...]
     results: Results
+    fine_tuned: bool = False  # what the variants share shrinks their differences, so no size is tested
 
     @cached_property
     def cells(self) -> list[CellScores]:

@@ -190,6 +190,34 @@ def test_tables_resume_at_the_same_steps_and_share_their_work(data, shortened, t
     )
 
 
+def test_fine_tuning_keeps_the_variants_that_fit_and_tests_no_size(data, shortened, tmp_path, capsys):
+    shortened("tcsmaf-3", "full", "kernels-3", "kernels-9", "no-style")
+    train = shlex.split("train tcsmaf --dataset data --preset ablation --steps 2 --out start")
+    assert main([*train, *tiny("tcsmaf")]) == 0
+    options = shlex.split("--init start --dataset data --size 32 --metrics lpips --steps 5 --seeds 2")
+    options += tiny("tcsmaf")
+    for table in ("tcsmaf-1", "tcsmaf-2", "ssgr-2"):
+        assert main(["reproduce", table, *options]) == 2
+        assert "different networks; leave out --init" in capsys.readouterr().err
+    assert main(["reproduce", "ssgr-3", *options[:2], "--dataset", "data", "--metrics", "psnr"]) == 2
+    assert not (tmp_path / "runs").exists()
+
+    assert main(["reproduce", "tcsmaf-3", *options]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "as other architectures: Kernels all 3; Kernels all 9." in shown
+    assert "one checkpoint, which had 2 steps" in shown
+    assert len(pd.read_csv("runs/reproduce/tcsmaf-3-claims.csv")) == 1
+    cards = [read_card(path, "tcsmaf") for path in tmp_path.glob("runs/**/*.safetensors")]
+    assert [[stage.steps for stage in card.stages] for card in cards] == [[2, 5]] * 4
+    assert main(["reproduce", "tcsmaf-3", "--rebuild"]) == 0
+    assert " ".join(capsys.readouterr().out.split()) == shown
+
+    train[train.index("2")] = "3"  # other weights under the same name
+    assert main([*train, *tiny("tcsmaf")]) == 0
+    assert main(["reproduce", "tcsmaf-3", *options, "--estimate"]) == 0
+    assert "4 still to do" in capsys.readouterr().err
+
+
 def test_workers_say_that_they_shared_the_device_and_train_without_dask(
     data, shortened, tmp_path, monkeypatch, capsys
 ):
