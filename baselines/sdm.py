@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
+from torch import Tensor
 
 from inkmend.baselines.labels import LabelReader, require_our_classes
 from inkmend.core.arrays import Image
@@ -24,6 +25,7 @@ from inkmend.methods.interface import Problem, Track
 from inkmend.methods.ssgr import presets
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import TRAINING_STEPS
+from inkmend.methods.ssgr.from_map import restore_apart
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.sampler import sample
 from inkmend.methods.state_dicts import State, UserCheckpoint, fitted, read_state
@@ -85,14 +87,19 @@ class Sdm:
         self.network, self.sampling, self.device = network, sampling, labels.device
         self.sides, self.labels = Sides(network.plan.multiple), labels
 
-    @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        return restore_apart(self._restore, problems, self.device)
+
+    @torch.no_grad()
+    def _restore(self, problems: Sequence[Problem], undrawn: Tensor | None) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
         labels = self.sides.padded(torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device))
-        hole = self.sides.padded(hole)
+        hole, undrawn = self.sides.padded(hole), None if undrawn is None else self.sides.padded(undrawn)
         conditions = Conditions.semantic_only(labels.long())
         seeds = [problem.seed for problem in problems]
-        output = sample(self.network, self.sampling, self.sides.padded(images), hole, conditions, seeds)
+        output = sample(
+            self.network, self.sampling, self.sides.padded(images), hole, conditions, seeds, undrawn
+        )
         return to_images(cropped(output, images))
 
 

@@ -28,7 +28,10 @@ SDM = {
     ),
     "compact": Preset(
         architecture=_SSGR.architecture.model_copy(update={"widths": (24, 48, 64), "sketch_width": 0}),
-        sampling=_SSGR.sampling.model_copy(update={"scale": 1.5, "temperature": 0.5}),
+        # With its own scale, the map's comes to SSGR's.
+        sampling=_SSGR.sampling.model_copy(
+            update={"scale": 1.5, "temperature": 0.5, "map_scale": 2, "map_temperature": 0.8}
+        ),
         stages=ssgr.Stages(
             dropout_from=0.5,
             dropout=0.2,

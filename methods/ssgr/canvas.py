@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from inkmend.methods.frame import Frame
 from inkmend.methods.ssgr.conditions import Conditions
@@ -18,6 +19,10 @@ class Canvas:
 
     def decode(self, values: Tensor) -> Tensor:
         return (values + 1) / 2
+
+    def lightness(self, change: Tensor) -> Tensor:
+        """The part of a change to those values that alters no colour."""
+        return change.mean(1, keepdim=True)
 
     def inputs(self, noisy: Tensor, signal: Tensor, conditions: Conditions) -> Tensor:
         """What the encoder sees. `signal` is the amplitude of the clean image in `noisy`."""
@@ -42,6 +47,9 @@ class FramedHole(Canvas):
 
     def decode(self, values: Tensor) -> Tensor:
         return self.frame.decode(values)
+
+    def lightness(self, change: Tensor) -> Tensor:
+        return F.pad(change[:, :1], (0, 0, 0, 0, 0, 2))
 
     def inputs(self, noisy: Tensor, signal: Tensor, conditions: Conditions) -> Tensor:
         frame = self.frame

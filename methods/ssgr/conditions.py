@@ -31,11 +31,6 @@ class Conditions:
         blank = torch.ones_like(labels[:, None], dtype=torch.float32)
         return cls.of(labels, blank, labels.new_zeros(len(labels))).without_sketch()
 
-    @property
-    def map_alone(self) -> Tensor:
-        """N x 1 x H x W, 1 where there is a class and no sketch."""
-        return self.semantic.sum(1, keepdim=True) * (1 - self.drawn)
-
     def seen_by(self, plan: Architecture) -> "Conditions":
         """With those null that the network is to do without."""
         seen = self if plan.sketch else self.without_sketch()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
@@ -18,6 +19,7 @@ from inkmend.methods.guidance.config import CLASSICAL, GuidanceConfig
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.from_map import restore_apart
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Sampling
 from inkmend.methods.ssgr.sampler import sample
@@ -30,8 +32,11 @@ class Ssgr:
         self.network, self.sampling, self.device = network, sampling, guide.device
         self.guide = guide
 
-    @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        return restore_apart(self._restore, problems, self.device)
+
+    @torch.no_grad()
+    def _restore(self, problems: Sequence[Problem], undrawn: Tensor | None) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
         guidance = [problem.guidance for problem in problems if problem.guidance is not None]
         blind = not guidance
@@ -49,14 +54,12 @@ class Ssgr:
         hole = padded(hole, multiple)
         if blind:
             conditions = conditions.without_maps(hole)
-        elif any(maps.undrawn is not None for maps in guidance):
-            undrawn = [
-                np.zeros(maps.sketch.shape, bool) if maps.undrawn is None else maps.undrawn
-                for maps in guidance
-            ]
-            conditions = conditions.without_sketch(padded(plane_batch(undrawn, self.device), multiple))
+        elif undrawn is not None:
+            conditions = conditions.without_sketch(undrawn := padded(undrawn, multiple))
         seeds = [problem.seed for problem in problems]
-        output = sample(self.network, self.sampling, padded(images, multiple), hole, conditions, seeds)
+        output = sample(
+            self.network, self.sampling, padded(images, multiple), hole, conditions, seeds, undrawn
+        )
         return to_images(cropped(output, images))
 
 

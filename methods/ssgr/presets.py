@@ -39,8 +39,10 @@ class Sampling(Record):
     scale: float = Field(ge=0, allow_inf_nan=False)  # s of joint guidance; s_m of Eq. 11
     sketch_scale: float = Field(ge=0, allow_inf_nan=False)  # s_e of Eq. 11
     temperature: float = Field(ge=0, allow_inf_nan=False)  # deviation of the noise; 1 is the model's own
-    # Of joint guidance, where there is a map and no sketch.
-    map_scale: float = Field(default=1, ge=0, allow_inf_nan=False)
+    # For `inkmend.methods.ssgr.from_map`:
+    map_scale: float = Field(default=1, ge=0, allow_inf_nan=False)  # of joint guidance, on lightness alone
+    map_temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # None is `temperature`
+    map_steps: int | None = Field(default=None, ge=1, le=TRAINING_STEPS)  # None is `steps`
 
 
 class Stages(Record):
@@ -131,7 +133,15 @@ PRESETS = {
             prediction="velocity",
         ),
         sampling=Sampling(
-            sampler="ddim", steps=4, guidance="joint", scale=1, sketch_scale=1, temperature=0.8
+            sampler="ddim",
+            steps=4,
+            guidance="joint",
+            scale=1,
+            sketch_scale=1,
+            temperature=0.8,
+            map_scale=2.5,
+            map_temperature=1,
+            map_steps=6,
         ),
         stages=Stages(
             dropout_from=0.7,

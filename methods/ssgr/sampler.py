@@ -9,6 +9,7 @@ from torch import Tensor
 from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps
+from inkmend.methods.ssgr.from_map import invention
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Sampling
 
@@ -17,9 +18,6 @@ def guidance_passes(conditions: Conditions, sampling: Sampling) -> list[tuple[fl
     """The guided prediction as a weighted sum of passes. The first pass also gives the variance."""
     if sampling.guidance == "joint":
         passes = [(sampling.scale, conditions)]
-        if sampling.map_scale != 1 and (alone := conditions.map_alone).any():
-            extra = sampling.map_scale - 1
-            passes = [(sampling.scale + extra, conditions), (-extra, conditions.without_semantic(alone))]
     else:  # Eq. 11
         passes = [
             (sampling.scale, conditions.without_sketch()),
@@ -37,30 +35,42 @@ def sample(
     hole: Tensor,
     conditions: Conditions,
     seeds: Sequence[int],
+    undrawn: Tensor | None = None,
 ) -> Tensor:
-    """Fill the holes of RGB images on 0..1."""
+    """Fill the holes of RGB images on 0..1. The `map_` settings are for the `undrawn` pixels."""
     diffusion = Diffusion(network.plan.schedule, network.plan.prediction)
     canvas = canvas_for(network.plan, images, hole)
     conditions = conditions.seen_by(network.plan)
     passes = [
         (weight, given, network.steer(given)) for weight, given in guidance_passes(conditions, sampling)
     ]
+    count, temperature, push = sampling.steps, images.new_full((), sampling.temperature), None
+    if undrawn is not None:
+        count, invented = sampling.map_steps or count, invention(undrawn, conditions.semantic)
+        if sampling.map_temperature is not None:
+            temperature = temperature + (sampling.map_temperature - sampling.temperature) * invented
+        if sampling.guidance == "joint" and sampling.map_scale != 1 and invented.any():
+            push, unmapped = (sampling.map_scale - 1) * invented, conditions.without_semantic(undrawn)
+            unmapped_steering = network.steer(unmapped)
     # A generator for each image, on the CPU, so that neither batching nor the device alters its noise.
     generators = [torch.Generator().manual_seed(seed) for seed in seeds]
 
     def draw() -> Tensor:
         noise = torch.stack([torch.randn(images.shape[1:], generator=source) for source in generators])
-        return sampling.temperature * noise.to(images.device)
+        return temperature * noise.to(images.device)
 
     known, noisy = canvas.encode(images), draw()
-    steps = torch.tensor(sampling_steps(sampling.steps), device=images.device)
+    steps = torch.tensor(sampling_steps(count), device=images.device)
     for t, previous in pairwise(steps[:, None].expand(-1, len(images))):
         signal, _ = diffusion.amplitudes(t)
         outputs = [network(canvas.inputs(noisy, signal, given), t, steering) for _, given, steering in passes]
         prediction = torch.stack(
             [out[:, :3] * weight for out, (weight, _, _) in zip(outputs, passes, strict=True)]
-        )
-        clean = diffusion.denoised(prediction.sum(0), noisy, t)
+        ).sum(0)
+        if push is not None:
+            owed_to_map = outputs[0] - network(canvas.inputs(noisy, signal, unmapped), t, unmapped_steering)
+            prediction += push * canvas.lightness(owed_to_map[:, :3])
+        clean = diffusion.denoised(prediction, noisy, t)
         clean = canvas.encode(canvas.decode(clean).clamp(0, 1))
         if sampling.sampler == "ddim":
             noisy = diffusion.ddim_step(clean, noisy, t, previous)
