@@ -41,6 +41,11 @@ class MaskSource(Protocol):
 class Generated:
     kind: str
 
+    @staticmethod
+    def seconds(size: int | None) -> float:
+        """Roughly, for one mask."""
+        return 0.012 * max((size or 256) / 256, 1) ** 2
+
     @property
     def located(self) -> str:
         return self.kind

@@ -1,14 +1,17 @@
 """Generated masks as files."""
 
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
 
+from inkmend.core.processes import generator_pool
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
+from inkmend.core.threads import in_threads
 from inkmend.datasets.images import write_once
 from inkmend.masks.ratio import RatioBin
-from inkmend.masks.sources import open_generator
+from inkmend.masks.sources import Generated, open_generator
 
 
 class MaskJob(Record):
@@ -26,9 +29,14 @@ def write_masks(job: MaskJob) -> list[float]:
     source = open_generator(job.kind)
     source.check(ratio, job.size)
     stem = source.kind.replace(".py:", "-")
-    fractions = []
-    for index in tracked(range(job.count), "Writing masks"):
-        hole = source.hole(f"{index:05d}", shape, ratio, job.seed)
-        write_once(job.out / f"{stem}-{ratio}-{index:05d}.png", hole)
-        fractions.append(float(hole.mean()))
-    return fractions
+    built_in = isinstance(source, Generated)  # a user's function need not be safe in threads
+    with generator_pool(job.count * Generated.seconds(job.size) * built_in) as pool:
+
+        def write(index: int) -> float:
+            generate = partial(source.hole, f"{index:05d}", shape, ratio, job.seed)
+            hole = pool.submit(generate).result() if built_in else generate()
+            write_once(job.out / f"{stem}-{ratio}-{index:05d}.png", hole)
+            return float(hole.mean())
+
+        indices = tracked(range(job.count), "Writing masks")
+        return list(in_threads(write, indices) if built_in else map(write, indices))

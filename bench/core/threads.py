@@ -13,8 +13,12 @@ Result = TypeVar("Result")
 _MOST_READERS = 4  # each holds a whole scan
 
 
+def reader_count() -> int:
+    return min(cores(), _MOST_READERS)
+
+
 def readers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(cores(), _MOST_READERS))
+    return ThreadPoolExecutor(reader_count())
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

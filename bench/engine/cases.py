@@ -1,22 +1,26 @@
 """The problems of a run: paintings, and a hole for each in every cell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import content_hash, digest, hash_of_files
+from inkmend.core.processes import generator_pool
 from inkmend.datasets.catalog import DATASETS, open_dataset
 from inkmend.datasets.dataset import Painting, fixed_sample
 from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.published.listed import Listed
+from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING
 from inkmend.engine.options import DataOptions
 from inkmend.masks.paired import PairedMasks
 from inkmend.masks.ratio import RatioBin
-from inkmend.masks.sources import open_masks
+from inkmend.masks.sources import Generated, open_masks
 from inkmend.reports.record import ALL_RATIOS
 
 if TYPE_CHECKING:
@@ -52,6 +56,9 @@ class CaseSource(Protocol):
 
     def check(self) -> None:
         """Raise BadInput for what can be found wrong before any painting is read."""
+
+    def read_ahead(self) -> None:
+        """All its paintings will soon be wanted."""
 
     def inspect(self, cases: "Sequence[Case]") -> None:
         """Is shown each painting's cases, from any thread, if the first pass decodes them."""
@@ -90,7 +97,10 @@ class DamagedDataset:
         self.origin = Origin(self._dataset.title, options.dataset == "synthetic", options.size, options.seed)
         self.names = fixed_sample(names, options.limit)
         small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
-        self._load = cache(self._dataset.load) if small else self._dataset.load
+        self._pool: Executor | None = None
+        self._ahead: dict[str, Future[Painting]] = {}
+        self._painted_ahead = self.names if small and self.origin.synthetic else ()
+        self._load = cache(self._read) if small else self._read
         self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
         if check:
             self.check()
@@ -107,6 +117,24 @@ class DamagedDataset:
     def check(self) -> None:
         for source, ratio in self._masks.values():
             source.check(ratio, self._size)
+
+    @contextmanager
+    def in_processes(self) -> Iterator[None]:
+        """Within the block, built-in paintings and masks are made by other processes, if there are many."""
+        masks = sum(isinstance(source, Generated) for source, _ in self._masks.values())
+        seconds = SECONDS_A_PAINTING * self.origin.synthetic + masks * Generated.seconds(self._size)
+        try:
+            with generator_pool(len(self.names) * seconds) as self._pool:
+                yield
+        finally:
+            self._pool, self._ahead = None, {}
+
+    def read_ahead(self) -> None:
+        """While the networks load, which keeps only one core busy."""
+        if pool := self._pool:
+            self._ahead = {
+                name: pool.submit(self._dataset.load, name, self._size) for name in self._painted_ahead
+            }
 
     def inspect(self, cases: "Sequence[Case]") -> None:
         """Its masks were checked as they were made."""
@@ -135,14 +163,24 @@ class DamagedDataset:
         return self._dataset.group(name)
 
     def painting(self, name: str) -> Painting:
-        return self._load(name, self._size)
+        return self._load(name)
 
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
         return self._hole(name, cell, shape)
 
+    def _read(self, name: str) -> Painting:
+        if self._pool and self.origin.synthetic:
+            return (
+                self._ahead.pop(name, None) or self._pool.submit(self._dataset.load, name, self._size)
+            ).result()
+        return self._dataset.load(name, self._size)
+
     def _make_hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
         source, ratio = self._masks[cell]
+        make = partial(source.hole, name, shape, ratio, self.origin.seed)
         try:
-            return source.hole(name, shape, ratio, self.origin.seed)
+            return (
+                self._pool.submit(make).result() if self._pool and isinstance(source, Generated) else make()
+            )
         except BadInput as error:
             raise BadInput(f"{name}: {error}") from error

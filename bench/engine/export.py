@@ -53,6 +53,11 @@ def export(options: ExportOptions) -> ExportRecord:
     with offline(options.offline):
         data, out = DamagedDataset(options), options.out
     require_own_folder(out, EXPORT_FILE)
+    with data.in_processes():
+        return _export(data, out)
+
+
+def _export(data: DamagedDataset, out: Path) -> ExportRecord:
     manifest = ExportRecord(
         protocol=build_manifest(data).protocol,
         groups={name: data.group(name) for name in data.names},

@@ -48,6 +48,7 @@ class RunPlan:
             return manifest_of(self._data, hashes, self._guidance)
         # In order of cost, so that a mistake is reported as early as it can be.
         self._data.check()
+        self._data.read_ahead()
         self._leaks = Leaks([evaluated.load() for evaluated in self._methods])
         manifest = build_manifest(self._data, self._leaks.check, self._guidance)
         if self._data.sources() != self._sources:

@@ -75,6 +75,9 @@ class ReferenceFolder:
     def check(self) -> None:
         """Its files were paired and measured when it was opened."""
 
+    def read_ahead(self) -> None:
+        """Files are decoded when they are wanted."""
+
     def inspect(self, cases: Sequence[Case]) -> None:
         for inspector in self.inspectors:
             inspector(cases)

@@ -40,6 +40,7 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
         stack.enter_context(generators_kept())
         cluster = stack.enter_context(cluster_of(options))
         data = DamagedDataset(options, check=False)
+        stack.enter_context(data.in_processes())
         machine = Machine("cpu" if cluster else options.device)  # a client loads methods only to check them
         batch_size = min(options.batch_size, len(data.names) * len(data.cells))
         counted = tuple(name for name in COUNTS if name in metrics)

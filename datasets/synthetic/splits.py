@@ -8,6 +8,7 @@ from inkmend.datasets.dataset import Painting, Split
 from inkmend.datasets.synthetic.painter import DEFAULT_SIZE, paint
 
 COUNTS = {"train": 600, "val": 32, "test": 32}
+SECONDS_A_PAINTING = 0.13  # roughly, at any size up to 512 pixels
 
 
 class SyntheticDataset:

@@ -1,7 +1,8 @@
 """The paintings that a training learns from and is validated on. A test split is never opened."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
@@ -9,13 +10,16 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.core.limits import memory_bytes
+from inkmend.core.processes import generator_pool
 from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
+from inkmend.core.threads import in_threads
 from inkmend.datasets.catalog import PUBLISHED, open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
+from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING, SyntheticDataset
 from inkmend.methods.training.crops import SCORED_SIDE
 
 LARGEST_SAMPLE = 20_000  # of a named data set: 3.9 GB at 256x256
@@ -93,23 +97,40 @@ def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) 
         raise BadInput(f"{dataset.title} has over {MOST_PAINTINGS:,} paintings; train on a part of it")
     paintings: list[Painting] = []
     held, room = 0, memory_bytes() // 2
-    for name in tracked(names, f"Reading {dataset.title}"):
-        try:
-            painting = _shrunk(dataset.load(name, side))
-        except BadInput as error:
-            if (spare := spare - 1) < 0:
-                raise
-            note(f"Left out of training: {error}")
-            continue
-        paintings.append(painting)
-        held += painting.image.nbytes + (0 if painting.labels is None else painting.labels.nbytes)
-        needed = held * len(names) / max(len(paintings), _ESTIMATED_FROM)
-        if needed > room:
-            raise BadInput(
-                f"the {len(names):,} paintings of {dataset.title} would fill more than half of this "
-                f"machine's memory ({room / 1e9:.1f} GB); train on a folder with a part of them"
-            )
+    with closing(_loaded(dataset, names, side)) as loaded:
+        for painting in loaded:
+            if isinstance(painting, BadInput):
+                if (spare := spare - 1) < 0:
+                    raise painting
+                note(f"Left out of training: {painting}")
+                continue
+            paintings.append(painting)
+            held += painting.image.nbytes + (0 if painting.labels is None else painting.labels.nbytes)
+            needed = held * len(names) / max(len(paintings), _ESTIMATED_FROM)
+            if needed > room:
+                raise BadInput(
+                    f"the {len(names):,} paintings of {dataset.title} would fill more than half of this "
+                    f"machine's memory ({room / 1e9:.1f} GB); train on a folder with a part of them"
+                )
     return paintings
+
+
+def _loaded(
+    dataset: Dataset, names: Sequence[str], side: int | None
+) -> Generator[Painting | BadInput, None, None]:
+    """In order, several at a time."""
+    painted = isinstance(dataset, SyntheticDataset)
+    with generator_pool(len(names) * SECONDS_A_PAINTING * painted) as pool:
+
+        def load(name: str) -> Painting | BadInput:
+            try:
+                return _shrunk(
+                    pool.submit(dataset.load, name, side).result() if painted else dataset.load(name, side)
+                )
+            except BadInput as error:
+                return error
+
+        yield from in_threads(load, tracked(names, f"Reading {dataset.title}"))
 
 
 def _shuffled(names: list[str]) -> list[str]:
