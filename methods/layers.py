@@ -31,7 +31,8 @@ def resampled(features: Tensor, how: Resample) -> Tensor:
 def initialise(network: nn.Module, framed: bool, silent: tuple[str, ...]) -> None:
     """In a frame, weights whose keys end as in `silent` are zero, so training starts at the smooth fill."""
     for name, layer in network.named_modules():
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+        # A layer that awaits a checkpoint is on the meta device, where a draw takes a second of imports.
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear) and not layer.weight.is_meta:
             # Each draws by its name, so the variants of an ablation start alike in all that they share.
             source = torch.Generator().manual_seed(derive_seed(torch.initial_seed(), name))
             if framed and f"{name}.weight".endswith(silent):

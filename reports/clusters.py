@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from inkmend.core.arrays import Floats, Image
 from inkmend.reports.drawing import PAGE_INCHES, FigureLayout, drawn
 from inkmend.reports.fonts import Fonts
-from inkmend.reports.plots import MARKERS
+from inkmend.reports.plots import COLOURS, MARKERS
 
 _PLOT_INCHES = 2.6
 
@@ -28,9 +27,8 @@ def cluster_figure(
     figure = Figure((PAGE_INCHES, sum(heights)), layout="constrained")
     plots, gallery = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
     scatter, curve = plots.subplots(1, 2)
-    palette = sns.color_palette("colorblind", len(examples))
     for style, row in enumerate(gallery.subplots(len(examples), columns, squeeze=False)):
-        members, colour = plane[attributes == style], palette[style]
+        members, colour = plane[attributes == style], COLOURS[style % len(COLOURS)]
         scatter.scatter(*members.T, s=9, color=colour, marker=MARKERS[style % len(MARKERS)], label=style)
         for axes in row:
             axes.set(xticks=[], yticks=[], frame_on=False)

@@ -19,7 +19,7 @@ from inkmend.reports.record import MethodRecord, MetricRecord
 from inkmend.reports.statistics import LATENCY
 from inkmend.reports.tables import ratio_order
 
-# seaborn's "colorblind". Importing seaborn would take longer than drawing a plot.
+# seaborn's palette "colorblind"
 COLOURS = (
     *("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"),
     *("#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9"),

@@ -4,6 +4,8 @@ They import the heavy packages inside `main`, so that `--help` answers at once.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -64,6 +66,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 @thread_defaults()
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        # Once PyTorch is loaded, each full search for reference cycles takes a fifth of a second.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy code page lacks arrows and Chinese names
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -14,10 +14,10 @@ from inkmend.engine.cluster.executor import DaskExecutor
 from inkmend.engine.cluster.worker import WorkerSetup
 from inkmend.engine.executor import Executor, LocalExecutor
 from inkmend.engine.history import History
-from inkmend.engine.methods import Conditions, build_methods
 from inkmend.engine.options import RunOptions
 from inkmend.engine.pipeline import evaluate, make_scorer
 from inkmend.engine.plan import RunPlan
+from inkmend.engine.running import Conditions, build_methods
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select

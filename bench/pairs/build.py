@@ -15,6 +15,7 @@ from inkmend.core.machine import Machine
 from inkmend.core.pretrained import offline
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
+from inkmend.core.threads import in_threads
 from inkmend.datasets.dataset import Split
 from inkmend.datasets.images import centre_square, read_image, write_image
 from inkmend.methods.guidance.config import GuidanceConfig
@@ -84,8 +85,8 @@ def _write_maps(
     require_networks(device, guidance, semantic=_lack_labels(sources), style=True)
     extractor, rows, styles = guidance.extractor(device), [], []
     for split, source in sources.items():
-        for name in tracked(source.names, f"Pairing {source.dataset.title}"):
-            painting = source.load(name)
+        names = tracked(source.names, f"Pairing {source.dataset.title}")
+        for name, painting in zip(names, in_threads(source.load, source.names), strict=True):
             labels = (
                 semantic_map(painting.image, device, guidance) if painting.labels is None else painting.labels
             )

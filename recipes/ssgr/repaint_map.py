@@ -16,6 +16,7 @@ import pandas as pd
 from inkmend.core.devices import resolve_device
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import Class
+from inkmend.datasets.dataset import fixed_sample
 from inkmend.datasets.images import write_image
 from inkmend.methods.contract import composite, pose
 from inkmend.methods.guidance.guide import Guide
@@ -38,7 +39,7 @@ def main() -> None:
     options = parser.parse_args()
 
     device, dataset = resolve_device("auto"), open_dataset(options.dataset, options.split)
-    names = list({dataset.group(name): name for name in dataset.names}.values())[: options.limit]
+    names = fixed_sample(list({dataset.group(name): name for name in dataset.names}.values()), options.limit)
     guide, images = Guide(device), [dataset.load(name, SIDE).image for name in names]
     maps = [guide.read(image) for image in images]
     shares = np.bincount(np.ravel([each.semantic for each in maps])) / (len(maps) * SIDE**2)

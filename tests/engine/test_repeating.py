@@ -20,7 +20,7 @@ from inkmend.core import code_hash
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import read_image, write_image
 from inkmend.datasets.published.listed import Listed
-from inkmend.engine import methods
+from inkmend.engine import running
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.specs import parse_spec
@@ -30,9 +30,9 @@ from inkmend.reports.results import Results, picture_path
 
 @pytest.fixture
 def loaded(monkeypatch):
-    names, load = [], methods.open_restorer
+    names, load = [], running.open_restorer
     monkeypatch.setattr(
-        methods, "open_restorer", lambda spec, *rest: names.append(spec.name) or load(spec, *rest)
+        running, "open_restorer", lambda spec, *rest: names.append(spec.name) or load(spec, *rest)
     )
     return names
 

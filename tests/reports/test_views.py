@@ -63,7 +63,7 @@ def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
 def test_views_load_only_the_libraries_that_they_need():
     code = (
         "import sys, inkmend.reports.terminal; assert 'matplotlib' not in sys.modules;"
-        "import inkmend.reports.figures; assert not {'torch', 'seaborn', 'scipy.stats'} & set(sys.modules)"
+        "import inkmend.reports.figures; assert not {'torch', 'scipy.stats'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

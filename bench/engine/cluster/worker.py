@@ -19,8 +19,9 @@ from inkmend.core.pretrained import offline
 from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.executor import LocalExecutor
 from inkmend.engine.manifest import Case
-from inkmend.engine.methods import Conditions, MethodKey, RunningMethod, build_methods
+from inkmend.engine.methods import MethodKey
 from inkmend.engine.options import DataOptions, RunOptions
+from inkmend.engine.running import Conditions, RunningMethod, build_methods
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.specs import Spec
 from inkmend.metrics.custom import UserMetric

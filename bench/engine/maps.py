@@ -1,0 +1,40 @@
+"""What the guided tracks are given of each original."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from inkmend.core.latency import timed
+from inkmend.core.machine import Machine
+from inkmend.engine.manifest import Case
+from inkmend.engine.methods import harness_work
+from inkmend.methods.guidance.config import GuidanceConfig
+from inkmend.methods.interface import Guidance
+
+
+class Maps:
+    """The guidance of the undamaged originals, read once for all methods and cells, with what it cost."""
+
+    def __init__(self, machine: Machine, guidance: GuidanceConfig) -> None:
+        import torch
+
+        from inkmend.methods.guidance.guide import Guide
+
+        with harness_work("loading the guidance networks"):
+            self._guide = Guide(torch.device(machine.device()), guidance)
+        self._read: dict[str, tuple[Guidance, float]] = {}
+
+    def of(self, cases: Sequence[Case]) -> list[tuple[Guidance, float]]:
+        """In plain float32, so that methods are given the same maps on any card."""
+        from inkmend.metrics.precision import full_precision
+
+        read = {case.image: self._read[case.image] for case in cases if case.image in self._read}
+        for case in cases:
+            if case.image not in read:
+                reading = partial(self._guide.read, case.painting.image, case.painting.labels)
+                with harness_work(f"reading the maps of {case.image}"), full_precision(self._guide.device):
+                    read[case.image] = timed(reading)
+        self._read = read
+        return [read[case.image] for case in cases]
+
+    def forget(self) -> None:
+        self._read = {}
