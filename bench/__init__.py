@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from inkmend.reports.results import Results
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 @thread_defaults()

@@ -125,7 +125,9 @@ class Filler:
             # Writing that borders a wide loss would be smeared into it; its bare ground is continued instead.
             unknown = unknown | patches.marks_in(image, unknown, grown(_beyond(unknown, _WIDE), 2 * _WIDE))
         wanted = unknown & grown(wanted, patches.SIDE)  # what filters and patches see of its surroundings
-        middle = _beyond(unknown, _TEXTURED_REACH if narrow else REACH)
+        # A class's texture needs no paint nearby, only some within the tile, and would blur if enlarged.
+        reach = CONTEXT if maps is not None and maps.undrawn is not None else REACH
+        middle = _beyond(unknown, _TEXTURED_REACH if narrow else reach)
         hole = unknown & ~middle
         if maps is not None and maps.undrawn is None and middle.any():
             # A line enlarged from below would be faint and blurred, so it is drawn again at each size.

@@ -151,3 +151,19 @@ def test_a_line_in_the_middle_of_a_wide_hole_is_drawn_at_full_size():
     result = filled(Tracer(), image, hole, maps)
     assert (result[201, 30:370] == 0).all()
     assert (result[[199, 200, 202, 203], 30:370] == 200).all()
+
+
+def test_a_class_without_a_sketch_is_painted_at_full_size_across_a_hole_of_128_pixels():
+    class Weaver:
+        tracks = ("guided",)
+
+        def restore(self, problems):
+            return [np.indices(each.damaged.shape)[0].astype(np.uint8) % 2 * 200 for each in problems]
+
+    image, hole = blank(200, 200)
+    hole[36:164, 36:164] = True
+    white = np.full(hole.shape, 255, np.uint8)
+    result = filled(
+        Weaver(), image, hole, Maps(np.zeros_like(white), white, np.zeros(2048, np.float32), hole)
+    )
+    assert set(np.unique(result[hole])) == {0, 200}
