@@ -110,7 +110,7 @@ def load(
     given = Options.checked(options, "options of sdm")
     if has_card(weights):
         trained, card = load_checkpoint(weights, "sdm", UNet.described_by, torch.device(device))
-        sampling = presets.Sampling(**card.settings["sampling"] | given.model_dump(exclude_unset=True))
+        sampling = presets.Sampling.of(card.settings["sampling"], given.model_dump(exclude_unset=True), "sdm")
         return Sdm(trained, sampling, labels), card
 
     def build(state: State) -> Generator:

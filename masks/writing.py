@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.core.processes import generator_pool
+from inkmend.core.generator_pool import generator_pool
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
 from inkmend.core.threads import in_threads

@@ -24,10 +24,13 @@ def readers() -> ThreadPoolExecutor:
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Unlike `Executor.map`, it works only a few items ahead."""
     ahead: deque[Future[Result]] = deque()
-    with readers() as pool:
+    pool = readers()
+    try:
         for item in items:
             ahead.append(pool.submit(function, item))
             if len(ahead) > 2 * _MOST_READERS:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

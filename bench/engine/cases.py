@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
+from inkmend.core.generator_pool import generator_pool
 from inkmend.core.hashing import content_hash, digest, hash_of_files
-from inkmend.core.processes import generator_pool
 from inkmend.datasets.catalog import DATASETS, open_dataset
 from inkmend.datasets.dataset import Painting, fixed_sample
 from inkmend.datasets.folder import FolderDataset

@@ -96,7 +96,7 @@ class Trainings:
     def _start(self) -> list[str]:
         """The hash of the checkpoint that `--init` names, if any."""
         method = self.experiment.paper.method
-        start = Job(method=method, init=self.options.init, dataset="", out=Path()).start
+        start = Job.checked({"method": method, "init": self.options.init, "dataset": "", "out": Path()}).start
         if start is None:
             return []
         read_card(start, method)  # refuses another network's weights

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from inkmend.core.devices import resolve_device
 from inkmend.core.errors import MethodFailed
-from inkmend.core.processes import process_pool
 from inkmend.core.progress import note
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.maps import read_maps
 from inkmend.methods.training.recipe import Setting
 from inkmend.reproduce.estimate import duration
 from inkmend.reproduce.options import ReproduceOptions
+from inkmend.reproduce.processes import process_pool
 from inkmend.reproduce.trainings import Trainer
 
 

@@ -16,7 +16,7 @@ _WINDOW = 33  # pixels; a strip narrower than three quarters of it has no middle
 
 
 def _undrawn(problem: Problem) -> Hole | None:
-    undrawn = problem.guidance and problem.guidance.undrawn
+    undrawn = problem.guidance.undrawn if problem.guidance else None
     return undrawn if undrawn is not None and undrawn.any() else None
 
 

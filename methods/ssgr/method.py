@@ -72,5 +72,5 @@ def load(
         raise BadInput(
             f"{weights} has learnt from other sketches than XDoG's; add --sketcher {card.sketcher}"
         )
-    sampling = Sampling.checked({**card.settings["sampling"], **options}, "options of ssgr")
+    sampling = Sampling.of(card.settings["sampling"], options, "ssgr")
     return Ssgr(network, sampling, Guide(torch.device(device), guidance)), card

@@ -1,6 +1,7 @@
 """SSGR's configurations. An ablation is a change to one of these, never a second copy of the network."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -43,6 +44,12 @@ class Sampling(Record):
     map_scale: float = Field(default=1, ge=0, allow_inf_nan=False)  # of joint guidance, on lightness alone
     map_temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # None is `temperature`
     map_steps: int | None = Field(default=None, ge=1, le=TRAINING_STEPS)  # None is `steps`
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Any], options: Mapping[str, Any], method: str) -> "Sampling":
+        """A user's `steps` and `temperature` hold everywhere, unless they give the `map_` ones too."""
+        replaced = {f"map_{name}": None for name in ("steps", "temperature") if name in options}
+        return cls.checked({**saved, **replaced, **options}, f"options of {method}")
 
 
 class Stages(Record):

@@ -9,8 +9,8 @@ from heapq import nsmallest
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
+from inkmend.core.generator_pool import generator_pool
 from inkmend.core.limits import memory_bytes
-from inkmend.core.processes import generator_pool
 from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
 from inkmend.core.threads import in_threads

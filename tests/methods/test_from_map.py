@@ -46,6 +46,14 @@ def test_the_map_scale_strengthens_a_class_without_tinting_it():
     assert np.ptp(darker) < darker.min() / 2
 
 
+def test_a_users_steps_and_temperature_hold_for_a_map_too():
+    [short], [both] = (
+        restored(f"ssgr+steps=1+temperature=0{more}", problem(Class.TREES))
+        for more in ("", "+map-steps=1+map-temperature=0")
+    )
+    np.testing.assert_array_equal(short, both)
+
+
 @pytest.mark.parametrize("method", ["ssgr", "sdm"])
 def test_an_image_painted_from_its_map_changes_no_other_in_its_batch(method):
     drawn, from_map = problem(Class.TREES, None), problem(Class.TREES)
