@@ -12,10 +12,19 @@ from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.files import sha256_of
 from inkmend.core.pretrained import fetch
+from inkmend.core.threads import readers
 from inkmend.methods.shipped import shipped_weights
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD, MetricInfo, substitutes
 from inkmend.metrics.custom import UserMetric, select
-from inkmend.metrics.family import PIXELS_AT_ONCE, Family, Features, Measurement, Original, Output
+from inkmend.metrics.family import (
+    PIXELS_AT_ONCE,
+    Family,
+    Features,
+    Measurement,
+    Original,
+    Output,
+    PlainFamily,
+)
 
 __all__ = ["Measurement", "Reference", "Scorer"]
 
@@ -158,11 +167,23 @@ class Scorer:
         parallel: bool,
     ) -> list[list[Result]]:
         """Each family's results for its items, of which there is one an image."""
-        if not (parallel and steps and self._has_networks and self.device == "cpu"):
+        if not (parallel and steps and self._has_networks):
             return [step(items) for step, items in steps]
+        count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
+        if self.device != "cpu":
+            with readers() as pool:  # the metrics without a network, or the GPU would wait for them
+                beside = {
+                    place: pool.map(step, [[item] for item in items])
+                    for place, (step, items) in enumerate(steps[:count])
+                    if isinstance(self._families[place], PlainFamily)
+                }
+                done = {
+                    place: step(items) for place, (step, items) in enumerate(steps) if place not in beside
+                }
+                done |= {place: [one for [one] in results] for place, results in beside.items()}
+            return [done[place] for place in range(len(steps))]
         from inkmend.metrics.parallel import in_parallel
 
-        count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
         calls = [partial(step, [item]) for step, items in steps[:count] for item in items]
         results = iter(in_parallel(calls, [image[..., 0].size for image in images] * count))
         ours = [[next(results)[0] for _ in images] for _ in range(count)]

@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 import torch
 
 from inkmend.core.errors import BadInput
-from inkmend.metrics import network, parallel, perceptual, trunks
+from inkmend.metrics import network, parallel, perceptual, pixels, trunks
 from inkmend.metrics.family import Original, Output
 from inkmend.metrics.scorer import Scorer
 
@@ -127,6 +128,21 @@ def test_images_in_parallel_score_as_on_one_thread_to_the_last_bit(scorer_or_ski
     precision = torch.backends.mkldnn.matmul.fp32_precision
     assert scores(scorer_or_skip(["psnr", "lpips"]), make_pair, 16) == expected
     assert torch.backends.mkldnn.matmul.fp32_precision == precision
+
+
+def test_beside_a_gpu_the_metrics_without_a_network_run_meanwhile(scorer_or_skip, make_pair, monkeypatch):
+    scorer = scorer_or_skip(["psnr", "lpips", "hfen"])
+    expected = scores(scorer, make_pair, 16)
+    meeting = threading.Barrier(2, timeout=10)
+
+    def meet_once(owner, name):
+        inner, calls = getattr(owner, name), itertools.count()
+        monkeypatch.setattr(owner, name, lambda *given: (next(calls) or meeting.wait(), inner(*given))[1])
+
+    meet_once(pixels.PixelErrors, "measure_all")
+    meet_once(perceptual.VggLpips, "measure_all")
+    scorer.device = "cuda:0"  # its networks stay where they were loaded
+    assert_same(scores(scorer, make_pair, 16), expected)
 
 
 def test_the_device_is_asked_for_once_and_at_the_first_image(scorer_or_skip, make_pair):
