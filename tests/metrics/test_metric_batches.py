@@ -142,7 +142,9 @@ def test_beside_a_gpu_the_metrics_without_a_network_run_meanwhile(scorer_or_skip
     meet_once(pixels.PixelErrors, "measure_all")
     meet_once(perceptual.VggLpips, "measure_all")
     scorer.device = "cuda:0"  # its networks stay where they were loaded
-    assert_same(scores(scorer, make_pair, 16), expected)
+    assert [each.values for each in scores(scorer, make_pair, 16)] == [
+        pytest.approx(each.values, abs=1e-6) for each in expected
+    ]
 
 
 def test_the_device_is_asked_for_once_and_at_the_first_image(scorer_or_skip, make_pair):
