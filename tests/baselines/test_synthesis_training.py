@@ -123,7 +123,7 @@ def test_trained_weights_load_and_paint_what_was_validated(name, paintings, tmp_
     )
     if name == "sdm":
         sampling = load(f"sdm@{weights}+steps=3").method.sampling
-        assert sampling == changed(quick(name).sampling, steps=3)
+        assert sampling == changed(quick(name).sampling, steps=3, map_steps=None)
     if name == "spade":
         with pytest.raises(BadInput, match=r"leave out \+edges"):
             load(f"spade@{weights}+edges=true")
