@@ -10,6 +10,7 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
+from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.tensors import to_images
 from inkmend.methods.contract import composite
@@ -61,14 +62,20 @@ class BenchmarkMetric(Metric):
         holes, maps = _planes("hole", hole, original, bool), _planes("labels", labels, original, np.uint8)
         cases = list(zip(_images(restored), _images(original), holes, maps, strict=True))
         step = scorer.originals_at_once(original.shape[2] * original.shape[3])
-        for some in (cases[start : start + step] for start in range(0, len(cases), step)):
-            references = scorer.prepare_all([(image, truth) for _, image, _, truth in some])
-            outputs = [
-                (reference, output if lost is None else composite(image, lost, output), lost)
-                for reference, (output, image, lost, _) in zip(references, some, strict=True)
-            ]
-            for reference, scored in zip(references, scorer.measure_all(outputs), strict=True):
-                self._add(reference, scored)
+        for start in range(0, len(cases), step):
+            self._score(scorer, cases[start : start + step])
+
+    def _score(
+        self, scorer: Scorer, cases: Sequence[tuple[Image, Image, Hole | None, Labels | None]]
+    ) -> None:
+        """The originals' activations are large, and are freed before the next ones are made."""
+        references = scorer.prepare_all([(image, truth) for _, image, _, truth in cases])
+        outputs = [
+            (reference, output if lost is None else composite(image, lost, output), lost)
+            for reference, (output, image, lost, _) in zip(references, cases, strict=True)
+        ]
+        for reference, scored in zip(references, scorer.measure_all(outputs), strict=True):
+            self._add(reference, scored)
 
     def _add(self, reference: Reference, scored: Measurement) -> None:
         rows = {name: np.array(value) for name, value in scored.values.items()}
