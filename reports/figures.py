@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from inkmend.core.threads import in_threads
 from inkmend.core.tracks import Track
 from inkmend.reports import plots
 from inkmend.reports.drawing import PAGE_INCHES, Drawing, FigureLayout, drawn
@@ -29,13 +30,14 @@ def drawings(results: Results, leaderboards: list[Leaderboard]) -> list[Drawing]
             *(info.label for info in record.metrics.values()),
         ]
     )
-    with fonts.styled():
-        return [
-            drawn(f"{track}-{name}", f"{track.capitalize()} track. {caption}{fonts.explanation}", layout)
-            for track in Track
-            if (own := [leaderboard for leaderboard in leaderboards if leaderboard.track == track])
-            for name, caption, layout in _figures(results, own, fonts)
-        ]
+    figures = (
+        (f"{track}-{name}", f"{track.capitalize()} track. {caption}{fonts.explanation}", layout)
+        for track in Track
+        if (own := [leaderboard for leaderboard in leaderboards if leaderboard.track == track])
+        for name, caption, layout in _figures(results, own, fonts)
+    )
+    with fonts.styled():  # one figure is compressed while another is drawn
+        return list(in_threads(lambda figure: drawn(*figure), figures))
 
 
 def _figures(
