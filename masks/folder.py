@@ -51,16 +51,19 @@ class MaskFolder:
         self.folder, self.paths, self._hole_colour = folder, paths, hole_colour
         self.kind = as_text(folder.resolve().name)
         self.located = str(folder.absolute())
+        self._checked: dict[tuple[RatioBin, tuple[int, int] | None], list[str]] = {}
 
     def fingerprint(self) -> str:
         return f"{self._hole_colour} {hash_of_files(self.paths.items())}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
-        self._pool(ratio, None if size is None else (size, size))
+        if (key := (ratio, None if size is None else (size, size))) not in self._checked:
+            self._checked[key] = self._pool(*key)
 
     def hole(self, image: str, shape: tuple[int, int], ratio: RatioBin, seed: int) -> Hole:
         # Every mask draws its own lot, so neither the order of the files nor losing another one matters.
-        name = min(self._pool(ratio, shape), key=lambda name: derive_seed(seed, image, str(ratio), name))
+        names = self._checked.get((ratio, shape)) or self._pool(ratio, shape)
+        name = min(names, key=lambda name: derive_seed(seed, image, str(ratio), name))
         hole = resize_hole(self._read(name), shape)
         if not ratio.contains(hole):
             raise BadInput(f"{self.paths[name]} changed while it was in use; run the command again.")

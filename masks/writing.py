@@ -1,11 +1,10 @@
 """Generated masks as files."""
 
-from functools import partial
 from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.core.generator_pool import generator_pool
+from inkmend.core.process_pool import process_pool
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
 from inkmend.core.threads import in_threads
@@ -30,11 +29,10 @@ def write_masks(job: MaskJob) -> list[float]:
     source.check(ratio, job.size)
     stem = source.kind.replace(".py:", "-")
     built_in = isinstance(source, Generated)  # a user's function need not be safe in threads
-    with generator_pool(job.count * Generated.seconds(job.size) * built_in) as pool:
+    with process_pool(job.count * Generated.seconds(job.size) * built_in) as pool:
 
         def write(index: int) -> float:
-            generate = partial(source.hole, f"{index:05d}", shape, ratio, job.seed)
-            hole = pool.submit(generate).result() if built_in else generate()
+            hole = pool.call(source.hole, f"{index:05d}", shape, ratio, job.seed)
             write_once(job.out / f"{stem}-{ratio}-{index:05d}.png", hole)
             return float(hole.mean())
 

@@ -1,23 +1,24 @@
 """The problems of a run: paintings, and a hole for each in every cell."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
-from inkmend.core.generator_pool import generator_pool
 from inkmend.core.hashing import content_hash, digest, hash_of_files
+from inkmend.core.process_pool import SECONDS_A_FILE, Pool, process_pool
 from inkmend.datasets.catalog import DATASETS, open_dataset
 from inkmend.datasets.dataset import Painting, fixed_sample
 from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.published.listed import Listed
 from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING
 from inkmend.engine.options import DataOptions
+from inkmend.masks.custom import CustomMasks
+from inkmend.masks.folder import MaskFolder
 from inkmend.masks.paired import PairedMasks
 from inkmend.masks.ratio import RatioBin
 from inkmend.masks.sources import Generated, open_masks
@@ -97,9 +98,9 @@ class DamagedDataset:
         self.origin = Origin(self._dataset.title, options.dataset == "synthetic", options.size, options.seed)
         self.names = fixed_sample(names, options.limit)
         small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
-        self._pool: Executor | None = None
-        self._ahead: dict[str, Future[Painting]] = {}
-        self._painted_ahead = self.names if small and self.origin.synthetic else ()
+        self._pool = Pool()
+        self._ahead: dict[str, Callable[[], Painting]] = {}
+        self._wanted_ahead = self.names if small else ()
         self._load = cache(self._read) if small else self._read
         self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
         if check:
@@ -120,21 +121,19 @@ class DamagedDataset:
 
     @contextmanager
     def in_processes(self) -> Iterator[None]:
-        """Within the block, built-in paintings and masks are made by other processes, if there are many."""
-        masks = sum(isinstance(source, Generated) for source, _ in self._masks.values())
-        seconds = SECONDS_A_PAINTING * self.origin.synthetic + masks * Generated.seconds(self._size)
+        """Within the block, other processes generate and decode paintings and masks, if there are many."""
+        seconds = SECONDS_A_PAINTING if self.origin.synthetic else SECONDS_A_FILE
+        for source, _ in self._masks.values():
+            seconds += Generated.seconds(self._size) if isinstance(source, Generated) else SECONDS_A_FILE
         try:
-            with generator_pool(len(self.names) * seconds) as self._pool:
+            with process_pool(len(self.names) * seconds) as self._pool:
                 yield
         finally:
-            self._pool, self._ahead = None, {}
+            self._pool, self._ahead = Pool(), {}
 
     def read_ahead(self) -> None:
         """While the networks load, which keeps only one core busy."""
-        if pool := self._pool:
-            self._ahead = {
-                name: pool.submit(self._dataset.load, name, self._size) for name in self._painted_ahead
-            }
+        self._ahead = {name: self._start_reading(name) for name in self._wanted_ahead}
 
     def inspect(self, cases: "Sequence[Case]") -> None:
         """Its masks were checked as they were made."""
@@ -169,18 +168,17 @@ class DamagedDataset:
         return self._hole(name, cell, shape)
 
     def _read(self, name: str) -> Painting:
-        if self._pool and self.origin.synthetic:
-            return (
-                self._ahead.pop(name, None) or self._pool.submit(self._dataset.load, name, self._size)
-            ).result()
-        return self._dataset.load(name, self._size)
+        return (self._ahead.pop(name, None) or self._start_reading(name))()
+
+    def _start_reading(self, name: str) -> Callable[[], Painting]:
+        return self._pool.start(self._dataset.load, name, self._size)
 
     def _make_hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
         source, ratio = self._masks[cell]
-        make = partial(source.hole, name, shape, ratio, self.origin.seed)
+        if isinstance(source, MaskFolder):
+            self.check()  # or each process would sort all its files into bins
+        pool = Pool() if isinstance(source, CustomMasks) else self._pool
         try:
-            return (
-                self._pool.submit(make).result() if self._pool and isinstance(source, Generated) else make()
-            )
+            return pool.call(source.hole, name, shape, ratio, self.origin.seed)
         except BadInput as error:
             raise BadInput(f"{name}: {error}") from error

@@ -7,6 +7,7 @@ from pathlib import Path
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import digest, hash_of_files
+from inkmend.core.process_pool import Pool
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.images import (
@@ -31,6 +32,7 @@ class ReferenceFolder:
         self._dataset = dataset = FolderDataset(options.reference)
         self.paths = dataset.paths  # by stem
         self.inspectors: list[Callable[[Sequence[Case]], None]] = []
+        self.pool = Pool()  # whose processes decode its files, and those of the results
         self._hole_colour = options.hole_colour
         home = options.reference.resolve().parent
         exported = options.reference.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
@@ -91,14 +93,14 @@ class ReferenceFolder:
 
     def painting(self, name: str) -> Painting:
         if not self.manifest:
-            return self._dataset.load(name, None)
-        image = read_image(self.paths[self.stem(self.cells[0], name)])
-        return Painting(image, read_labels(self._labels[name]) if self._labels else None)
+            return self.pool.call(self._dataset.load, name, None)
+        image = self.pool.call(read_image, self.paths[self.stem(self.cells[0], name)])
+        return Painting(image, self.pool.call(read_labels, self._labels[name]) if self._labels else None)
 
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole | None:
         if not self._masks:
             return None
-        hole = read_mask(path := self._masks[self.stem(cell, name)], self._hole_colour)
+        hole = self.pool.call(read_mask, path := self._masks[self.stem(cell, name)], self._hole_colour)
         if not hole.any():
             raise BadInput(
                 f"{path} has no hole, so any restoration would score as perfect; check --hole-colour"

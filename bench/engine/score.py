@@ -8,6 +8,7 @@ from inkmend.core.errors import BadInput
 from inkmend.core.files import require_own_folder
 from inkmend.core.machine import Machine
 from inkmend.core.pretrained import offline
+from inkmend.core.process_pool import SECONDS_A_FILE, process_pool
 from inkmend.core.progress import note
 from inkmend.datasets.listing import as_text
 from inkmend.engine.executor import LocalExecutor
@@ -36,7 +37,8 @@ def score(options: ScoreOptions) -> Results:
         require_own_folder(options.out, RECORD_FILE)
     machine = Machine(options.device)
     methods = [OutputFolder(name, folder, data, options.track) for name, folder in _named(options.restored)]
-    with offline(options.offline):
+    files = len(data.paths) * (1 + data.has_masks + len(methods))
+    with offline(options.offline), process_pool(files * SECONDS_A_FILE) as data.pool:
         scorer = make_scorer(metrics, options, machine)
         local = LocalExecutor(data, methods, scorer, machine)
         plan = RunPlan(data, methods, History(options.out), sorted(scorer.names))

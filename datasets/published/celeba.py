@@ -1,11 +1,12 @@
 """CelebA's aligned faces, in the publisher's partition."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Split
-from inkmend.datasets.published.listed import Listed
+from inkmend.datasets.published.listed import Listed, jpeg_in
 from inkmend.datasets.published.local import require_copy, require_part
 
 _PARTITION: dict[Split, int] = {"train": 0, "val": 1, "test": 2}
@@ -30,13 +31,11 @@ def open_split(split: Split) -> Listed:
             f"unpack {_IMAGES}.zip again."
         )
     people = _people(require_copy("celeba"))
-    return Listed(
-        "celeba",
-        split,
-        names,
-        lambda name: folder / f"{name}.jpg",
-        lambda name: f"person {people[name]}" if name in people else name,
-    )
+    return Listed("celeba", split, names, partial(jpeg_in, folder), partial(_group, people))
+
+
+def _group(people: dict[str, int], name: str) -> str:
+    return f"person {people[name]}" if name in people else name
 
 
 def _people(root: Path) -> dict[str, int]:

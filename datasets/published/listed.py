@@ -18,6 +18,8 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class Listed:
+    """It is pickled for the processes that decode, so its functions cannot be lambdas."""
+
     dataset: str
     split: Split
     names: Sequence[str]
@@ -44,6 +46,10 @@ class Listed:
 
     def load(self, name: str, size: int | None) -> Painting:
         return load_painting(self.path(name), None if self.labels is None else self.labels[name], size)
+
+
+def jpeg_in(folder: Path, name: str) -> Path:
+    return folder / f"{name}.jpg"
 
 
 def cut(

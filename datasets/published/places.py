@@ -1,10 +1,11 @@
 """Places2 (Places365-Standard). Its validation images are the test: every packaging of the set has them."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from inkmend.datasets.dataset import Split
-from inkmend.datasets.published.listed import Listed, with_validation
+from inkmend.datasets.published.listed import Listed, jpeg_in, with_validation
 from inkmend.datasets.published.local import require_part
 
 # As the publisher's archives unpack, as torchvision renames them, and in the "easy directory structure".
@@ -14,9 +15,7 @@ _VALIDATION = ("val_large", "val_256", "val")
 
 def open_split(split: Split) -> Listed:
     folder = require_part("places2", *(_VALIDATION if split == "test" else _TRAINING))
-    return Listed(
-        "places2", split, with_validation(_names(folder), split), lambda name: folder / f"{name}.jpg"
-    )
+    return Listed("places2", split, with_validation(_names(folder), split), partial(jpeg_in, folder))
 
 
 def _names(folder: Path) -> list[str]:

@@ -9,8 +9,8 @@ from heapq import nsmallest
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.generator_pool import generator_pool
 from inkmend.core.limits import memory_bytes
+from inkmend.core.process_pool import process_pool
 from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
 from inkmend.core.threads import in_threads
@@ -120,13 +120,11 @@ def _loaded(
 ) -> Generator[Painting | BadInput, None, None]:
     """In order, several at a time."""
     painted = isinstance(dataset, SyntheticDataset)
-    with generator_pool(len(names) * SECONDS_A_PAINTING * painted) as pool:
+    with process_pool(len(names) * SECONDS_A_PAINTING * painted) as pool:
 
         def load(name: str) -> Painting | BadInput:
             try:
-                return _shrunk(
-                    pool.submit(dataset.load, name, side).result() if painted else dataset.load(name, side)
-                )
+                return _shrunk(pool.call(dataset.load, name, side))
             except BadInput as error:
                 return error
 

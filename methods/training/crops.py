@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +10,19 @@ import torch
 from torch import Tensor
 
 from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.core.process_pool import Pool, process_pool
 from inkmend.core.tensors import upload
 from inkmend.core.threads import in_threads
 from inkmend.datasets.classes import Class
 from inkmend.masks.kinds import KINDS, generate
 from inkmend.masks.ratio import RatioBin
+from inkmend.masks.sources import Generated
 from inkmend.methods.training.plan import Batches
 
 SCORED_SIDE = 256
 
 _MASKS_KEPT = 1500
+_masks: dict[int, Hole] = {}
 _BINS = [RatioBin(low, low + 10) for low in (10, 20, 20, 30, 30, 40, 50)]
 # Thin damage is easy to fill, so the kinds with wide holes come up more often.
 _KINDS = [*KINDS, "stroke", "stroke", "stroke", "stroke", "flake", "mixed"]
@@ -141,20 +144,22 @@ def _hole(rng: np.random.Generator, side: int) -> Hole:
     """A window on a generated mask that has both damage to learn from and paint to go by."""
     while True:
         index, top, left, turns = rng.integers([_MASKS_KEPT, *[SCORED_SIDE - side + 1] * 2, 4]).tolist()
-        window = _mask(index)[top : top + side, left : left + side]
+        window = _mask(index, Pool())[top : top + side, left : left + side]
         if 0.1 <= np.count_nonzero(window) / window.size <= 0.7:
             return np.rot90(window, turns)
 
 
-@cache
-def _mask(index: int) -> Hole:
-    kind, ratio = _KINDS[index % len(_KINDS)], _BINS[index % len(_BINS)]
-    return generate(kind, ratio, (SCORED_SIDE, SCORED_SIDE), index, "training")
+def _mask(index: int, pool: Pool) -> Hole:
+    if index not in _masks:
+        kind, ratio = _KINDS[index % len(_KINDS)], _BINS[index % len(_BINS)]
+        _masks[index] = pool.call(generate, kind, ratio, (SCORED_SIDE, SCORED_SIDE), index, "training")
+    return _masks[index]
 
 
 @cache
 def _generate_all_masks() -> None:
-    list(in_threads(_mask, range(_MASKS_KEPT)))
+    with process_pool(_MASKS_KEPT * Generated.seconds(SCORED_SIDE)) as pool:
+        list(in_threads(partial(_mask, pool=pool), range(_MASKS_KEPT)))
 
 
 def _recolour(rng: np.random.Generator, images: Tensor) -> Tensor:

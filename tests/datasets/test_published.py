@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 
 import numpy as np
 import PIL.Image
@@ -92,6 +93,7 @@ def test_a_copy_is_exported_and_trained_on_with_its_splits_apart(name, data, tmp
     COPIES[name](data / name)
     train, val, test = splits(name)
     assert len({*train, *val, *test}) == len(train) + len(val) + len(test)
+    assert pickle.loads(pickle.dumps(open_dataset(name).load))(test[0], 8).image.shape == (8, 8, 3)
 
     assert main(["export", "--dataset", name, "--size", "32", "--masks", "box", "--out", "export"]) == 0
     manifest = json.loads((tmp_path / "export/export.json").read_text())

@@ -7,18 +7,18 @@ import psutil
 import pytest
 
 from inkmend.cli.app import main
-from inkmend.core import generator_pool as module
+from inkmend.core import process_pool as module
 from inkmend.core.errors import BadInput
-from inkmend.core.generator_pool import generator_pool
+from inkmend.core.process_pool import process_pool
 from inkmend.datasets.synthetic import paint
 
 # It has no `if __name__ == "__main__"`, like most scripts that call `inkmend.run`.
 SCRIPT = """
 import os, time
-from inkmend.core import generator_pool
-generator_pool.reader_count = lambda: 2
-with generator_pool.generator_pool(60) as pool:
-    print(pool.submit(os.getpid).result(), flush=True)
+from inkmend.core import process_pool
+process_pool.reader_count = lambda: 2
+with process_pool.process_pool(60) as pool:
+    print(pool.call(os.getpid), flush=True)
     time.sleep(60)
 """
 
@@ -39,12 +39,36 @@ def test_other_processes_generate_the_same_files(command, tmp_path, monkeypatch)
     assert written[0] == written[1] != {}
 
 
+def test_other_processes_decode_to_the_same_scores(tmp_path, monkeypatch, no_views):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", "--limit", "3", "--size", "48", "--out", "e"]) == 0
+    assert main(["masks", "--count", "4", "--size", "64", "--out", "pool"]) == 0
+    run = "run --methods telea --dataset e/reference --masks pool --size 32"
+    score = "score e/damaged --reference e/reference"
+
+    def scores(place):
+        for number, command in enumerate([run, score]):
+            assert main([*command.split(), "--metrics", "psnr", "--out", f"{place}/{number}"]) == 0
+            yield (tmp_path / place / str(number) / "scores.csv").read_text()
+
+    expected = list(scores("here"))
+    monkeypatch.setattr(module, "_WORTH_PROCESSES_S", 0)
+    monkeypatch.setattr(module.Pool, "start", None)  # which would call in this process
+    assert list(scores("there")) == expected
+
+
+def test_a_process_gets_a_methods_object_once():
+    numbers = [0, 1, 2]
+    with process_pool(60) as pool:
+        assert min(pool.call(numbers.pop) for _ in range(3)) < 2  # a fresh copy would give 2 each time
+
+
 def test_errors_and_deaths_reach_the_caller_in_one_line():
-    with generator_pool(60) as pool:
+    with process_pool(60) as pool:
         with pytest.raises(BadInput, match="cannot paint at 1 pixels"):
-            pool.submit(paint, 0, size=1).result()
+            pool.call(paint, 0, 1)
         with pytest.raises(BadInput, match="lack of memory"):
-            pool.submit(os._exit, 1).result()
+            pool.call(os._exit, 1)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
