@@ -12,18 +12,18 @@ from inkmend.core.arrays import Floats, Hole, Image
 
 def image_batch(images: Sequence[Image], device: torch.device | str) -> Tensor:
     """N x 3 x H x W on 0..1, laid out channels-last, which is much the faster on a CPU."""
-    return torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2).float() / 255
+    return upload(np.stack(images), device).permute(0, 3, 1, 2).float() / 255
 
 
 def plane_batch(planes: Sequence[Hole] | Sequence[Floats], device: torch.device | str) -> Tensor:
     """N x 1 x H x W floats; a hole is 1."""
-    return torch.from_numpy(np.stack(planes)).to(device)[:, None].float()
+    return upload(np.stack(planes), device)[:, None].float()
 
 
-def upload(array: np.ndarray, device: torch.device) -> Tensor:
+def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
     """Unlike a plain copy, it does not wait for the work that a GPU has queued."""
     tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+    return tensor if torch.device(device).type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
 @cache

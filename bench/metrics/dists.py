@@ -17,9 +17,10 @@ from torch import Tensor, nn
 
 from inkmend.core.arrays import Image
 from inkmend.core.backbones import vgg16
+from inkmend.core.tensors import image_batch
 from inkmend.core.torch_files import load_tensors
 from inkmend.metrics import tiles
-from inkmend.metrics.family import Features, Measurement, Original, Output
+from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.network import NetworkFamily
 from inkmend.metrics.trunks import VGG_STRIDES, L2Pool, dense_pass, sparse_pass
 from inkmend.metrics.winograd import Activation, as_activation
@@ -57,22 +58,23 @@ class Dists(NetworkFamily):
         self._weights = weights / weights.sum()
         self._trunk, self._sparse = _trunk(self._device), self._device.type == "cpu"
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Reading | Image, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Reading | Image, Pending[Features]]]:
         whole = (slice(0, 2**31),) * 2
         return [(self._read(image, whole) if tiles.fits(image) else image, {}) for image, _ in batch]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Measurement]:
-        return [Measurement({"dists": self._distance(prepared, restored)}) for prepared, restored, _ in batch]
+    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
+        sums = (torch.stack(list(self._sums_by_tile(prepared, restored))) for prepared, restored, _ in batch)
+        return [self._pending(self._measurement, own) for own in sums]
 
-    def _distance(self, original: _Reading | Image, restored: Image) -> float:
+    def _measurement(self, sums_by_tile: Tensor) -> Measurement:
         """In terms of the original x and the difference d, so that equal images give exactly 0."""
-        total = torch.stack(list(self._sums_by_tile(original, restored))).sum(dim=0)
+        total = sums_by_tile.cpu().sum(dim=0)
         x, xx, d, dd, xd = total[1:] / total[0]
         d_variance = dd - d**2
         both_variances = 2 * (xx - x**2) + 2 * (xd - x * d) + d_variance
         texture = d**2 / (x**2 + (x + d) ** 2 + _STABILISER)
         structure = d_variance / (both_variances + _STABILISER)
-        return float((self._weights * torch.stack([texture, structure])).sum())
+        return Measurement({"dists": float((self._weights * torch.stack([texture, structure])).sum())})
 
     def _sums_by_tile(self, original: _Reading | Image, restored: Image) -> Iterator[Tensor]:
         if isinstance(original, _Reading):
@@ -98,12 +100,12 @@ class Dists(NetworkFamily):
                 for d, x in _vectors([layer, original.layers[index]], original.window, _STRIDES[index]):
                     d -= x
                     total += torch.stack([d.sum(0), (d * d).sum(0), x.mul_(d).sum(0)])
-        return torch.cat([original.sums, torch.cat(sums, dim=1)]).cpu()
+        return torch.cat([original.sums, torch.cat(sums, dim=1)])
 
     def _layers(
         self, image: Image, changed: np.ndarray, original: dict[int, Activation]
     ) -> Iterator[tuple[int, Activation]]:
-        yield _PIXELS, as_activation(torch.tensor(image, device=self._device) / 255, changed)
+        yield _PIXELS, as_activation(image_batch([image], self._device)[0].permute(1, 2, 0), changed)
         if self._sparse:
             yield from sparse_pass(self._trunk, image, changed, original)
             return

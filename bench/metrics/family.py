@@ -1,8 +1,8 @@
 """The interface of a family: metrics that share their intermediate results, or one network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,16 @@ PIXELS_AT_ONCE = 8 * 256**2
 Features: TypeAlias = dict[str, np.ndarray]
 """Small arrays of one image, from which `inkmend.metrics.sets` scores a set."""
 
+Result = TypeVar("Result")
+Pending: TypeAlias = Result | Callable[[], Result]
+"""A result, or what reads it from a GPU. That waits for all the work queued there, so it is done last."""
+
 Plane: TypeAlias = NDArray[np.float64]
 """Height x width."""
+
+
+def finished(result: Pending[Result]) -> Result:
+    return result() if callable(result) else result
 
 
 @dataclass(frozen=True)
@@ -42,10 +50,10 @@ class Family(Protocol):
     def __init__(self, names: Sequence[str], device: str) -> None:
         """Load what `names`, which are all of this family, need."""
 
-    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
+    def prepare_all(self, originals: Sequence[Original]) -> Sequence[tuple[Any, Pending[Features]]]:
         """For each, whatever `measure_all` needs of it, and its features."""
 
-    def measure_all(self, outputs: Sequence[Output]) -> list[Measurement]:
+    def measure_all(self, outputs: Sequence[Output]) -> Sequence[Pending[Measurement]]:
         """Leaves what was prepared unchanged."""
 
 

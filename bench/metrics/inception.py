@@ -16,9 +16,9 @@ from inkmend.core.arrays import Image
 from inkmend.core.backbones import frozen
 from inkmend.core.parts import INCEPTION, INCEPTION_TV
 from inkmend.core.pretrained import fetch
+from inkmend.core.tensors import upload
 from inkmend.core.torch_files import load_tensors
 from inkmend.metrics.catalog import METRICS
-from inkmend.metrics.family import Features
 from inkmend.metrics.network import FeatureFamily
 
 
@@ -82,11 +82,11 @@ class InceptionFeatures(FeatureFamily):
     def _load(self) -> tuple[nn.Module, nn.Linear]:
         return inception(self._device)
 
-    def _features(self, images: Sequence[Image]) -> list[Features]:
-        pixels = torch.from_numpy(np.stack([self._resize(image) for image in images])).to(self._device)
+    def _features(self, images: Sequence[Image]) -> list[dict[str, Tensor]]:
+        pixels = upload(np.stack([self._resize(image) for image in images]), self._device)
         pooled = self._network((pixels.permute(0, 3, 1, 2) - self._MID_GREY) / self._MID_GREY)
-        outputs = dict(zip(self._KEYS, (pooled.cpu(), self._classifier(pooled).cpu()), strict=True))
-        return [{key: outputs[key][place].numpy() for key in self._keys} for place in range(len(images))]
+        outputs = dict(zip(self._KEYS, (pooled, self._classifier(pooled)), strict=True))
+        return [{key: outputs[key][place] for key in self._keys} for place in range(len(images))]
 
 
 class TorchvisionFeatures(InceptionFeatures):

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.metrics.family import Features, Measurement, Original, Output
+from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.precision import full_precision
 
 Item = TypeVar("Item")
@@ -28,17 +30,21 @@ class NetworkFamily:
         self._device = torch.device(device)
         self._batch_pixels = _BATCH_SIZES[self._device.type] * _IMAGE_PIXELS
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
         raise NotImplementedError
 
-    def _measure(self, batch: Sequence[Output]) -> list[Measurement]:
+    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
         raise NotImplementedError
 
-    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
+    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
         return self._in_batches(self._prepare, originals, [original.image for original in originals])
 
-    def measure_all(self, outputs: Sequence[Output]) -> list[Measurement]:
+    def measure_all(self, outputs: Sequence[Output]) -> list[Pending[Measurement]]:
         return self._in_batches(self._measure, outputs, [output.restored for output in outputs])
+
+    def _pending(self, read: Callable[..., Result], *arguments: Any) -> Pending[Result]:
+        """On a CPU it is read at once, by the threads of its own image."""
+        return read(*arguments) if self._device.type == "cpu" else partial(read, *arguments)
 
     def _in_batches(
         self, run: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], images: Sequence[Image]
@@ -80,12 +86,23 @@ def read_changed(read: Callable[[Sequence[Image]], list[Result]], batch: Sequenc
 class FeatureFamily(NetworkFamily):
     """Describes originals and restorations alike, for a distance between the two sets."""
 
-    def _features(self, images: Sequence[Image]) -> list[Features]:
+    def _features(self, images: Sequence[Image]) -> list[dict[str, Tensor]]:
         raise NotImplementedError
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
         images = [original.image for original in batch]
-        return [((image, own), own) for image, own in zip(images, self._features(images), strict=True)]
+        return [
+            ((image, own), self._pending(_arrays, own))
+            for image, own in zip(images, self._features(images), strict=True)
+        ]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Measurement]:
-        return [Measurement(features=own) for own in read_changed(self._features, batch)]
+    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
+        return [self._pending(_measurement, own) for own in read_changed(self._features, batch)]
+
+
+def _arrays(features: dict[str, Tensor]) -> Features:
+    return {key: tensor.cpu().numpy() for key, tensor in features.items()}
+
+
+def _measurement(features: dict[str, Tensor]) -> Measurement:
+    return Measurement(features=_arrays(features))

@@ -23,7 +23,7 @@ from inkmend.core.parts import ALEXNET
 from inkmend.core.pretrained import fetch
 from inkmend.core.torch_files import load_tensors
 from inkmend.metrics import tiles
-from inkmend.metrics.family import Features, Measurement, Original, Output
+from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.network import NetworkFamily
 from inkmend.metrics.trunks import VGG_STRIDES, BatchedTrunk, SparseTrunk, Trunk
 
@@ -67,12 +67,12 @@ class _Lpips(NetworkFamily):
     def _load(self, heads: dict[int, Tensor]) -> Trunk:
         raise NotImplementedError
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Original, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Original, Pending[Features]]]:
         images = [original.image for original in batch]
         layers = self._trunk.read(images) if tiles.fits(images[0]) else [None] * len(images)
         return [(_Original(image, own), {}) for image, own in zip(images, layers, strict=True)]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Measurement]:
+    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
         originals, restored, holes = zip(*batch, strict=True)
         if originals[0].layers is None:
             maps = [
@@ -80,10 +80,10 @@ class _Lpips(NetworkFamily):
             ]
         else:
             maps = self._trunk.maps([original.layers for original in originals], restored)
-        return [self._measurement(own, hole) for own, hole in zip(maps, holes, strict=True)]
+        return [self._pending(self._measurement, own, hole) for own, hole in zip(maps, holes, strict=True)]
 
     def _measurement(self, maps: Sequence[Tensor], hole: Hole | None) -> Measurement:
-        values = {}
+        maps, values = [layer.cpu() for layer in maps], {}
         if self._metric in self._names:
             values[self._metric] = sum(float(layer.mean(dtype=torch.float64)) for layer in maps)
         if (name := f"{self._metric}-hole") in self._names:
@@ -121,7 +121,10 @@ class VggLpips(_Lpips):
         if not np.array_equal(image, restored):
             return super()._tile_maps(image, restored)
         height, width = image.shape[:2]
-        return [torch.zeros(height // stride, width // stride) for stride in self._strides.values()]
+        return [
+            torch.zeros(height // stride, width // stride, device=self._device)
+            for stride in self._strides.values()
+        ]
 
 
 class AlexLpips(_Lpips):

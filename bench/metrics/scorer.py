@@ -23,7 +23,9 @@ from inkmend.metrics.family import (
     Measurement,
     Original,
     Output,
+    Pending,
     PlainFamily,
+    finished,
 )
 
 __all__ = ["Measurement", "Reference", "Scorer"]
@@ -37,8 +39,12 @@ class Reference:
     """An original, prepared by one scorer. With LPIPS it is 80 MB at 256x256: keep only `features`."""
 
     shape: tuple[int, ...]
-    features: Features
-    prepared: list[Any] = field(repr=False)  # one entry a family
+    prepared: list[tuple[Any, Pending[Features]]] = field(repr=False)  # one entry a family
+
+    @cached_property
+    def features(self) -> Features:
+        """Ask once its restorations have been measured, or a GPU is waited for twice."""
+        return {kind: row for _, own in self.prepared for kind, row in finished(own).items()}
 
 
 class Scorer:
@@ -132,12 +138,11 @@ class Scorer:
     ) -> list[Reference]:
         """`prepare` for each. A GPU takes them in batches, and a CPU in `parallel`."""
         checked = [self._original(*original) for original in originals]
-        references = [Reference(original.image.shape, {}, []) for original in checked]
+        references = [Reference(original.image.shape, []) for original in checked]
         steps = [(family.prepare_all, checked) for family in (self._families if checked else ())]
         for prepared in self._run(steps, [original.image for original in checked], parallel):
-            for reference, (state, features) in zip(references, prepared, strict=True):
-                reference.prepared.append(state)
-                reference.features.update(features)
+            for reference, own in zip(references, prepared, strict=True):
+                reference.prepared.append(own)
         return references
 
     def measure_all(
@@ -147,11 +152,11 @@ class Scorer:
         checked = [_output(*output) for output in outputs]
         wholes = [Measurement() for _ in checked]
         steps = [
-            (family.measure_all, [output._replace(prepared=output.prepared[place]) for output in checked])
+            (family.measure_all, [output._replace(prepared=output.prepared[place][0]) for output in checked])
             for place, family in enumerate(self._families if checked else ())
         ]
         for parts in self._run(steps, [output.restored for output in checked], parallel):
-            for whole, part in zip(wholes, parts, strict=True):
+            for whole, part in zip(wholes, map(finished, parts), strict=True):
                 whole.values.update(part.values)
                 whole.features.update(part.features)
         names = [*self.names, *(each.info.name for each in self.custom)]
@@ -162,10 +167,10 @@ class Scorer:
 
     def _run(
         self,
-        steps: Sequence[tuple[Callable[[list[Item]], list[Result]], list[Item]]],
+        steps: Sequence[tuple[Callable[[list[Item]], Sequence[Result]], list[Item]]],
         images: list[Image],
         parallel: bool,
-    ) -> list[list[Result]]:
+    ) -> list[Sequence[Result]]:
         """Each family's results for its items, of which there is one an image."""
         if not (parallel and steps and self._has_networks):
             return [step(items) for step, items in steps]
@@ -186,7 +191,7 @@ class Scorer:
 
         calls = [partial(step, [item]) for step, items in steps[:count] for item in items]
         results = iter(in_parallel(calls, [image[..., 0].size for image in images] * count))
-        ours = [[next(results)[0] for _ in images] for _ in range(count)]
+        ours: list[Sequence[Result]] = [[next(results)[0] for _ in images] for _ in range(count)]
         return ours + [step(items) for step, items in steps[count:]]
 
     def _original(self, image: Image, labels: Labels | None) -> Original:

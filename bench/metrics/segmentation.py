@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from inkmend.core.arrays import Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.datasets.classes import UNLABELLED, Class
-from inkmend.metrics.family import Features, Measurement, Original, Output
+from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.network import NetworkFamily, read_changed
 
 _CLASSES = len(Class)
@@ -16,8 +18,8 @@ _CLASSES = len(Class)
 
 class _Prepared(NamedTuple):
     image: Image
-    reading: Labels | None  # the segmenter's, which is needed only where there are no labels
-    truth: Labels
+    reading: Tensor | None  # the segmenter's, which is needed only where there are no labels
+    truth: Tensor
 
 
 class SegmentationAgreement(NetworkFamily):
@@ -27,18 +29,18 @@ class SegmentationAgreement(NetworkFamily):
         super().__init__(names, device)
         self._segment = load_segmenter(self._device).segment_all
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Prepared, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Prepared, Pending[Features]]]:
         unlabelled = [image for image, labels in batch if labels is None]
         readings = iter(self._segment(unlabelled) if unlabelled else ())
         prepared = []
         for image, labels in batch:
-            truth = next(readings) if labels is None else _checked(labels)
+            truth = next(readings) if labels is None else torch.from_numpy(_checked(labels).copy())
             prepared.append(_Prepared(image, truth if labels is None else None, truth))
         return [(own, {}) for own in prepared]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Measurement]:
+    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
         return [
-            Measurement(features={"confusion": _confusion(output.prepared.truth, reading)})
+            self._pending(_measurement, output.prepared.truth, reading)
             for output, reading in zip(batch, read_changed(self._segment, batch), strict=True)
         ]
 
@@ -49,6 +51,10 @@ def _checked(labels: Labels) -> Labels:
             f"a label map holds the id {strays[0]}; use 0..{_CLASSES - 1}, and {UNLABELLED} for unknown."
         )
     return labels
+
+
+def _measurement(truth: Tensor, reading: Tensor) -> Measurement:
+    return Measurement(features={"confusion": _confusion(truth.cpu().numpy(), reading.cpu().numpy())})
 
 
 def _confusion(truth: Labels, reading: Labels) -> np.ndarray:

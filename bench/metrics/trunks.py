@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from inkmend.core.arrays import Image
 from inkmend.core.backbones import standardise
-from inkmend.core.tensors import image_batch
+from inkmend.core.tensors import image_batch, upload
 from inkmend.metrics.winograd import (
     HANN_TAPS,
     L2_FLOOR,
@@ -53,7 +53,7 @@ class BatchedTrunk:
         for place, (batch, head) in enumerate(zip(self._layers(restored), self._heads.values(), strict=True)):
             for vectors, original in zip(batch, originals, strict=True):
                 vectors.sub_(original[place])
-            maps.append((batch.square_() @ head).cpu())
+            maps.append(batch.square_() @ head)
         return [list(own) for own in zip(*maps, strict=True)]
 
     def _layers(self, images: Sequence[Image]) -> Iterator[Tensor]:
@@ -93,7 +93,9 @@ class L2Pool(nn.Module):
     """What DISTS has in place of VGG's max pooling."""
 
     def forward(self, batch: Tensor) -> Tensor:
-        window = torch.outer(HANN_TAPS, HANN_TAPS).to(batch).expand(batch.shape[1], 1, 3, 3)
+        window = upload(torch.outer(HANN_TAPS, HANN_TAPS).numpy(), batch.device).expand(
+            batch.shape[1], 1, 3, 3
+        )
         squares = functional.conv2d(batch.square(), window, stride=2, padding=1, groups=batch.shape[1])
         return (squares + L2_FLOOR).sqrt()
 

@@ -13,6 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
+from inkmend.core.tensors import upload
+
 _TILE = 4
 _TILES_AT_ONCE = 160  # enough for a matrix product to run at full speed, few enough to stay in the cache
 
@@ -41,7 +43,7 @@ class Activation:
     changed: np.ndarray  # height x width: where it may differ from the original's; all, in the original
 
     def at(self, rows: np.ndarray, out: Tensor | None = None) -> Tensor:
-        return torch.index_select(self.rows, 0, torch.from_numpy(rows.ravel()).to(self.rows.device), out=out)
+        return torch.index_select(self.rows, 0, upload(rows.ravel(), self.rows.device), out=out)
 
 
 def as_activation(vectors: Tensor, changed: np.ndarray) -> Activation:

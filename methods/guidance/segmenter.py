@@ -53,11 +53,11 @@ class Segmenter:
         dinov2(device)  # so that missing weights are reported before any work
 
     def segment(self, image: Image) -> Labels:
-        return self.segment_all([image])[0]
+        return self.segment_all([image])[0].cpu().numpy()
 
     @torch.no_grad()
-    def segment_all(self, paintings: Sequence[Image]) -> list[Labels]:
-        """One batch, so all have one shape."""
+    def segment_all(self, paintings: Sequence[Image]) -> list[Tensor]:
+        """One batch, so all have one shape. The labels stay on the device."""
         shape = paintings[0].shape[:2]
         patches = [round(side * SIDE / min(shape) / DINOV2_PATCH) for side in shape]
         size = [count * DINOV2_PATCH for count in patches]
@@ -66,7 +66,7 @@ class Segmenter:
         windows = images.unflatten(along, (-1, DINOV2_PATCH)).tensor_split(-(-max(size) // _WINDOW), along)
         features = torch.cat([patch_features(window.flatten(along, along + 1)) for window in windows], along)
         scores = F.interpolate(self.head(features, images), shape, mode="bilinear")
-        return list(scores.argmax(1).byte().cpu().numpy())
+        return list(scores.argmax(1).byte())
 
 
 @cache

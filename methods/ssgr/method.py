@@ -9,7 +9,7 @@ from torch import Tensor
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.core.tensors import plane_batch, to_images
+from inkmend.core.tensors import plane_batch, to_images, upload
 from inkmend.methods.batching import cropped, damaged_batch, padded
 from inkmend.methods.card import Card
 from inkmend.methods.checkpoint import load_checkpoint
@@ -44,8 +44,8 @@ class Ssgr:
             guidance = [self.guide.read(image) for image in to_images(smooth_fill(images, hole))]
 
         multiple = self.network.plan.multiple
-        labels = torch.from_numpy(np.stack([maps.semantic for maps in guidance])).to(self.device)
-        styles = torch.from_numpy(np.stack([maps.style for maps in guidance])).to(self.device)
+        labels = upload(np.stack([maps.semantic for maps in guidance]), self.device)
+        styles = upload(np.stack([maps.style for maps in guidance]), self.device)
         conditions = Conditions.of(
             padded(labels[:, None].float(), multiple)[:, 0].long(),
             padded(plane_batch([maps.sketch for maps in guidance], self.device), multiple),

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from inkmend.core.tensors import upload
 from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps
@@ -57,10 +59,10 @@ def sample(
 
     def draw() -> Tensor:
         noise = torch.stack([torch.randn(images.shape[1:], generator=source) for source in generators])
-        return temperature * noise.to(images.device)
+        return temperature * upload(noise.numpy(), images.device)
 
     known, noisy = canvas.encode(images), draw()
-    steps = torch.tensor(sampling_steps(count), device=images.device)
+    steps = upload(np.array(sampling_steps(count)), images.device)
     for t, previous in pairwise(steps[:, None].expand(-1, len(images))):
         signal, _ = diffusion.amplitudes(t)
         outputs = [network(canvas.inputs(noisy, signal, given), t, steering) for _, given, steering in passes]

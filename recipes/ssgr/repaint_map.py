@@ -81,7 +81,7 @@ def main() -> None:
             results = [composite(image, HOLE, output) for output in outputs]
             before, *after = (
                 np.bincount(labels[HOLE]).argmax()
-                for labels in [own.semantic, *guide.segmenter.segment_all(results)]
+                for labels in [own.semantic, *map(guide.segmenter.segment, results)]
             )
             rows += [
                 (method, c.name.lower(), read == c)

@@ -1,12 +1,16 @@
 import itertools
 import threading
+from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from inkmend.core.errors import BadInput
-from inkmend.metrics import network, parallel, perceptual, pixels, trunks
+from inkmend.metrics import dists, network, parallel, perceptual, pixels, trunks
+from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.family import Original, Output
 from inkmend.metrics.scorer import Scorer
 
@@ -25,7 +29,7 @@ class Cramped(network.FeatureFamily):
         self.tries.append(len(images))
         if len(images) > self.room:
             raise torch.OutOfMemoryError
-        return [{"first": batch[0, 0, 0]} for batch in np.stack(images)]
+        return [{"first": batch[0, 0, 0]} for batch in torch.tensor(np.stack(images))]
 
 
 @pytest.fixture
@@ -145,6 +149,48 @@ def test_beside_a_gpu_the_metrics_without_a_network_run_meanwhile(scorer_or_skip
     assert [each.values for each in scores(scorer, make_pair, 16)] == [
         pytest.approx(each.values, abs=1e-6) for each in expected
     ]
+
+
+class Transfers(TorchDispatchMode):
+    """Notes the copies that would make the processor wait for a GPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.blocking = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        result = operation(*arguments, **(keywords := keywords or {}))
+        if operation is torch.ops.aten._to_copy.default and result.device != arguments[0].device:
+            self.blocking += [] if keywords.get("non_blocking") else [result.shape]
+        return result
+
+
+@pytest.mark.parametrize("name", ["lpips-hole", "dists", "fd-dino", "is-tv", "miou"])
+def test_a_network_queues_its_work_without_waiting_for_the_device(
+    name, scorer_or_skip, make_pair, monkeypatch
+):
+    """PyTorch's meta device holds no values, so reading one back from it is an error."""
+    scorer_or_skip([name])
+    monkeypatch.setitem(network._BATCH_SIZES, "meta", 32)
+    monkeypatch.setitem(dists._VALUES_AT_ONCE, "meta", 1 << 23)
+    monkeypatch.setattr(network, "full_precision", lambda device: torch.no_grad())
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    family = resolve_name(METRICS[name].family)([name], "meta")
+    image, restored, hole = make_pair(32, 32)
+    with Transfers() as transfers:
+        [(prepared, _)] = family.prepare_all([Original(image, None)])
+        [pending] = family.measure_all([Output(prepared, restored, hole)])
+    assert transfers.blocking == []
+    with pytest.raises(NotImplementedError, match="meta tensor"):
+        pending()
+
+
+def test_results_that_are_read_last_are_the_same(scorer_or_skip, make_pair, monkeypatch):
+    expected = scores(scorer := scorer_or_skip([*NAMES, "dists"]), make_pair, 16)
+    features = scorer.prepare(image := make_pair(16, 16)[0], None).features
+    monkeypatch.setattr(network.NetworkFamily, "_pending", lambda _, *call: partial(*call))
+    assert_same(scores(scorer, make_pair, 16), expected)
+    np.testing.assert_equal(scorer.prepare(image, None).features, features)
 
 
 def test_the_device_is_asked_for_once_and_at_the_first_image(scorer_or_skip, make_pair):

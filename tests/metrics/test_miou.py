@@ -24,7 +24,12 @@ def install(monkeypatch, load):
 
 @pytest.fixture
 def scorer(monkeypatch, scorer_or_skip):
-    install(monkeypatch, lambda device: SimpleNamespace(segment_all=lambda images: map(read_red, images)))
+    install(
+        monkeypatch,
+        lambda device: SimpleNamespace(
+            segment_all=lambda images: [torch.tensor(read_red(x)) for x in images]
+        ),
+    )
     return scorer_or_skip(["miou"])
 
 
