@@ -1,5 +1,6 @@
 """Where a few paintings at a time are restored and scored: in this process, or in a worker's."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
@@ -15,7 +16,7 @@ from inkmend.core.threads import readers
 from inkmend.engine.cases import CaseSource
 from inkmend.engine.manifest import Case, CaseName, ImageHashes, load_cases
 from inkmend.engine.methods import EvaluatedMethod, MethodKey, Output, harness_work
-from inkmend.metrics.scorer import Measurement, Scorer
+from inkmend.metrics.scorer import Comparison, Measurement, Scorer
 from inkmend.reports.record import MethodRecord
 
 
@@ -190,20 +191,17 @@ class LocalExecutor:
 
     def _measure(self, outputs: list[tuple[MethodKey, Case, Output]], done: JobResult) -> None:
         """A painting's own features are computed once, for all methods and cells."""
-        paintings = {case.image: case.painting for _, case, _ in outputs}
-        names = list(paintings)
-        largest = max(painting.image[..., 0].size for painting in paintings.values())
-        step = self._scorer.originals_at_once(largest)
-        for some in (names[start : start + step] for start in range(0, len(names), step)):
-            prepared = self._scorer.prepare_all([(paintings[n].image, paintings[n].labels) for n in some])
-            references = dict(zip(some, prepared, strict=True))
-            own = [each for each in outputs if each[1].image in references]
-            measurements = self._scorer.measure_all(
-                [(references[c.image], out.image, c.hole) for _, c, out in own]
-            )
-            done.originals |= {name: Measurement({}, of.features) for name, of in references.items()}
+        by_painting = defaultdict(list)
+        for each in outputs:
+            by_painting[each[1].image].append(each)
+        comparisons = []
+        for own in by_painting.values():
+            painting, restored = own[0][1].painting, [(output.image, case.hole) for _, case, output in own]
+            comparisons.append(Comparison(painting.image, painting.labels, restored))
+        scored = self._scorer.compare(comparisons)
+        for (name, own), (features, measurements) in zip(by_painting.items(), scored, strict=True):
+            done.originals[name] = Measurement({}, features)
             for (method, case, output), measurement in zip(own, measurements, strict=True):
                 done.measurements.append(
                     (method, case.name, Measurement(measurement.values | output.costs, measurement.features))
                 )
-            del prepared, references

@@ -17,6 +17,7 @@ from inkmend.core.backbones import frozen
 from inkmend.core.parts import INCEPTION, INCEPTION_TV
 from inkmend.core.pretrained import fetch
 from inkmend.core.tensors import upload
+from inkmend.core.threads import in_threads
 from inkmend.core.torch_files import load_tensors
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.network import FeatureFamily
@@ -83,7 +84,7 @@ class InceptionFeatures(FeatureFamily):
         return inception(self._device)
 
     def _features(self, images: Sequence[Image]) -> list[dict[str, Tensor]]:
-        pixels = upload(np.stack([self._resize(image) for image in images]), self._device)
+        pixels = upload(np.stack(list(in_threads(self._resize, images))), self._device)
         pooled = self._network((pixels.permute(0, 3, 1, 2) - self._MID_GREY) / self._MID_GREY)
         outputs = dict(zip(self._KEYS, (pooled, self._classifier(pooled)), strict=True))
         return [{key: outputs[key][place] for key in self._keys} for place in range(len(images))]

@@ -1,10 +1,10 @@
 """Scoring restorations against their original, with the work on the original done once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,10 +28,18 @@ from inkmend.metrics.family import (
     finished,
 )
 
-__all__ = ["Measurement", "Reference", "Scorer"]
+__all__ = ["Comparison", "Measurement", "Reference", "Scorer"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Comparison(NamedTuple):
+    """An original, and its restorations with their holes."""
+
+    image: Image
+    labels: Labels | None
+    outputs: Sequence[tuple[Image, Hole | None]]
 
 
 @dataclass(frozen=True)
@@ -114,6 +122,18 @@ class Scorer:
             wanted.setdefault(str(METRICS[name].family), []).append(name)
         ours = [resolve_name(family)(own, self.device) for family, own in sorted(wanted.items())]
         return [*ours, *self.custom]
+
+    def compare(self, comparisons: Sequence[Comparison]) -> Iterator[tuple[Features, list[Measurement]]]:
+        """Each original's features, and the measurements of its restorations."""
+        step = self.originals_at_once(max((each.image[..., 0].size for each in comparisons), default=1))
+        for start in range(0, len(comparisons), step):
+            yield from self._compare_together(comparisons[start : start + step])
+
+    def _compare_together(self, some: Sequence[Comparison]) -> list[tuple[Features, list[Measurement]]]:
+        """The originals' activations are large, and are freed before the next ones are made."""
+        pairs = list(zip(self.prepare_all([(each.image, each.labels) for each in some]), some, strict=True))
+        measured = iter(self.measure_all([(of, *output) for of, each in pairs for output in each.outputs]))
+        return [(of.features, [next(measured) for _ in each.outputs]) for of, each in pairs]
 
     def originals_at_once(self, pixels: int) -> int:
         """How many of that size to prepare together. More would only take memory."""

@@ -10,12 +10,12 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.tensors import to_images
 from inkmend.methods.contract import composite
 from inkmend.metrics.catalog import METRICS, resolve
-from inkmend.metrics.scorer import Measurement, Reference, Scorer
+from inkmend.metrics.family import Features
+from inkmend.metrics.scorer import Comparison, Measurement, Scorer
 from inkmend.metrics.sets import set_value
 
 _ROUNDING = 0.01  # beyond 0..1, as resizing an original can leave
@@ -60,26 +60,18 @@ class BenchmarkMetric(Metric):
             raise BadInput("the hole has values other than 0 and 1; give 1 or true where the paint is lost")
         scorer = _scorer(self._names, str(original.device) if original.is_cuda else "cpu")
         holes, maps = _planes("hole", hole, original, bool), _planes("labels", labels, original, np.uint8)
-        cases = list(zip(_images(restored), _images(original), holes, maps, strict=True))
-        step = scorer.originals_at_once(original.shape[2] * original.shape[3])
-        for start in range(0, len(cases), step):
-            self._score(scorer, cases[start : start + step])
-
-    def _score(
-        self, scorer: Scorer, cases: Sequence[tuple[Image, Image, Hole | None, Labels | None]]
-    ) -> None:
-        """The originals' activations are large, and are freed before the next ones are made."""
-        references = scorer.prepare_all([(image, truth) for _, image, _, truth in cases])
-        outputs = [
-            (reference, output if lost is None else composite(image, lost, output), lost)
-            for reference, (output, image, lost, _) in zip(references, cases, strict=True)
+        comparisons = [
+            Comparison(image, truth, [(output if lost is None else composite(image, lost, output), lost)])
+            for output, image, lost, truth in zip(
+                _images(restored), _images(original), holes, maps, strict=True
+            )
         ]
-        for reference, scored in zip(references, scorer.measure_all(outputs), strict=True):
-            self._add(reference, scored)
+        for features, [scored] in scorer.compare(comparisons):
+            self._add(features, scored)
 
-    def _add(self, reference: Reference, scored: Measurement) -> None:
+    def _add(self, original: Features, scored: Measurement) -> None:
         rows = {name: np.array(value) for name, value in scored.values.items()}
-        for side, features in (("original", reference.features), ("restored", scored.features)):
+        for side, features in (("original", original), ("restored", scored.features)):
             rows |= {f"{side} {kind}": row for kind, row in features.items()}
         for state in rows.keys() & self.metric_state.keys():
             getattr(self, state).append(torch.tensor(rows[state], device=self.device)[None])
