@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from inkmend.reports.results import Results
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 
 
 @thread_defaults()

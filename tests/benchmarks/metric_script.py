@@ -31,8 +31,8 @@ def classical(image, restored):
     }
 
 
-def load_lpips(weights):
-    """On the same VGG file as ours, without gradients, and in the layout that is fastest on a CPU."""
+def lpips_network(weights):
+    """On the same VGG file as ours, and in the layout that is fastest on a CPU."""
     import lpips
     import torch
     from safetensors.torch import load_file
@@ -42,7 +42,13 @@ def load_lpips(weights):
     metric.net.load_state_dict(
         {key: state[f"features.{key.split('.', 1)[1]}"] for key in metric.net.state_dict()}
     )
-    metric.to(memory_format=torch.channels_last)
+    return metric.to(memory_format=torch.channels_last)
+
+
+def load_lpips(weights):
+    import torch
+
+    metric = lpips_network(weights)
 
     @torch.no_grad()
     def distance(*pair):

@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import linalg
 
 from inkmend.core.parts import VGG16
@@ -90,26 +91,47 @@ def test_the_frechet_distance(race, monkeypatch):
     assert ratio >= 100
 
 
-@pytest.mark.parametrize(("images", "target"), [(with_every_pixel_changed, 2.5), (with_a_box, 4)])
-def test_scoring_four_folders(race, tmp_path, pytestconfig, images, target):
+def race_on_folders(race, folder, images, count, script, options):
     """Whole process against whole process. Only ours also writes intervals, figures and a report."""
-    count = pytestconfig.getoption("score_images")
     for number in range(count):
-        for folder, image in zip(["reference", *FILLS], images(number), strict=True):
-            write_image(tmp_path / folder / f"{number:03}.png", image)
-    script = [sys.executable, "-W", "ignore", SCRIPT, fetch(VGG16), "reference", *FILLS]
-    options = f"--reference reference --metrics {','.join(CLASSICAL)},lpips --device cpu --offline --out run"
-    command = [sys.executable, "-m", "inkmend", "score", *FILLS, *options.split()]
+        for name, image in zip(["reference", *FILLS], images(number), strict=True):
+            write_image(folder / name / f"{number:03}.png", image)
+    theirs = [sys.executable, "-W", "ignore", *script, fetch(VGG16), "reference", *FILLS]
+    ours = ["score", *FILLS, *f"--reference reference {options} --offline --out run".split()]
     table, _, ratio = race(
         f"bench score of 4 folders of {count} images, {images.__name__.replace('_', ' ')}",
-        lambda: subprocess.check_output(script, cwd=tmp_path),
-        lambda: subprocess.check_output(command, cwd=tmp_path),
+        lambda: subprocess.check_output(theirs, cwd=folder),
+        lambda: subprocess.check_output([sys.executable, "-m", "inkmend", *ours], cwd=folder),
         rounds=1,
     )
     expected, values = (
-        pd.read_csv(source, dtype={"image": str}).set_index(["method", "image", "metric"]).value.to_dict()
-        for source in (io.BytesIO(table), tmp_path / "run" / "scores.csv")
+        pd.read_csv(source, dtype={"image": str}).set_index(["metric", "method", "image"]).value
+        for source in (io.BytesIO(table), folder / "run" / "scores.csv")
     )
+    return expected, values, ratio
+
+
+@pytest.mark.parametrize(("images", "target"), [(with_every_pixel_changed, 2.5), (with_a_box, 4)])
+def test_scoring_four_folders(race, tmp_path, pytestconfig, images, target):
+    count, options = (
+        pytestconfig.getoption("score_images"),
+        f"--metrics {','.join(CLASSICAL)},lpips --device cpu",
+    )
+    expected, values, ratio = race_on_folders(race, tmp_path, images, count, [SCRIPT], options)
     assert len(expected) == count * len(FILLS) * 5
-    assert values == pytest.approx(expected, abs=1e-4)
+    assert values.to_dict() == pytest.approx(expected.to_dict(), abs=1e-4)
     assert ratio >= target
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_scoring_four_folders_on_a_gpu(race, tmp_path, pytestconfig):
+    count, device = 20 * pytestconfig.getoption("score_images"), "cuda"
+    script, options = (
+        [SCRIPT.with_name("batched_script.py"), device],
+        f"--metrics psnr,ssim,lpips --device {device}",
+    )
+    expected, values, ratio = race_on_folders(race, tmp_path, with_a_box, count, script, options)
+    # torchmetrics' SSIM counts the border, and the script's convolutions may use TF32.
+    for metric in ("psnr", "lpips"):
+        assert values[metric].to_dict() == pytest.approx(expected[metric].to_dict(), abs=1e-3)
+    assert ratio >= 2

@@ -59,6 +59,14 @@ def test_picks_cover_the_bin_and_survive_the_loss_of_another_mask(tmp_path):
     assert all(a == b for a, b in zip(picks(whole), picks(fewer), strict=True) if a != 2500)
 
 
+def test_a_checked_pool_gives_the_same_picks_without_being_sorted_again(tmp_path, monkeypatch):
+    (source,) = open_masks(write_pool(tmp_path / "pool", [1999, 2000, 2500, 3000]))
+    expected = picks(source)
+    source.check(BIN, 100)
+    monkeypatch.delattr(type(source), "_within")
+    assert picks(source) == expected
+
+
 def test_bins_are_measured_at_the_scored_size(tmp_path):
     (source,) = open_masks(write_pool(tmp_path / "pool", [2999]))
     source.check(BIN, None)
