@@ -16,15 +16,15 @@ import numpy as np
 COUNTS = (200, 2_000, 20_000)
 RUN = "run --methods grey.py:fill --metrics psnr --masks box --size 16 --dataset paintings --out"
 
-# The process's own high-water mark: the figure from getrusage would start at pytest's size.
+# The time includes the helper processes. Memory is the main one's: getrusage would start at pytest's size.
 MEASURED = """
-import pathlib, re, sys, time
+import os, pathlib, re, sys, time
 from inkmend.cli.app import main
 
 started = time.perf_counter()
 assert main(sys.argv[1:]) == 0
 peak_kb = re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]
-print(time.perf_counter() - started, time.process_time(), int(peak_kb) * 1024 / 1e6)
+print(time.perf_counter() - started, sum(os.times()[:4]), int(peak_kb) * 1024 / 1e6)
 """
 
 
