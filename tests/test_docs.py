@@ -10,6 +10,7 @@ from inkmend.cli.app import build_parser, main
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.reports.results import Results
+from inkmend.reproduce.catalog import TABLES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -89,3 +90,12 @@ def test_the_way_from_a_network_to_a_papers_table_and_figure(tmp_path, monkeypat
     assert re.findall(r"^(\w+) +&", table, re.M)[-3:] == ["Telea", "MISF", "Ours"]
     assert "\\multicolumn" in table
     assert Path("paper/fig3.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_count_of_verdicts_is_that_of_their_table():
+    readme, page = ((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/tables.md"))
+    verdicts = re.findall(r"\| (Supported|Contradicted|Smaller|Undecided)", page)
+    total, undecided = sum(len(table.claims) for table in TABLES.values()), verdicts.count("Undecided")
+    assert len(verdicts) == total
+    assert f"{total - undecided} of the {total}\nclaims have a verdict**, and {undecided} are" in page
+    assert f"{total} claims, [{total - undecided} have a verdict]" in readme
