@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from inkmend.core.arrays import Image
 from inkmend.core.backbones import standardise
-from inkmend.core.tensors import image_batch, upload
+from inkmend.core.tensors import channel_values, image_batch
 from inkmend.metrics.winograd import (
     HANN_TAPS,
     L2_FLOOR,
@@ -25,6 +25,7 @@ from inkmend.metrics.winograd import (
 
 VGG_STRIDES = {3: 1, 8: 2, 15: 4, 22: 8, 29: 16}  # of the layers that are compared, by their index
 _VALUES_AT_ONCE = 1 << 16  # so that the several passes over them find them in the cache
+_HANN_WINDOW = tuple(torch.outer(HANN_TAPS, HANN_TAPS).flatten().tolist())
 _TILING = threading.Lock()  # or each image that is scored in parallel would transform the weights itself
 
 
@@ -93,9 +94,8 @@ class L2Pool(nn.Module):
     """What DISTS has in place of VGG's max pooling."""
 
     def forward(self, batch: Tensor) -> Tensor:
-        window = upload(torch.outer(HANN_TAPS, HANN_TAPS).numpy(), batch.device).expand(
-            batch.shape[1], 1, 3, 3
-        )
+        window = channel_values(_HANN_WINDOW, batch.device, batch.dtype).view(3, 3)
+        window = window.expand(batch.shape[1], 1, 3, 3)
         squares = functional.conv2d(batch.square(), window, stride=2, padding=1, groups=batch.shape[1])
         return (squares + L2_FLOOR).sqrt()
 
