@@ -13,9 +13,9 @@ from inkmend.baselines.blocks import doubled, halving, reflected
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, paper, presets
-from inkmend.methods.batching import Sides
-from inkmend.methods.layers import initialise
-from inkmend.methods.state_dicts import State, depth
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.training.phases import InpaintingPlan
 
 _DILATIONS = (1, 2, 4, 8)

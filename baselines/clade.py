@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from inkmend.baselines.spade import Decoder, Doublings, Layout
 from inkmend.baselines.synthesiser import Noise, load_synthesiser
 from inkmend.core.arrays import Floats, Labels
-from inkmend.methods.state_dicts import State
+from inkmend.methods.networks.state_dicts import State
 
 
 class Architecture(Layout):

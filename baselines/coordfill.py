@@ -17,10 +17,10 @@ from torch.nn import functional as F
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, VGG, paper, presets
-from inkmend.methods.batching import Sides
-from inkmend.methods.frame import Frame
-from inkmend.methods.layers import initialise
-from inkmend.methods.state_dicts import State, depth
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.frame import Frame
+from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.training.phases import InpaintingPlan
 
 _SHRINK = 8  # of the encoder

@@ -19,16 +19,16 @@ from torch.nn import functional as F
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, WeightsUnavailable, unknown_name
-from inkmend.core.global_state import seed_generators
-from inkmend.core.pretrained import is_offline
+from inkmend.core.networks.pretrained import is_offline
+from inkmend.core.networks.tensors import to_images
 from inkmend.core.records import Record
-from inkmend.core.tensors import to_images
+from inkmend.core.system.global_state import seed_generators
 from inkmend.core.user_files import describe_error
-from inkmend.methods.batching import Sides, damaged_batch
-from inkmend.methods.frame import smooth_fill
 from inkmend.methods.interface import Problem, Track
+from inkmend.methods.networks.batching import Sides, damaged_batch
+from inkmend.methods.networks.frame import smooth_fill
+from inkmend.methods.networks.state_dicts import UserCheckpoint
 from inkmend.methods.specs import option_value
-from inkmend.methods.state_dicts import UserCheckpoint
 
 _LIBRARIES = {"diffusers": diffusers, "transformers": transformers}
 _SIDES = Sides(64)

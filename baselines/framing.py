@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.core.records import Record
-from inkmend.methods.frame import CONTEXT_CHANNELS, Frame
+from inkmend.methods.networks.frame import CONTEXT_CHANNELS, Frame
 
 
 class Framing(Record):

@@ -17,11 +17,11 @@ from inkmend.baselines.blocks import doubled, reflected
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, WHOLE_STYLE, paper, presets
-from inkmend.methods.batching import Sides
-from inkmend.methods.card import Card
-from inkmend.methods.inpainter import Inpainter
-from inkmend.methods.layers import initialise
-from inkmend.methods.state_dicts import State, UserCheckpoint, depth
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth
 from inkmend.methods.training.phases import InpaintingPlan
 
 _SHRINK = 4  # of the encoder

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from inkmend.methods.guidance.sketch import Extractor
+from inkmend.methods.networks.state_dicts import State, depth, fitted, read_state
 from inkmend.methods.sketching.generator import Architecture, Generator
-from inkmend.methods.state_dicts import State, depth, fitted, read_state
 
 _NAME = "informative-drawings"
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import from_card, has_card, load_checkpoint
-from inkmend.methods.inpainter import Inpainter
-from inkmend.methods.state_dicts import UserCheckpoint, fitted, read_state
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
+from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
 
 
 def load_inpainter(

@@ -11,13 +11,13 @@ from torch.nn import functional as F
 
 from inkmend.core.arrays import Labels
 from inkmend.core.errors import BadInput
-from inkmend.core.tensors import to_images
+from inkmend.core.networks.tensors import to_images
 from inkmend.datasets.classes import UNLABELLED, Class
-from inkmend.methods.batching import damaged_batch
-from inkmend.methods.frame import smooth_fill
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
 from inkmend.methods.guidance.segmenter import Segmenter, load_segmenter
 from inkmend.methods.interface import Problem
+from inkmend.methods.networks.batching import damaged_batch
+from inkmend.methods.networks.frame import smooth_fill
 
 
 def require_our_classes(path: Path, classes: int, hint: str = "") -> None:

@@ -6,9 +6,9 @@ import torch
 from spandrel.architectures.LaMa import LaMa
 from torch import Tensor, nn
 
-from inkmend.methods.batching import Sides
-from inkmend.methods.inpainter import Inpainter
-from inkmend.methods.state_dicts import State, UserCheckpoint, below, depth, fitted, read_tensors
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.state_dicts import State, UserCheckpoint, below, depth, fitted, read_tensors
 
 _FIRST_BLOCK, _MOST_BLOCKS = 5, 18
 # Where the generator lies in the authors' checkpoint, in their TorchScript export, and in conversions.

@@ -11,11 +11,17 @@ from spandrel_extra_arches.architectures.MAT.__arch.MAT import Generator
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Image
-from inkmend.core.global_state import seed_generators
-from inkmend.core.tensors import to_images
-from inkmend.methods.batching import cropped, damaged_batch
+from inkmend.core.networks.tensors import to_images
+from inkmend.core.system.global_state import seed_generators
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.state_dicts import UserCheckpoint, below, load_strictly, read_tensors, wrong_network
+from inkmend.methods.networks.batching import cropped, damaged_batch
+from inkmend.methods.networks.state_dicts import (
+    UserCheckpoint,
+    below,
+    load_strictly,
+    read_tensors,
+    wrong_network,
+)
 
 _LATENT = 512
 _SIDES = (512, 256, 128)

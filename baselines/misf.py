@@ -22,10 +22,10 @@ from inkmend.baselines.training.inpainting_presets import (
     paper,
     presets,
 )
-from inkmend.methods.batching import Sides
-from inkmend.methods.frame import Frame
-from inkmend.methods.layers import initialise
-from inkmend.methods.state_dicts import State, depth
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.frame import Frame
+from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.tcsmaf.blocks import TAPS, predictive_filter
 from inkmend.methods.training.phases import InpaintingPlan
 

@@ -15,8 +15,8 @@ from inkmend.baselines.labels import one_hot
 from inkmend.baselines.spade import Grain, ResidualBlock, SpadeNorm, Trunk, to_rgb
 from inkmend.baselines.synthesiser import Noise, load_synthesiser
 from inkmend.core.records import Record
-from inkmend.methods.layers import same_conv
-from inkmend.methods.state_dicts import State
+from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.state_dicts import State
 
 NOISE = 64  # a checkpoint in the authors' layout reveals only its sum with the classes
 

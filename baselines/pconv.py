@@ -16,11 +16,11 @@ from torch.nn import functional as F
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import VGG, paper, presets
-from inkmend.core.backbones import standardise
-from inkmend.methods.batching import Sides
-from inkmend.methods.card import Card
-from inkmend.methods.inpainter import Inpainter
-from inkmend.methods.state_dicts import State, UserCheckpoint, depth, wrong_network
+from inkmend.core.networks.backbones import standardise
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, wrong_network
 from inkmend.methods.training.phases import InpaintingPlan
 
 _FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3

@@ -15,20 +15,20 @@ from torch import Tensor
 
 from inkmend.baselines.labels import LabelReader, require_our_classes
 from inkmend.core.arrays import Image
+from inkmend.core.networks.tensors import to_images
 from inkmend.core.records import Record
-from inkmend.core.tensors import to_images
-from inkmend.methods.batching import Sides, cropped, damaged_batch
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import has_card, load_checkpoint
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Problem, Track
+from inkmend.methods.networks.batching import Sides, cropped, damaged_batch
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import has_card, load_checkpoint
+from inkmend.methods.networks.state_dicts import State, UserCheckpoint, fitted, read_state
 from inkmend.methods.ssgr import presets
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import TRAINING_STEPS
 from inkmend.methods.ssgr.from_map import restore_apart
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.sampler import sample
-from inkmend.methods.state_dicts import State, UserCheckpoint, fitted, read_state
 
 _FIRST_STEERING = "middle_block.0.in_norm.mlp_shared.0.weight"
 

@@ -18,9 +18,9 @@ from inkmend.baselines.labels import edges, one_hot
 from inkmend.baselines.synthesiser import Noise, load_synthesiser
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
-from inkmend.methods.batching import Sides
-from inkmend.methods.layers import same_conv
-from inkmend.methods.state_dicts import State
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.state_dicts import State
 
 
 class Doublings(Record):

@@ -11,15 +11,15 @@ from torch import Tensor
 from inkmend.baselines.labels import LabelReader, require_our_classes
 from inkmend.core.arrays import Image, Labels
 from inkmend.core.errors import BadInput
+from inkmend.core.networks.tensors import to_images, upload
 from inkmend.core.records import Record
-from inkmend.core.tensors import to_images, upload
 from inkmend.datasets.classes import Class
-from inkmend.methods.batching import cropped
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import from_card, has_card, load_checkpoint
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.state_dicts import UserCheckpoint, fitted, read_state
+from inkmend.methods.networks.batching import cropped
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
+from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
 
 Noise = Callable[[tuple[int, ...]], Tensor]  # standard normal values of a shape
 

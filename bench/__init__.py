@@ -2,41 +2,43 @@
 
 from typing import TYPE_CHECKING, Any
 
-from inkmend.core.thread_settings import thread_defaults
+from inkmend.core.system.thread_settings import thread_defaults
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from inkmend.reports.results import Results
+    from inkmend.reports.results import ViewableResults
 
 __version__ = "0.4.1"
 
 
 @thread_defaults()
-def run(methods: Any, **options: Any) -> "Results":
+def run(methods: Any, **options: Any) -> "ViewableResults":
     """`bench run`, with its options as keywords. `methods` may hold functions and objects as well as names.
 
     The result has `.summary` and `.scores` data frames, `.folder` and `.failures`.
     """
     from inkmend.engine.options import RunOptions
     from inkmend.engine.run import run
+    from inkmend.reports.results import ViewableResults
 
-    return run(RunOptions.checked({"methods": methods, **options}))
+    results = run(RunOptions.checked({"methods": methods, **options}))
+    return ViewableResults(**vars(results))
 
 
 @thread_defaults()
-def score(restored: Any, **options: Any) -> "Results":
+def score(restored: Any, **options: Any) -> "ViewableResults":
     """`bench score` on one folder or a list of them, with its options as keywords."""
+    from inkmend.engine.external.score import score
     from inkmend.engine.options import ScoreOptions
-    from inkmend.engine.score import score
+    from inkmend.reports.results import ViewableResults
 
-    return score(ScoreOptions.checked({"restored": restored, **options}))
+    results = score(ScoreOptions.checked({"restored": restored, **options}))
+    return ViewableResults(**vars(results))
 
 
-def load(folder: "Path | str") -> "Results":
+def load(folder: "Path | str") -> "ViewableResults":
     """A finished run, from its folder."""
-    from pathlib import Path
+    from inkmend.reports.results import ViewableResults
 
-    from inkmend.reports.results import Results
-
-    return Results.read(Path(folder))
+    return ViewableResults.read(folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inkmend.gate import views
 from inkmend.gate.verdict import check
-from inkmend.reports.results import Results
+from inkmend.runs.results import Results
 
 __all__ = ["assert_no_regression"]
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput
-from inkmend.core.files import atomic
+from inkmend.core.outputs import atomic
 from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
 from inkmend.datasets.decoding import (
     PROFILE_FIELD,

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
+from inkmend.core.wording import some
 from inkmend.datasets.maps import MAP_FOLDER, named_after
 
 READABLE = frozenset({".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".bmp"})
@@ -113,11 +114,6 @@ def entries(folder: Path) -> list[Path]:
     return [
         path for path in paths if not path.name.startswith(".") and path.name.lower() not in _JUNK_FOLDERS
     ]
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    listed = ", ".join(map(repr, names[:most]))
-    return listed if len(names) <= most else f"{listed} and {len(names) - most} more"
 
 
 def _pictures(folder: Path, include_maps: bool) -> dict[str, Path]:

@@ -11,7 +11,7 @@ from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import hash_of_files
 from inkmend.core.seeds import derive_seed
-from inkmend.core.threads import in_threads
+from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import HoleColour, read_mask
 from inkmend.datasets.listing import as_text
 from inkmend.masks.canvas import blur

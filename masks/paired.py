@@ -6,9 +6,10 @@ from pathlib import Path
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
+from inkmend.core.wording import some
 from inkmend.datasets.folder import painting_splits
 from inkmend.datasets.images import HoleColour, crop_square
-from inkmend.datasets.listing import find_masks, masks_by_painting, some
+from inkmend.datasets.listing import find_masks, masks_by_painting
 from inkmend.masks.folder import MaskFolder, resize_hole
 from inkmend.masks.ratio import RatioBin
 

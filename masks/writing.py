@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.core.process_pool import process_pool
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
-from inkmend.core.threads import in_threads
+from inkmend.core.system.children import process_pool
+from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import write_once
 from inkmend.masks.ratio import RatioBin
 from inkmend.masks.sources import Generated, open_generator

@@ -8,8 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError, deserialize, safe_open
 
 from inkmend.core.code_hash import code_hash, with_imports
-from inkmend.core.files import sha256_of
-from inkmend.core.hashing import digest
+from inkmend.core.hashing import digest, sha256_of
 from inkmend.methods.guidance.config import EXTRACTORS
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.specs import Spec

@@ -105,7 +105,7 @@ _BUILT_IN = (
     ),
     Entry(
         "texture-transfer",
-        "inkmend.methods.texture_transfer:load",
+        "inkmend.methods.texture.method:load",
         "tcsmaf's fill, with texture from the same image",
         borrows="tcsmaf",
     ),
@@ -140,7 +140,9 @@ _BUILT_IN = (
         source="a pipeline's folder, or its OWNER/NAME at huggingface.co",
         pipeline=True,
     ),
-    Entry("smooth-fill", "inkmend.methods.frame:smooth", "a membrane, where the compact networks start"),
+    Entry(
+        "smooth-fill", "inkmend.methods.networks.frame:smooth", "a membrane, where the compact networks start"
+    ),
     Entry("telea", "inkmend.baselines.classical:telea", "fast marching (OpenCV)"),
     Entry("navier-stokes", "inkmend.baselines.classical:navier_stokes", "fluid dynamics (OpenCV)"),
     Entry("biharmonic", "inkmend.baselines.classical:biharmonic", "thin plate (scikit-image)"),

@@ -13,17 +13,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from inkmend.core.arrays import Image
-from inkmend.core.devices import processor_name
 from inkmend.core.errors import BadInput, MethodFailed, OutOfGpuMemory, is_out_of_gpu_memory
-from inkmend.core.global_state import Settings, generators_kept, gpu_precision, seed_generators
-from inkmend.core.latency import timed, usage_of
+from inkmend.core.system.devices import processor_name
+from inkmend.core.system.global_state import Settings, generators_kept, gpu_precision, seed_generators
+from inkmend.core.system.latency import timed, usage_of
 from inkmend.core.user_files import describe_error
 from inkmend.methods.contract import accepted
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
 from inkmend.methods.interface import Method, Problem, Track
 from inkmend.methods.specs import Spec
-from inkmend.methods.user_code import Function, load_user_method
+from inkmend.methods.user.code import Function, load_user_method
 
 
 class Provenance(Protocol):
@@ -105,7 +105,7 @@ class LocalRestorer(Restorer):
     def counted(self, problems: Sequence[Problem]) -> dict[str, float]:
         if "torch" not in sys.modules:
             return {}
-        from inkmend.core.cost import count
+        from inkmend.core.system.cost import count
 
         # It has just restored these, so a failure here is the counting's.
         with _apart(self.settings), suppress(MethodFailed):
@@ -167,7 +167,7 @@ def load_restorer(
         target = pkgutil.resolve_name(entry.target)
         weights: Any = spec.weights
         if spec.untrained:
-            from inkmend.methods.untrained import RandomWeights
+            from inkmend.methods.networks.untrained import RandomWeights
 
             seed_generators(0)
             weights = RandomWeights.of(entry, spec.untrained)

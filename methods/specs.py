@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import sha256_of
-from inkmend.core.hashing import hash_of_files
+from inkmend.core.hashing import hash_of_files, sha256_of
 from inkmend.core.user_files import parse_reference
 from inkmend.methods.guidance.config import trained_file
 from inkmend.methods.registry import Entry, entries, find, is_registered

@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from inkmend.reports import uncertainty
-from inkmend.reports.record import MethodRecord, MetricRecord
-from inkmend.reports.statistics import LATENCY, CellScores
+from inkmend.runs import uncertainty
+from inkmend.runs.record import MethodRecord, MetricRecord
+from inkmend.runs.statistics import LATENCY, CellScores
 
 
 class Mark(StrEnum):

@@ -7,9 +7,9 @@ import numpy as np
 
 from inkmend.core.tracks import Track
 from inkmend.reports.comparisons import Mark, Ranking, rank
-from inkmend.reports.record import ALL_RATIOS, Cell, MethodRecord, MetricRecord, RunRecord
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import LATENCY, CellScores, cell_scores, in_cell
+from inkmend.runs.record import ALL_RATIOS, Cell, MethodRecord, MetricRecord, RunRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import LATENCY, CellScores, cell_scores, in_cell
 
 ABSENT = "–"
 

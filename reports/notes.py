@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from inkmend.reports.leaderboard import Leaderboard, shown_metrics
-from inkmend.reports.record import MethodRecord, RunRecord
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import LATENCY
+from inkmend.runs.record import MethodRecord, RunRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import LATENCY
 
 TEST = "paired tests with Holm's correction, at the 5% level"
 ARROWS = "↑: higher is better. ↓: lower is better."

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import atomic, sha256_of, write_text
+from inkmend.core.hashing import sha256_of
+from inkmend.core.outputs import atomic, write_text
 
 
 def replace_files(

@@ -12,10 +12,11 @@ from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import read_image, read_mask
-from inkmend.reports import gallery, naming
-from inkmend.reports.record import MethodRecord
-from inkmend.reports.results import Case, Results
-from inkmend.reports.tables import ratio_order
+from inkmend.reports import naming
+from inkmend.reports.tables.tables import ratio_order
+from inkmend.runs import gallery
+from inkmend.runs.record import MethodRecord
+from inkmend.runs.results import Case, Results
 
 Square = tuple[int, int, int]  # top, left and side
 

@@ -3,12 +3,13 @@
 import hashlib
 from pathlib import Path
 
-from inkmend.core.files import sha256_of, write_text
-from inkmend.reports import latex, tables
+from inkmend.core.hashing import sha256_of
+from inkmend.core.outputs import write_text
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.notes import printable
 from inkmend.reports.own_files import replace_files
-from inkmend.reports.results import COLUMNS, RECORD_FILE, Results
+from inkmend.reports.tables import latex, tables
+from inkmend.runs.results import COLUMNS, RECORD_FILE, Results
 
 REPORT_FILE = "report.html"
 _CHECKSUMS = ".views"
@@ -49,8 +50,8 @@ def export(results: Results, layout: tables.Layout) -> None:
 
 def _views(results: Results, layout: tables.Layout) -> dict[str, bytes]:
     # matplotlib takes a while, which neither bad input nor a repeat should wait for.
-    from inkmend.reports.figures import drawings
-    from inkmend.reports.page import page
+    from inkmend.reports.figures.figures import drawings
+    from inkmend.reports.html.page import page
 
     leaderboards = leaderboards_of(results)
     drawn = drawings(results, leaderboards)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import claimed
+from inkmend.core.outputs import claimed
 from inkmend.core.progress import note
 from inkmend.reports import publish
-from inkmend.reports.merging import Merger, merge
 from inkmend.reports.naming import Choice
 from inkmend.reports.notes import printable
-from inkmend.reports.results import RECORD_FILE, Results
-from inkmend.reports.tables import Layout
+from inkmend.reports.selection import select
+from inkmend.reports.tables.tables import Layout
+from inkmend.runs.merging import Merger, merge
+from inkmend.runs.results import RECORD_FILE, Results
 
 
 def report(
@@ -56,7 +57,7 @@ def _export(
     if len(runs) > 1:
         _remark(merger := merge(runs))
         results = merger.unwritten()
-    results = replace(results.select(methods, metrics), folder=out)
+    results = replace(select(results, methods, metrics), folder=out)
     publish.export(results, layout)
     return results
 

@@ -4,8 +4,8 @@ import pandas as pd
 
 from inkmend.core.errors import BadInput
 from inkmend.reports.naming import Choice, labelled
-from inkmend.reports.record import MethodRecord, MetricRecord
-from inkmend.reports.results import Results
+from inkmend.runs.record import MethodRecord, MetricRecord
+from inkmend.runs.results import Results
 
 
 def select(results: Results, methods: Choice | None, metrics: Choice | None) -> Results:

@@ -9,8 +9,8 @@ import pytest
 from inkmend.cli.app import build_parser, main
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
-from inkmend.reports.results import Results
 from inkmend.reproduce.catalog import TABLES
+from inkmend.runs.results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -17,13 +17,14 @@ MAY_IMPORT = {
     "methods": "core datasets masks methods",
     "baselines": "core datasets masks methods baselines",
     "bench/metrics": "core datasets methods metrics",
-    "reports": "core datasets metrics.catalog reports",
-    "bench/engine": "core datasets masks methods baselines metrics reports engine",
-    "bench/gate": "core metrics reports gate",
+    "bench/runs": "core metrics.catalog runs",
+    "reports": "core datasets metrics.catalog runs reports",
+    "bench/engine": "core datasets masks methods baselines metrics runs reports engine",
+    "bench/gate": "core metrics runs reports gate",
     "bench/restore": "core datasets masks methods restore",
     "bench/detect": "core datasets methods restore detect",
-    "bench/pairs": "core datasets methods reports engine restore pairs",
-    "bench/reproduce": "core datasets masks methods metrics reports engine reproduce",
+    "bench/pairs": "core datasets methods runs reports engine restore pairs",
+    "bench/reproduce": "core datasets masks methods metrics runs reports engine reproduce",
 }
 
 

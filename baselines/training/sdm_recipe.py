@@ -10,7 +10,7 @@ from inkmend.baselines.labels import LabelReader
 from inkmend.baselines.sdm import Sdm
 from inkmend.baselines.training.sdm_presets import Preset
 from inkmend.baselines.training.synthesis_crops import WholeCrops
-from inkmend.core.tensors import upload
+from inkmend.core.networks.tensors import upload
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.denoising import Denoising

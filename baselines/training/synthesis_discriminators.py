@@ -12,7 +12,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
-from inkmend.methods.layers import Resample, resampled, same_conv
+from inkmend.methods.networks.layers import Resample, resampled, same_conv
 from inkmend.methods.training.losses import balanced_cross_entropy
 
 _LABEL_MIX = 10

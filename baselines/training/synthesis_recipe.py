@@ -14,7 +14,7 @@ from inkmend.baselines.synthesiser import Synthesiser
 from inkmend.baselines.training.synthesis_crops import WholeCrops
 from inkmend.baselines.training.synthesis_discriminators import MultiScalePatches, Patches, Segmenting
 from inkmend.baselines.training.synthesis_presets import Preset
-from inkmend.core.backbones import vgg16
+from inkmend.core.networks.backbones import vgg16
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.guide import Guide

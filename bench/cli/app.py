@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from inkmend.cli.interrupts import interruptible
 from inkmend.core.errors import BadInput, InkmendError, is_out_of_gpu_memory
-from inkmend.core.thread_settings import thread_defaults
+from inkmend.core.system.thread_settings import thread_defaults
 
 COMMANDS = (
     "run",

@@ -27,7 +27,7 @@ def main(options: dict[str, Any]) -> int:
 
     from inkmend.gate import update, verdict, views
     from inkmend.reports.notes import printable
-    from inkmend.reports.results import Results
+    from inkmend.runs.results import Results
 
     results = Results.read(options["run"])
     if "update" in options:

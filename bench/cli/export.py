@@ -23,7 +23,7 @@ def main(options: dict[str, Any]) -> int:
         {key: options[key] for key in options if key in ExportOptions.model_fields}
     )
 
-    from inkmend.engine.export import export
+    from inkmend.engine.external.export import export
 
     protocol = export(checked).protocol
     print(f"{protocol.images * len(protocol.cells)} damaged images are in {checked.out / 'damaged'}.")

@@ -24,9 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     from inkmend.core.progress import note
-    from inkmend.reports.drawing import require_replaceable
+    from inkmend.reports.figures.drawing import require_replaceable
     from inkmend.reports.notes import printable
-    from inkmend.reports.results import Results
+    from inkmend.runs.results import Results
 
     require_replaceable(out := options.pop("out"))
     drawing = Results.read(options.pop("run")).figure(**options)

@@ -2,8 +2,8 @@
 
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import note
-from inkmend.reports.results import Results
-from inkmend.reports.terminal import render
+from inkmend.reports.tables.terminal import render
+from inkmend.runs.results import Results
 
 
 def announce(results: Results) -> int:

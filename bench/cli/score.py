@@ -24,6 +24,6 @@ def main(options: dict[str, Any]) -> int:
     checked = ScoreOptions.checked(with_config(options, ScoreOptions))
 
     from inkmend.cli.outcome import announce
-    from inkmend.engine.score import score
+    from inkmend.engine.external.score import score
 
     return announce(score(checked))

@@ -36,7 +36,7 @@ def main(options: dict[str, Any]) -> int:
     method = options["method"] if ":" in options["method"] else options["method"].lower()
     job = Job.checked({**options, "method": method, "changes": changes})
 
-    from inkmend.core.pretrained import offline
+    from inkmend.core.networks.pretrained import offline
     from inkmend.methods.training.loop import train
 
     with offline(job.offline):

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.core.parts import (
+    from inkmend.core.networks.pretrained import (
         ALEXNET,
         CLIP,
         DEPTH_ANYTHING,
@@ -23,8 +23,9 @@ def main(options: dict[str, Any]) -> int:
         INCEPTION_TV,
         RESNET50,
         VGG16,
+        fetch,
+        offline,
     )
-    from inkmend.core.pretrained import fetch, offline
 
     uses = {
         VGG16: "lpips, lpips-hole, dists, training",

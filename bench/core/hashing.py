@@ -11,15 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from inkmend.core.files import sha256_of
-
-_PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "metrics", "reports", "engine")
+_PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "metrics", "runs", "reports", "engine")
 # By how their names begin: those that compute for a method or a metric.
 _NUMERICAL = re.compile(
     "numpy|scipy|scikit|opencv|pillow|torch|nvidia|mkl|lpips|clean_fid|spandrel|pypatchmatch|transformers"
     "|diffusers",
     re.I,
 )
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(*parts: object) -> str:

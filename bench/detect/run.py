@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole, Image
-from inkmend.core.devices import resolve_device
 from inkmend.core.errors import BadInput
+from inkmend.core.outputs import require_free, together
 from inkmend.core.progress import note
+from inkmend.core.system.devices import resolve_device
 from inkmend.datasets.images import image_shape, write_image
 from inkmend.datasets.scans import read_scan
 from inkmend.detect.jobs import Job, find_jobs
@@ -19,11 +20,8 @@ from inkmend.detect.options import DetectOptions
 from inkmend.detect.scores import log_odds, marked
 from inkmend.detect.strokes import Correction, Strokes, sample
 from inkmend.methods.detection.network import load_network
-from inkmend.restore.destinations import require_free, together
 from inkmend.restore.markings import MaskOptions, read_markings
 from inkmend.restore.preview import tinted
-
-_REMEDY = "give another --out, or add --overwrite"
 
 
 class _Reading(NamedTuple):
@@ -38,7 +36,7 @@ def detect(options: DetectOptions) -> Iterator[tuple[Job, float]]:
     jobs = find_jobs(options)
     inputs = [path for job in jobs for path in (job.image, *job.strokes.values())]
     outputs = [path for job in jobs for path in (job.mask, job.overlay)]
-    require_free(outputs, [*inputs, *filter(None, [options.weights])], options.overwrite, _REMEDY)
+    require_free(outputs, [*inputs, *filter(None, [options.weights])], options.overwrite)
     for job in jobs[1:]:  # so that no bad file is first met after an hour's work
         read_scan(job.image)
     network = load_network(resolve_device(options.device), options.weights)
@@ -65,7 +63,7 @@ def _propose(job: Job, reading: _Reading, correction: Correction | None, options
     if transparent is not None:
         hole[transparent] = False
     # Again, for a file that has appeared in the meantime.
-    require_free([job.mask, job.overlay], [job.image], options.overwrite, _REMEDY)
+    require_free([job.mask, job.overlay], [job.image], options.overwrite)
     with together([job.mask, job.overlay]) as (mask, overlay):
         write_image(mask, hole)
         write_image(overlay, tinted(image, hole))

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.networks.tensors import image_batch
 from inkmend.core.progress import Bar
-from inkmend.core.tensors import image_batch
 from inkmend.detect.calibration import calibrate
 from inkmend.methods.detection.network import STRIDE, Network
 from inkmend.restore.tiles import Tile, overlap, tiles_over

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.networks.tensors import image_batch, plane_batch
 from inkmend.core.progress import tracked
 from inkmend.core.seeds import rng_for
-from inkmend.core.tensors import image_batch, plane_batch
 from inkmend.detect.scores import kept_part, padded, tiles_of
 from inkmend.methods.detection.network import cues, local_mean
 from inkmend.restore.tiles import Tile

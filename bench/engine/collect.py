@@ -12,9 +12,9 @@ from inkmend.engine.store import Store
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.family import Features
 from inkmend.metrics.sets import set_value
-from inkmend.reports.record import MethodRecord, RunRecord
-from inkmend.reports.results import COLUMNS, WHOLE_SET, table_of
-from inkmend.reports.statistics import CELL, blocks, in_cell
+from inkmend.runs.record import MethodRecord, RunRecord
+from inkmend.runs.results import COLUMNS, WHOLE_SET, table_of
+from inkmend.runs.statistics import CELL, blocks, in_cell
 
 
 def collect(

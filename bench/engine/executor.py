@@ -11,13 +11,13 @@ from typing import Any, Protocol
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.hashing import content_hash
-from inkmend.core.machine import Machine
-from inkmend.core.threads import readers
+from inkmend.core.system.devices import Machine
+from inkmend.core.system.limits import readers
 from inkmend.engine.cases import CaseSource
 from inkmend.engine.manifest import Case, CaseName, ImageHashes, load_cases
 from inkmend.engine.methods import EvaluatedMethod, MethodKey, Output, harness_work
 from inkmend.metrics.scorer import Comparison, Measurement, Scorer
-from inkmend.reports.record import MethodRecord
+from inkmend.runs.record import MethodRecord
 
 
 @dataclass(frozen=True)

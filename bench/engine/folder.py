@@ -5,9 +5,9 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.metrics.catalog import METRICS, substitutes
-from inkmend.reports.differences import protocol_differences
-from inkmend.reports.record import MethodRecord, RunRecord, file_stem
-from inkmend.reports.results import RECORD_FILE, read_record
+from inkmend.runs.differences import protocol_differences
+from inkmend.runs.record import MethodRecord, RunRecord, file_stem
+from inkmend.runs.results import RECORD_FILE, read_record
 
 RUNS = Path("runs")
 

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from inkmend.engine.manifest import CaseName
-from inkmend.reports.record import MethodRecord
-from inkmend.reports.results import Results, picture_path
-from inkmend.reports.statistics import CELL
+from inkmend.runs.record import MethodRecord
+from inkmend.runs.results import Results, picture_path
+from inkmend.runs.statistics import CELL
 
 _CASE = [*CELL, "image"]
 

@@ -5,12 +5,12 @@ from inkmend.core.hashing import digest, numerical_libraries, package_folder
 from inkmend.engine.manifest import CaseName, Manifest
 from inkmend.engine.methods import MethodKey
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.record import MethodRecord, MetricRecord
+from inkmend.runs.record import MethodRecord, MetricRecord
 
 OutputHashes = dict[CaseName, str]
 
 _HARNESS = (
-    "core.cost",
+    "core.system.cost",
     "core.seeds",
     "methods.contract",
     "methods.restorer",

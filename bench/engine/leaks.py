@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from inkmend.core.arrays import Image
 from inkmend.datasets.likeness import is_among, probes, unpack
-from inkmend.methods.card import Card
+from inkmend.methods.networks.card import Card
 
 
 class Leaks:

@@ -18,7 +18,7 @@ from inkmend.engine.pictures import PictureStore
 from inkmend.engine.store import Store
 from inkmend.metrics.catalog import COUNTS
 from inkmend.metrics.family import PIXELS_AT_ONCE
-from inkmend.reports.record import MethodRecord, RunRecord
+from inkmend.runs.record import MethodRecord, RunRecord
 
 _PAINTINGS_AT_ONCE = 8  # the most that an interruption costs a worker, unless a batch is larger
 

@@ -10,15 +10,15 @@ import pandas as pd
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.hashing import content_hash, hash_of_set
 from inkmend.core.progress import note, tracked
-from inkmend.core.threads import in_threads
+from inkmend.core.system.limits import in_threads
+from inkmend.core.wording import some
 from inkmend.datasets.copies import join_copies
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.likeness import hash_copy
-from inkmend.datasets.listing import some
 from inkmend.engine.cases import CaseSource, CellName
-from inkmend.reports.record import Cell, Protocol
-from inkmend.reports.results import table_of
-from inkmend.reports.statistics import in_cell
+from inkmend.runs.record import Cell, Protocol
+from inkmend.runs.results import table_of
+from inkmend.runs.statistics import in_cell
 
 CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from inkmend.core.latency import timed
-from inkmend.core.machine import Machine
+from inkmend.core.system.devices import Machine
+from inkmend.core.system.latency import timed
 from inkmend.engine.manifest import Case
 from inkmend.engine.methods import harness_work
 from inkmend.methods.guidance.config import GuidanceConfig

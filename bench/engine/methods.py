@@ -9,10 +9,10 @@ import numpy as np
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, is_out_of_gpu_memory
-from inkmend.core.global_state import Settings
+from inkmend.core.system.global_state import Settings
 from inkmend.engine.manifest import Case
-from inkmend.methods.card import Card
-from inkmend.reports.record import MethodRecord
+from inkmend.methods.networks.card import Card
+from inkmend.runs.record import MethodRecord
 
 _ROUNDED_SHARE = 0.01  # of an output's values, which another order of summing may move by one level
 

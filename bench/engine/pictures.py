@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from inkmend.core.files import atomic, sha256_of
-from inkmend.core.threads import in_threads
+from inkmend.core.hashing import sha256_of
+from inkmend.core.outputs import atomic
+from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import write_image
 from inkmend.engine.keys import Keys
 from inkmend.engine.manifest import Case, CaseName
 from inkmend.engine.methods import Output
 from inkmend.engine.store import Store
-from inkmend.reports.record import MethodRecord
-from inkmend.reports.results import picture_path
+from inkmend.runs.record import MethodRecord
+from inkmend.runs.results import picture_path
 
 
 class PictureStore:

@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import claimed
 from inkmend.core.hashing import installation
-from inkmend.core.machine import Machine
+from inkmend.core.outputs import claimed
 from inkmend.core.progress import note
+from inkmend.core.system.devices import Machine
 from inkmend.engine.collect import collect
 from inkmend.engine.executor import Executor
 from inkmend.engine.folder import default_folder, earlier_record, is_complete, sweep
@@ -24,11 +24,11 @@ from inkmend.engine.store import open_store
 from inkmend.metrics.catalog import OF_THE_METHOD
 from inkmend.metrics.custom import UserMetric
 from inkmend.metrics.scorer import Scorer
-from inkmend.reports import gallery
 from inkmend.reports.publish import keep_current
-from inkmend.reports.record import MetricRecord, RunRecord
-from inkmend.reports.results import RECORD_FILE, Results, write_record
-from inkmend.reports.statistics import summarise
+from inkmend.runs import gallery
+from inkmend.runs.record import MetricRecord, RunRecord
+from inkmend.runs.results import RECORD_FILE, Results, write_record
+from inkmend.runs.statistics import summarise
 
 
 def make_scorer(metrics: Sequence[str | UserMetric], options: ScoringOptions, machine: Machine) -> Scorer:

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from inkmend.core.devices import processor_name
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import digest, installation
 from inkmend.core.progress import tracked
-from inkmend.core.threads import in_threads
+from inkmend.core.system.devices import processor_name
+from inkmend.core.system.limits import in_threads
 from inkmend.engine.cases import CaseSource
 from inkmend.engine.executor import Executor
 from inkmend.engine.history import History
@@ -18,7 +18,7 @@ from inkmend.engine.leaks import Leaks
 from inkmend.engine.manifest import ImageHashes, Manifest, build_manifest, manifest_of
 from inkmend.engine.methods import EvaluatedMethod, MethodKey
 from inkmend.engine.store import Store
-from inkmend.reports.record import MethodRecord
+from inkmend.runs.record import MethodRecord
 
 
 class RunPlan:

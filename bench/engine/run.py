@@ -4,14 +4,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import require_own_folder
-from inkmend.core.global_state import generators_kept
-from inkmend.core.machine import Machine, surroundings
-from inkmend.core.pretrained import offline
-from inkmend.engine.cases import DamagedDataset
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import require_own_folder
+from inkmend.core.system.devices import Machine, surroundings
+from inkmend.core.system.global_state import generators_kept
 from inkmend.engine.cluster.connection import cluster_of
 from inkmend.engine.cluster.executor import DaskExecutor
 from inkmend.engine.cluster.worker import WorkerSetup
+from inkmend.engine.damaged import DamagedDataset
 from inkmend.engine.executor import Executor, LocalExecutor
 from inkmend.engine.history import History
 from inkmend.engine.options import RunOptions
@@ -21,7 +21,7 @@ from inkmend.engine.running import Conditions, build_methods
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select
-from inkmend.reports.results import RECORD_FILE, Results
+from inkmend.runs.results import RECORD_FILE, Results
 
 
 def run(options: RunOptions, scores_only: bool = False) -> Results:

@@ -8,22 +8,21 @@ from pathlib import Path
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, MethodFailed, OutOfGpuMemory
-from inkmend.core.files import sha256_of
-from inkmend.core.hashing import digest
-from inkmend.core.machine import Machine
+from inkmend.core.hashing import digest, sha256_of
 from inkmend.core.progress import note
 from inkmend.core.seeds import derive_seed
+from inkmend.core.system.devices import Machine
 from inkmend.engine.manifest import Case
 from inkmend.engine.maps import Maps
 from inkmend.engine.methods import Output, alike
-from inkmend.methods.card import Card
 from inkmend.methods.contract import composite, pose
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Guidance, Problem, Track
-from inkmend.methods.process import open_restorer
+from inkmend.methods.networks.card import Card
 from inkmend.methods.restorer import Restorer
 from inkmend.methods.specs import Spec
-from inkmend.reports.record import MethodRecord
+from inkmend.methods.user.process import open_restorer
+from inkmend.runs.record import MethodRecord
 
 _VARIES = "Its output varies from call to call despite the seed, so a repeat gives other scores."
 

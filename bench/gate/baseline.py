@@ -14,7 +14,7 @@ from inkmend.core.records import Record
 from inkmend.gate.scores import Place
 from inkmend.gate.tolerances import Tolerance
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.record import Cell, Definition, Protocol
+from inkmend.runs.record import Cell, Definition, Protocol
 
 FORMAT = 1
 SLOTS = 100

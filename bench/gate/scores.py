@@ -8,8 +8,8 @@ import pandas as pd
 
 from inkmend.gate.per_image import NAMED, in_slot_order
 from inkmend.metrics.catalog import substitutes
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import SUMMARY_KEY, in_cell
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import SUMMARY_KEY, in_cell
 
 
 class Place(NamedTuple):

@@ -9,15 +9,15 @@ import tomlkit
 from tomlkit.items import Table
 
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.files import write_text
+from inkmend.core.outputs import write_text
 from inkmend.gate.baseline import DIGITS, FORMAT, SLOTS, Baseline, leaves, read_baseline, read_text
 from inkmend.gate.per_image import remember
 from inkmend.gate.scores import Place, RunScore, run_scores
 from inkmend.gate.verdict import judge
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD
-from inkmend.reports.record import RunRecord
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import LATENCY
+from inkmend.runs.record import RunRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import LATENCY
 
 _NEW_FILE = f"""\
 # A baseline for `bench check`. Edit `slots` and [tolerances]: --update keeps them, and rewrites the rest.

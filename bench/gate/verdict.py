@@ -11,10 +11,10 @@ from inkmend.gate.baseline import DIGITS, Baseline, Score, leaves, read_baseline
 from inkmend.gate.per_image import ImageChange, moved_most
 from inkmend.gate.scores import Place, RunScore, run_scores
 from inkmend.gate.tolerances import allowance
-from inkmend.reports.differences import metric_differences, protocol_differences
-from inkmend.reports.record import MetricRecord, RunRecord
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import LATENCY
+from inkmend.runs.differences import metric_differences, protocol_differences
+from inkmend.runs.record import MetricRecord, RunRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import LATENCY
 
 
 @dataclass(frozen=True)

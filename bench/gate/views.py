@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from inkmend.gate.per_image import ImageChange
 from inkmend.gate.verdict import Comparison, Verdict, number
 from inkmend.reports.notes import printable
-from inkmend.reports.tables import markdown_table, markdown_text
+from inkmend.reports.tables.tables import markdown_table, markdown_text
 
 
 def text(verdict: Verdict) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from inkmend.core import parts
 from inkmend.core.errors import unknown_name
-from inkmend.core.pretrained import Pretrained
+from inkmend.core.networks import pretrained as parts
+from inkmend.core.networks.pretrained import Pretrained
 
 IntervalKind = Literal["mean", "median", "jackknife", "none", "exact"]  # an exact count needs no interval
 Bounds = tuple[float | None, float | None]

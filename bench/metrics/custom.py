@@ -175,7 +175,7 @@ def _with_arguments(name: str, function: Callable[..., Any]) -> Callable[[Any, A
 
 
 def _from_torchmetrics(name: str, metric: Any) -> Callable[[Image, Image, Hole], Any]:
-    from inkmend.core.tensors import image_batch, plane_batch
+    from inkmend.core.networks.tensors import image_batch, plane_batch
     from inkmend.metrics.precision import full_precision
 
     update = _with_arguments(name, metric.eval().update)

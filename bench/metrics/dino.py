@@ -7,8 +7,8 @@ import PIL.Image
 from torch import Tensor
 
 from inkmend.core.arrays import Image
-from inkmend.core.backbones import dinov2, standardise
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import dinov2, standardise
+from inkmend.core.networks.tensors import image_batch
 from inkmend.metrics.network import FeatureFamily
 
 _SIZE = (224, 224)

@@ -16,9 +16,9 @@ import torch
 from torch import Tensor, nn
 
 from inkmend.core.arrays import Image
-from inkmend.core.backbones import vgg16
-from inkmend.core.tensors import image_batch
-from inkmend.core.torch_files import load_tensors
+from inkmend.core.networks.backbones import vgg16
+from inkmend.core.networks.tensors import image_batch
+from inkmend.core.networks.torch_files import load_tensors
 from inkmend.metrics import tiles
 from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.network import NetworkFamily

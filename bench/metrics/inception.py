@@ -13,12 +13,11 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.inception import BasicConv2d, Inception3
 
 from inkmend.core.arrays import Image
-from inkmend.core.backbones import frozen
-from inkmend.core.parts import INCEPTION, INCEPTION_TV
-from inkmend.core.pretrained import fetch
-from inkmend.core.tensors import upload
-from inkmend.core.threads import in_threads
-from inkmend.core.torch_files import load_tensors
+from inkmend.core.networks.backbones import frozen
+from inkmend.core.networks.pretrained import INCEPTION, INCEPTION_TV, fetch
+from inkmend.core.networks.tensors import upload
+from inkmend.core.networks.torch_files import load_tensors
+from inkmend.core.system.limits import in_threads
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.network import FeatureFamily
 

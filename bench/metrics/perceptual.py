@@ -18,10 +18,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from inkmend.core.arrays import Hole, Image
-from inkmend.core.backbones import frozen, vgg16
-from inkmend.core.parts import ALEXNET
-from inkmend.core.pretrained import fetch
-from inkmend.core.torch_files import load_tensors
+from inkmend.core.networks.backbones import frozen, vgg16
+from inkmend.core.networks.pretrained import ALEXNET, fetch
+from inkmend.core.networks.torch_files import load_tensors
 from inkmend.metrics import tiles
 from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
 from inkmend.metrics.network import NetworkFamily

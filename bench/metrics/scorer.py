@@ -10,9 +10,9 @@ import numpy as np
 
 from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
-from inkmend.core.files import sha256_of
-from inkmend.core.pretrained import fetch
-from inkmend.core.threads import readers
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import fetch
+from inkmend.core.system.limits import readers
 from inkmend.methods.shipped import shipped_weights
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD, MetricInfo, substitutes
 from inkmend.metrics.custom import UserMetric, select

@@ -11,7 +11,7 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from inkmend.core.errors import BadInput
-from inkmend.core.tensors import to_images
+from inkmend.core.networks.tensors import to_images
 from inkmend.methods.contract import composite
 from inkmend.metrics.catalog import METRICS, resolve
 from inkmend.metrics.family import Features

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from inkmend.core.arrays import Image
-from inkmend.core.backbones import standardise
-from inkmend.core.tensors import channel_values, image_batch
+from inkmend.core.networks.backbones import standardise
+from inkmend.core.networks.tensors import channel_values, image_batch
 from inkmend.metrics.winograd import (
     HANN_TAPS,
     L2_FLOOR,

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
-from inkmend.core.tensors import upload
+from inkmend.core.networks.tensors import upload
 
 _TILE = 4
 _TILES_AT_ONCE = 160  # enough for a matrix product to run at full speed, few enough to stay in the cache

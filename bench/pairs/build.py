@@ -10,19 +10,20 @@ import pandas as pd
 from inkmend import __version__
 from inkmend.core.arrays import Floats
 from inkmend.core.errors import BadInput
-from inkmend.core.files import sha256_of, write_text
-from inkmend.core.machine import Machine
-from inkmend.core.pretrained import offline
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import write_text
 from inkmend.core.progress import tracked
 from inkmend.core.records import Record
-from inkmend.core.threads import in_threads
+from inkmend.core.system.devices import Machine
+from inkmend.core.system.limits import in_threads
 from inkmend.datasets.dataset import Split
 from inkmend.datasets.images import centre_square, read_image, write_image
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.shipped import shipped_weights
 from inkmend.pairs.options import PairOptions
 from inkmend.pairs.sources import Source, open_sources
-from inkmend.reports.spreadsheet import write_csv
+from inkmend.runs.spreadsheet import write_csv
 
 _EXAMPLES = 8  # of each style, in the figure
 _EXAMPLE_SIDE = 160
@@ -108,7 +109,7 @@ def _write_attributes(
     from sklearn.metrics import pairwise_distances_argmin_min
 
     from inkmend.methods.guidance.attributes import cluster_styles
-    from inkmend.reports.clusters import write_cluster_figure
+    from inkmend.reports.figures.style_clusters import write_cluster_figure
 
     training = (table.split == "train").to_numpy()
     clusters = cluster_styles(styles[training], options.seed, options.clusters)

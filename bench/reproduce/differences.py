@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
-from inkmend.reports.results import Results
 from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.record import TableRecord
+from inkmend.runs.results import Results
 
 
 def differences(experiment: Experiment, record: TableRecord, results: Results) -> Iterator[str]:

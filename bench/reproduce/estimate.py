@@ -6,16 +6,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inkmend.core.devices import device_name, resolve_device
 from inkmend.core.errors import BadInput
-from inkmend.core.files import write_text
+from inkmend.core.outputs import write_text
 from inkmend.core.progress import note
 from inkmend.core.records import Record
+from inkmend.core.system.devices import device_name, resolve_device
 from inkmend.core.tracks import Track
-from inkmend.engine.cases import DamagedDataset
-from inkmend.methods.checkpoint import read_card
+from inkmend.engine.damaged import DamagedDataset
 from inkmend.methods.contract import pose
 from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.scorer import Scorer

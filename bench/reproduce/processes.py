@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from inkmend.core.limits import cores
-from inkmend.core.thread_settings import environment
+from inkmend.core.system.limits import cores
+from inkmend.core.system.thread_settings import environment
 
 
 @contextmanager

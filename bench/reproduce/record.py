@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import write_text
+from inkmend.core.outputs import write_text
 from inkmend.core.records import Record
-from inkmend.methods.card import Card
+from inkmend.methods.networks.card import Card
 from inkmend.reproduce.paths import WORKINGS
 
 

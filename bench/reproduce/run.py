@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.files import require_own_folder
-from inkmend.core.pretrained import offline
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import require_own_folder
 from inkmend.core.progress import note
 from inkmend.core.tracks import Track
-from inkmend.methods.checkpoint import read_card
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.training.job import Job
 from inkmend.reports.reproduction import views

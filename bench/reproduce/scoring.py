@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from inkmend.core.devices import resolve_device
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
+from inkmend.core.system.devices import resolve_device
 from inkmend.core.tracks import Track
-from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.cluster.connection import cluster_of
+from inkmend.engine.damaged import DamagedDataset
 from inkmend.engine.options import DataOptions, RunOptions
 from inkmend.engine.run import run
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.catalog import METRICS, resolve
 from inkmend.metrics.scorer import Scorer
-from inkmend.reports.results import RECORD_FILE, Results, read_record
 from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.options import ReproduceOptions
 from inkmend.reproduce.paths import place
+from inkmend.runs.results import RECORD_FILE, Results, read_record
 
 
 @dataclass

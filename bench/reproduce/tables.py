@@ -7,14 +7,14 @@ from pathlib import Path
 from inkmend.core.errors import BadInput
 from inkmend.metrics.catalog import METRICS, substitutes
 from inkmend.reports import notes
-from inkmend.reports.record import MetricRecord
 from inkmend.reports.reproduction import views
 from inkmend.reports.reproduction.table import Column, ReproducedTable, Row
-from inkmend.reports.results import Results
 from inkmend.reproduce.catalog import find_tables
 from inkmend.reproduce.differences import differences
 from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.record import TableRecord
+from inkmend.runs.record import MetricRecord
+from inkmend.runs.results import Results
 
 
 def rebuild(table: str, out: str | Path) -> ReproducedTable:

@@ -11,11 +11,11 @@ from typing import Any
 import torch
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import sha256_of
-from inkmend.core.pretrained import offline
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import offline
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.folder import FolderDataset
-from inkmend.methods.checkpoint import read_card
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.folder import STATE_FILE

@@ -8,9 +8,9 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from inkmend.core.devices import resolve_device
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import note
+from inkmend.core.system.devices import resolve_device
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.maps import read_maps
 from inkmend.methods.training.recipe import Setting

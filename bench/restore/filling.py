@@ -19,12 +19,12 @@ from inkmend.core.progress import Bar
 from inkmend.core.seeds import derive_seed
 from inkmend.datasets.scans import strips
 from inkmend.masks.morphology import grown
-from inkmend.methods import patches
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Guidance, Track
 from inkmend.methods.restorer import LocalRestorer, Restorer
-from inkmend.methods.texture import add_texture, blocks_over
-from inkmend.methods.texture_transfer import TextureTransfer
+from inkmend.methods.texture import patches
+from inkmend.methods.texture.method import TextureTransfer
+from inkmend.methods.texture.transfer import add_texture, blocks_over
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 REACH = 32  # pixels from the nearest paint; the networks learn on holes about twice as wide

@@ -9,22 +9,21 @@ import numpy as np
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.machine import Machine
-from inkmend.core.pretrained import offline
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import require_free, together
+from inkmend.core.system.devices import Machine
 from inkmend.datasets.classes import PALETTE
 from inkmend.datasets.images import write_image
 from inkmend.masks.morphology import grown
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.restore.damage import Sources, read_damage
-from inkmend.restore.destinations import require_free, together
 from inkmend.restore.filling import Filler
 from inkmend.restore.legend import gimp_palette, legend
 from inkmend.restore.options import DRAFT_METHOD, GuideOptions
 from inkmend.restore.preview import MARK
 
 _NAMES = ("semantic.png", "sketch.png", "draft.png", "legend.png", "classes.gpl")
-_REMEDY = "it may hold your edits, so give another --out, or delete it"
 
 
 def write_guides(options: GuideOptions) -> list[Path]:
@@ -33,7 +32,7 @@ def write_guides(options: GuideOptions) -> list[Path]:
     sources, guidance = Sources(options.image, options.mask), options.guidance()
     names = _NAMES if options.mask is None else (*_NAMES, "outline.png")
     files = [options.out / name for name in names]
-    require_free(files, sources.files.values(), False, _REMEDY)
+    require_free(files, sources.files.values(), False)
     damage = read_damage(sources, options)
     if options.mask is not None:
         damage.announce(sources)
@@ -57,7 +56,7 @@ def write_guides(options: GuideOptions) -> list[Path]:
         semantic = semantic_map(draft, machine.device(), guidance)
         sketch = sketch_map(draft, machine.device(), extractor)
 
-    require_free(files, sources.files.values(), False, _REMEDY)
+    require_free(files, sources.files.values(), False)
     with together(files) as hidden:
         partial = dict(zip(names, hidden, strict=True))
         write_image(partial["semantic.png"], PALETTE[semantic])

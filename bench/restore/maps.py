@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats, Image, Labels
-from inkmend.core.backbones import resnet50
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import resnet50
+from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.images import centre_square, resize_labels
 from inkmend.methods.guidance.attributes import style_features
 from inkmend.methods.guidance.config import GuidanceConfig

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from inkmend.core.files import sha256_of
+from inkmend.core.hashing import sha256_of
 from inkmend.core.records import Record
 from inkmend.datasets.holes import HoleColour
 from inkmend.datasets.listing import as_text

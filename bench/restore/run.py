@@ -5,28 +5,26 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.files import sha256_of
-from inkmend.core.machine import Machine
-from inkmend.core.pretrained import offline
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import require_free, together
 from inkmend.core.progress import note
+from inkmend.core.system.devices import Machine
 from inkmend.core.tracks import Track
 from inkmend.datasets.encoding import is_lossy, require_fit, write_layer, write_scan
 from inkmend.datasets.images import write_image
 from inkmend.datasets.scans import read_form
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
-from inkmend.methods.process import open_restorer
 from inkmend.methods.restorer import Restorer, load_restorer
 from inkmend.methods.specs import parse_spec
+from inkmend.methods.user.process import open_restorer
 from inkmend.restore.composite import insert_fill
 from inkmend.restore.damage import Damage, read_damage
-from inkmend.restore.destinations import require_free, together
 from inkmend.restore.filling import Filler, Maps
 from inkmend.restore.jobs import Job, fill_role, find_jobs
 from inkmend.restore.options import AUTOMATIC_METHOD, DRAFT_METHOD, GUIDED_METHOD, RestoreOptions
 from inkmend.restore.preview import Preview
 from inkmend.restore.record import File, RestorationRecord
-
-_REMEDY = "give another --out, or add --overwrite"
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def _check(jobs: list[Job], options: RestoreOptions, method_files: list[Path]) -
         except BadInput as error:
             faults[job] = str(error)
     inputs = [path for job in jobs for path in job.sources.files.values()]
-    require_free(outputs, [*inputs, *method_files], options.overwrite, _REMEDY)
+    require_free(outputs, [*inputs, *method_files], options.overwrite)
     for job in jobs:
         try:
             if job not in faults:
@@ -148,7 +146,7 @@ class _ScanRestorer:
             )
             partial["record"].write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
             # Again, for a file that has appeared in the meantime.
-            require_free(files.values(), job.sources.files.values(), options.overwrite, _REMEDY)
+            require_free(files.values(), job.sources.files.values(), options.overwrite)
         if dropped:
             note(f"The format of {files['restored']} has no room for this metadata: {', '.join(dropped)}.")
         if not record.lossless:

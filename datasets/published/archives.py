@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from filelock import FileLock
 
 from inkmend.core.errors import BadInput
-from inkmend.core.pretrained import downloader, is_offline
+from inkmend.core.networks.pretrained import downloader, is_offline
 from inkmend.core.progress import Bar, note
 from inkmend.datasets.catalog import FOLDER_VARIABLE, own_copy
 

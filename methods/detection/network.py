@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.methods.checkpoint import load_checkpoint
-from inkmend.methods.layers import same_conv
+from inkmend.methods.networks.checkpoint import load_checkpoint
+from inkmend.methods.networks.layers import same_conv
 from inkmend.methods.shipped import shipped_weights
 
 STRIDE = 16  # an image's sides are multiples of this

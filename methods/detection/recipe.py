@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.tensors import image_batch, to_images
+from inkmend.core.networks.tensors import image_batch, to_images
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.detection.examples import Examples, ExampleSource
 from inkmend.methods.detection.network import Network

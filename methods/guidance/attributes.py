@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats
-from inkmend.core.backbones import resnet50, standardise
 from inkmend.core.errors import BadInput
+from inkmend.core.networks.backbones import resnet50, standardise
 
 STYLE_FEATURES = 2048
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from inkmend.core.errors import BadInput, unknown_name
-from inkmend.core.files import sha256_of
+from inkmend.core.hashing import sha256_of
 from inkmend.core.records import Record
 from inkmend.methods.shipped import shipped_weights
 

@@ -3,8 +3,8 @@
 import torch
 
 from inkmend.core.arrays import Image, Labels
-from inkmend.core.backbones import resnet50
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import resnet50
+from inkmend.core.networks.tensors import image_batch
 from inkmend.methods.guidance.attributes import style_features
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
 from inkmend.methods.guidance.segmenter import load_segmenter

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Image, Labels
-from inkmend.core.backbones import DINOV2_PATCH, DINOV2_WIDTH, dinov2, standardise
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import DINOV2_PATCH, DINOV2_WIDTH, dinov2, standardise
+from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.classes import Class
-from inkmend.methods.checkpoint import load_checkpoint
+from inkmend.methods.networks.checkpoint import load_checkpoint
 from inkmend.methods.shipped import shipped_weights
 
 SIDE = 224  # the short side at which a painting is read

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.errors import BadInput
+from inkmend.core.networks.tensors import image_batch
 from inkmend.core.progress import tracked
 from inkmend.core.seeds import rng_for
-from inkmend.core.tensors import image_batch
 from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.segmenter import SIDE, Head, Segmenter, patch_features

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.tensors import channel_values
+from inkmend.core.networks.tensors import channel_values
 
 _LINE_SIGMA = 0.6
 _SURROUND_SIGMA = 2.0

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.core.backbones import DINOV2_PATCH, DINOV2_WIDTH, dinov2, standardise
+from inkmend.core.networks.backbones import DINOV2_PATCH, DINOV2_WIDTH, dinov2, standardise
 from inkmend.methods.guidance.segmenter import patch_features
 from inkmend.methods.guidance.sketch import to_grey
 from inkmend.methods.sketching.published import DEPTH_ANYTHING_SIDE, depth_anything

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.errors import BadInput
+from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
 from inkmend.core.progress import tracked
-from inkmend.core.tensors import image_batch, plane_batch, to_images
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.segmenter import patch_features
 from inkmend.methods.sketching.depth import (

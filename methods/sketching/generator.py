@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from inkmend.core.records import Record
-from inkmend.methods.batching import cropped, padded
+from inkmend.methods.networks.batching import cropped, padded
 
 
 class Architecture(Record):

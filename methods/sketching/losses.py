@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.backbones import DINOV2_PATCH, dinov2, standardise
+from inkmend.core.networks.backbones import DINOV2_PATCH, dinov2, standardise
 from inkmend.methods.sketching.presets import Semantic
 from inkmend.methods.sketching.published import CLIP_SIDE, clip
 

@@ -8,11 +8,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from inkmend.core.backbones import DINOV2_WIDTH, frozen
 from inkmend.core.errors import BadInput
-from inkmend.core.parts import CLIP, DEPTH_ANYTHING
-from inkmend.core.pretrained import fetch
-from inkmend.core.torch_files import load_tensors
+from inkmend.core.networks.backbones import DINOV2_WIDTH, frozen
+from inkmend.core.networks.pretrained import CLIP, DEPTH_ANYTHING, fetch
+from inkmend.core.networks.torch_files import load_tensors
 
 CLIP_SIDE = 224
 DEPTH_ANYTHING_SIDE = 518

@@ -13,16 +13,16 @@ from torch import Tensor, nn
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, WeightsUnavailable
-from inkmend.core.files import sha256_of
-from inkmend.core.parts import DINOV2
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import DINOV2
+from inkmend.core.networks.tensors import image_batch, to_images
 from inkmend.core.progress import tracked
-from inkmend.core.tensors import image_batch, to_images
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.images import read_sketch, resize_image
 from inkmend.datasets.listing import find_images
-from inkmend.methods.checkpoint import load_checkpoint
 from inkmend.methods.guidance.config import trained_file
 from inkmend.methods.guidance.sketch import xdog
+from inkmend.methods.networks.checkpoint import load_checkpoint
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.sketching.depth import DepthHead, depth_reader
 from inkmend.methods.sketching.depth_recipe import depth_picture

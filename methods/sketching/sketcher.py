@@ -5,8 +5,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from inkmend.methods.checkpoint import load_checkpoint
 from inkmend.methods.guidance.sketch import Extractor, darkening, to_grey
+from inkmend.methods.networks.checkpoint import load_checkpoint
 from inkmend.methods.sketching.depth import DepthHead, depth_reader
 from inkmend.methods.sketching.generator import Generator
 from inkmend.methods.sketching.presets import Preset

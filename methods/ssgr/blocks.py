@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.datasets.classes import Class
-from inkmend.methods.layers import Resample, resampled, same_conv, zeroed
+from inkmend.methods.networks.layers import Resample, resampled, same_conv, zeroed
 from inkmend.methods.ssgr.presets import Architecture
 
 _TOKENS_AN_ATTRIBUTE = 4

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.methods.frame import Frame
+from inkmend.methods.networks.frame import Frame
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.presets import Architecture
 from inkmend.methods.training.losses import difficulty, hole_mean

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inkmend.core.backbones import vgg16
-from inkmend.core.tensors import upload
+from inkmend.core.networks.backbones import vgg16
+from inkmend.core.networks.tensors import upload
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions

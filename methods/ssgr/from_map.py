@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Hole, Image
-from inkmend.core.tensors import plane_batch
+from inkmend.core.networks.tensors import plane_batch
 from inkmend.datasets.classes import Class
 from inkmend.methods.interface import Problem
 

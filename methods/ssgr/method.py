@@ -9,15 +9,15 @@ from torch import Tensor
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.core.tensors import plane_batch, to_images, upload
-from inkmend.methods.batching import cropped, damaged_batch, padded
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import load_checkpoint
-from inkmend.methods.frame import smooth_fill
+from inkmend.core.networks.tensors import plane_batch, to_images, upload
 from inkmend.methods.guidance.attributes import nearest_cluster
 from inkmend.methods.guidance.config import CLASSICAL, GuidanceConfig
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Problem, Track
+from inkmend.methods.networks.batching import cropped, damaged_batch, padded
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import load_checkpoint
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.from_map import restore_apart
 from inkmend.methods.ssgr.network import UNet

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.methods.card import Card
-from inkmend.methods.frame import CONTEXT_CHANNELS
 from inkmend.methods.guidance.attributes import STYLE_FEATURES
-from inkmend.methods.layers import same_conv, zeroed
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.frame import CONTEXT_CHANNELS
+from inkmend.methods.networks.layers import same_conv, zeroed
 from inkmend.methods.ssgr.blocks import (
     Attention,
     DecoderBlock,

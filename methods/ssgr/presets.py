@@ -20,7 +20,9 @@ class Architecture(Record):
     attributes: int = 8  # clusters; training replaces it by the number that Algorithm 1 finds
     fold: int  # fold x fold pixels become channels before the first convolution
     lean: bool  # resample without a residual block, and use one SSAN in a decoder block, not two
-    framed: bool  # diffuse only the hole, in `inkmend.methods.frame`, with the known pixels as an input
+    framed: (
+        bool  # diffuse only the hole, in `inkmend.methods.networks.frame`, with the known pixels as an input
+    )
     schedule: Schedule
     prediction: Prediction
     sketch: bool = True  # False makes S null in training and sampling, as in the paper's Table 2

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from inkmend.core.arrays import Floats
+from inkmend.core.networks.tensors import upload
 from inkmend.core.progress import note
-from inkmend.core.tensors import upload
 from inkmend.datasets.dataset import Painting
-from inkmend.methods.checkpoint import read_weights
-from inkmend.methods.frame import smooth_fill
 from inkmend.methods.guidance.attributes import cluster_styles, nearest_cluster
 from inkmend.methods.guidance.config import CLASSICAL
+from inkmend.methods.networks.checkpoint import read_weights
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.denoising import Denoising
 from inkmend.methods.ssgr.method import Ssgr

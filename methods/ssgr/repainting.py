@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inkmend.core.tensors import upload
-from inkmend.methods.frame import smooth_fill
+from inkmend.core.networks.tensors import upload
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.training.crops import Batch, Crops
 from inkmend.methods.training.plan import Batches
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from inkmend.core.tensors import upload
+from inkmend.core.networks.tensors import upload
 from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.core.records import Record
-from inkmend.methods.batching import Sides
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import from_card, load_checkpoint
-from inkmend.methods.frame import CONTEXT_CHANNELS, Frame
-from inkmend.methods.inpainter import Inpainter
-from inkmend.methods.layers import initialise
+from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import from_card, load_checkpoint
+from inkmend.methods.networks.frame import CONTEXT_CHANNELS, Frame
+from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.layers import initialise
 from inkmend.methods.tcsmaf.blocks import TAPS, MultiScaleAttention, SpatialKernel, predictive_filter
 
 _CHANNELS_PER_KERNEL = 4
@@ -34,7 +34,7 @@ class Architecture(Record):
     outer_side: int  # kernel size of the first and last convolutions
     padding: Literal["reflect", "zeros"]
     fold: int  # fold x fold pixels become channels before the first convolution
-    framed: bool  # work in `inkmend.methods.frame`, in place of instance norm and tanh
+    framed: bool  # work in `inkmend.methods.networks.frame`, in place of instance norm and tanh
     coordinates: bool = True  # False is the paper's "without SKM"
     attention_sides: tuple[int, ...] = (3, 5, 7, 9)  # empty is its "without MSCA"
 

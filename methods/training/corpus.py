@@ -9,11 +9,10 @@ from heapq import nsmallest
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.limits import memory_bytes
-from inkmend.core.process_pool import process_pool
 from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
-from inkmend.core.threads import in_threads
+from inkmend.core.system.children import process_pool
+from inkmend.core.system.limits import in_threads, memory_bytes
 from inkmend.datasets.catalog import PUBLISHED, open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from inkmend.core.arrays import Hole, Image, Labels
-from inkmend.core.process_pool import Pool, process_pool
-from inkmend.core.tensors import upload
-from inkmend.core.threads import in_threads
+from inkmend.core.networks.tensors import upload
+from inkmend.core.system.children import Pool, process_pool
+from inkmend.core.system.limits import in_threads
 from inkmend.datasets.classes import Class
 from inkmend.masks.kinds import KINDS, generate
 from inkmend.masks.ratio import RatioBin

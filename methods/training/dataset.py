@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from inkmend.core.errors import BadInput
+from inkmend.core.networks.tensors import image_batch, plane_batch
 from inkmend.core.seeds import rng_for
-from inkmend.core.tensors import image_batch, plane_batch
 from inkmend.datasets.images import resize_image
 from inkmend.masks.kinds import KINDS, check, generate
 from inkmend.masks.ratio import RatioBin

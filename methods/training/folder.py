@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import write_text
+from inkmend.core.outputs import write_text
 from inkmend.methods.training.plan import Plan, changed
 
 IDENTITY_FILE = "training.json"

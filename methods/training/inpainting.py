@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from inkmend.core.backbones import vgg16
+from inkmend.core.networks.backbones import vgg16
 from inkmend.core.seeds import derive_seed
 from inkmend.datasets.dataset import Painting
-from inkmend.methods.frame import smooth_fill
-from inkmend.methods.inpainter import Inpainter
+from inkmend.methods.networks.frame import smooth_fill
+from inkmend.methods.networks.inpainter import Inpainter
 from inkmend.methods.training.crops import Crops
 from inkmend.methods.training.discriminators import PatchDiscriminator, SoftMaskDiscriminator
 from inkmend.methods.training.graphs import graphed

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import torch
 
-from inkmend.core.devices import device_name, resolve_device
 from inkmend.core.errors import BadInput, MethodFailed, unknown_name
-from inkmend.core.files import claimed, sha256_of
-from inkmend.core.pretrained import offline
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import claimed
 from inkmend.core.seeds import derive_seed
-from inkmend.methods.checkpoint import read_card
+from inkmend.core.system.devices import device_name, resolve_device
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.folder import IDENTITY_FILE, STATE_FILE, settings_for

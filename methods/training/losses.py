@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.backbones import standardise, vgg16
+from inkmend.core.networks.backbones import standardise, vgg16
 
 _FIRST_RELUS = (1, 6, 11, 18, 25)  # of each stage of VGG-16
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inkmend.core.arrays import Floats, Labels
-from inkmend.core.files import atomic
+from inkmend.core.outputs import atomic
 from inkmend.core.progress import tracked
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.training.recipe import Setting

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.tensors import has_bfloat16
+from inkmend.core.networks.tensors import has_bfloat16
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

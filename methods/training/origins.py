@@ -3,8 +3,8 @@
 from typing import Any
 
 from inkmend.datasets.likeness import joined
-from inkmend.methods.card import Card
 from inkmend.methods.guidance.config import CLASSICAL
+from inkmend.methods.networks.card import Card
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.recipe import Setting
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from inkmend.core.arrays import Image
-from inkmend.core.tensors import has_bfloat16
+from inkmend.core.networks.tensors import has_bfloat16
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
 from inkmend.methods.training.corpus import Corpus

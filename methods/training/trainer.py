@@ -13,15 +13,15 @@ from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from inkmend import __version__
-from inkmend.core.devices import device_name
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.files import atomic, write_text
+from inkmend.core.networks.torch_files import load_tensors
+from inkmend.core.outputs import atomic, write_text
 from inkmend.core.progress import Bar, note
 from inkmend.core.seeds import derive_seed, rng_for
-from inkmend.core.torch_files import load_tensors
+from inkmend.core.system.devices import device_name
 from inkmend.datasets.images import write_image
-from inkmend.methods.card import Card
-from inkmend.methods.checkpoint import read_card, read_weights, save_checkpoint
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import read_card, read_weights, save_checkpoint
 from inkmend.methods.training.folder import STATE_FILE
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.optimiser import Optimiser

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from skimage.metrics import peak_signal_noise_ratio
 
+from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
 from inkmend.core.seeds import derive_seed
-from inkmend.core.tensors import image_batch, plane_batch, to_images
 from inkmend.datasets.dataset import Painting
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
 from inkmend.methods.contract import composite, erase, pose
-from inkmend.methods.frame import smooth_fill
 from inkmend.methods.interface import Guidance, Method, Track
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.training.recipe import Validation
 
 PICTURED = 6

@@ -17,7 +17,7 @@ from inkmend.datasets.classes import Class
 from inkmend.datasets.images import read_image
 from inkmend.datasets.listing import find_images
 from inkmend.methods.guidance.segmenter import load_segmenter
-from inkmend.reports.uncertainty import mean_interval
+from inkmend.runs.uncertainty import mean_interval
 
 
 def read_points(paintings: Path, weights: Path | None = None) -> pd.DataFrame:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from inkmend.core.arrays import Image, Labels
-from inkmend.core.devices import resolve_device
+from inkmend.core.system.devices import resolve_device
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import Class
 from inkmend.datasets.dataset import fixed_sample

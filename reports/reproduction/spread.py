@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import optimize, special
 
-from inkmend.reports.statistics import CellScores
-from inkmend.reports.uncertainty import ALPHA, degrees_of_freedom
+from inkmend.runs.statistics import CellScores
+from inkmend.runs.uncertainty import ALPHA, degrees_of_freedom
 
 _LEAST_P = 1e-12
 _POWER = 0.8

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.record import Cell, MetricRecord
 from inkmend.reports.reproduction.claims import Claim
 from inkmend.reports.reproduction.published import UNITS
 from inkmend.reports.reproduction.spread import Difference, seed_errors
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import CellScores, cell_scores, in_cell
+from inkmend.runs.record import Cell, MetricRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import CellScores, cell_scores, in_cell
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from inkmend.reports.record import Cell
 from inkmend.reports.reproduction.spread import Difference
 from inkmend.reports.reproduction.table import Row
-from inkmend.reports.uncertainty import ALPHA
+from inkmend.runs.record import Cell
+from inkmend.runs.uncertainty import ALPHA
 
 CLEARLY_LARGER = 1.5  # one training budget over another
 _MOST_SEEDS = 1_000_000

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from inkmend.core.files import write_text
-from inkmend.reports.latex import escaped
+from inkmend.core.outputs import write_text
 from inkmend.reports.leaderboard import heading
 from inkmend.reports.notes import printable
 from inkmend.reports.reproduction.decisions import Decision, decisions
 from inkmend.reports.reproduction.published import PrintedValue, published
 from inkmend.reports.reproduction.table import Column, ReproducedTable
-from inkmend.reports.spreadsheet import write_csv
-from inkmend.reports.tables import markdown_table, markdown_text
-from inkmend.reports.terminal import WIDTH
+from inkmend.reports.tables.latex import escaped
+from inkmend.reports.tables.tables import markdown_table, markdown_text
+from inkmend.reports.tables.terminal import WIDTH
+from inkmend.runs.spreadsheet import write_csv
 
 _NOTHING = PrintedValue("")
 _GAP = "  "

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from inkmend.reports.study.key import TOP_RATING
-from inkmend.reports.uncertainty import NO_INTERVAL, Interval, degrees_of_freedom, student_factor
+from inkmend.runs.uncertainty import NO_INTERVAL, Interval, degrees_of_freedom, student_factor
 
 _SCALE = np.arange(TOP_RATING + 1)
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy import special
 
-from inkmend.reports.uncertainty import NO_INTERVAL, Interval, degrees_of_freedom, student_factor
+from inkmend.runs.uncertainty import NO_INTERVAL, Interval, degrees_of_freedom, student_factor
 
 
 def mean_interval(table: np.ndarray, paintings: np.ndarray) -> Interval:

@@ -9,18 +9,19 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import require_own_folder, write_text
+from inkmend.core.outputs import require_own_folder, write_text
 from inkmend.core.progress import note
 from inkmend.core.records import Record
 from inkmend.core.seeds import derive_seed
 from inkmend.core.tracks import Track
-from inkmend.reports import gallery, notes
+from inkmend.reports import notes
 from inkmend.reports.pictures import Scene, methods_of_one_track, scene_of
-from inkmend.reports.record import MethodRecord
-from inkmend.reports.results import Results
-from inkmend.reports.statistics import CELL
 from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, Case, Key
 from inkmend.reports.study.page import page
+from inkmend.runs import gallery
+from inkmend.runs.record import MethodRecord
+from inkmend.runs.results import Results
+from inkmend.runs.statistics import CELL
 
 IMAGES = 12
 MOST_CRITERIA = 10

@@ -8,10 +8,10 @@ import numpy as np
 import PIL.Image
 
 from inkmend.core.arrays import Image
-from inkmend.reports.embedding import uri
+from inkmend.reports.html.embedding import uri
+from inkmend.reports.html.templating import template
 from inkmend.reports.pictures import Scene
 from inkmend.reports.study.key import FORMAT, TOP_RATING, Key
-from inkmend.reports.templating import template
 
 _LOST = np.array([64, 128, 255], np.uint8)  # white would not show on paper
 

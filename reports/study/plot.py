@@ -4,9 +4,9 @@ import math
 
 from matplotlib.figure import Figure
 
-from inkmend.reports.drawing import PAGE_INCHES, Drawing, FigureLayout, drawn
-from inkmend.reports.fonts import Fonts
-from inkmend.reports.plots import COLOURS
+from inkmend.reports.figures.drawing import PAGE_INCHES, Drawing, FigureLayout, drawn
+from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.plots import COLOURS
 from inkmend.reports.study.key import TOP_RATING
 from inkmend.reports.study.scoring import Outcome
 

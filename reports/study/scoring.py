@@ -12,7 +12,7 @@ from inkmend.reports.comparisons import Mark
 from inkmend.reports.study import agreement, crossed
 from inkmend.reports.study.answers import Panel
 from inkmend.reports.study.key import OVERALL, TOP_RATING, Key
-from inkmend.reports.uncertainty import ALPHA, holm
+from inkmend.runs.uncertainty import ALPHA, holm
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
 
-from inkmend.core.files import require_own_folder
+from inkmend.core.outputs import require_own_folder
 from inkmend.reports.notes import TEST, not_separated, printable
 from inkmend.reports.own_files import replace_files
 from inkmend.reports.study.key import OVERALL, RESULTS_RECORD, TABLES, TOP_RATING
 from inkmend.reports.study.plot import plot
 from inkmend.reports.study.scoring import Outcome
-from inkmend.reports.tables import csv_text, markdown_table, markdown_text
-from inkmend.reports.terminal import SIGNS
+from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
+from inkmend.reports.tables.terminal import SIGNS
 
 
 def write(outcome: Outcome, folder: Path) -> None:

@@ -8,11 +8,11 @@ import torch
 
 from inkmend.baselines import aotgan, clade, coordfill, han, misf, oasis, pconv, sdm, spade
 from inkmend.baselines.labels import edges
-from inkmend.core.backbones import standardise
+from inkmend.core.networks.backbones import standardise
 from inkmend.methods.interface import Problem
+from inkmend.methods.networks.state_dicts import UserCheckpoint
 from inkmend.methods.ssgr import sampler
 from inkmend.methods.ssgr.conditions import Conditions
-from inkmend.methods.state_dicts import UserCheckpoint
 
 
 @pytest.fixture(autouse=True)

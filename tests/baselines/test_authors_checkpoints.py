@@ -15,9 +15,9 @@ from torch.torch_version import TorchVersion
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
+from inkmend.methods.networks.state_dicts import read_state
 from inkmend.methods.registry import find
 from inkmend.methods.specs import parse_specs
-from inkmend.methods.state_dicts import read_state
 
 NETWORKS = ["pconv", "aot-gan", "misf", "coordfill", "han", "spade", "clade", "oasis", "sdm"]
 

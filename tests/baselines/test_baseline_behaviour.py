@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from inkmend.baselines import han, labels, misf
-from inkmend.core.tensors import to_images
-from inkmend.methods.batching import Sides, damaged_batch
+from inkmend.core.networks.tensors import to_images
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.networks.batching import Sides, damaged_batch
 
 INPAINTERS = ["pconv", "aot-gan", "misf", "coordfill", "han"]
 SYNTHESISERS = ["spade", "clade", "oasis", "sdm"]

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from inkmend.datasets.synthetic import paint
-from inkmend.methods.frame import smooth_fill
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.corpus import Corpus
 from inkmend.methods.training.inpainting import InpaintingRecipe

@@ -16,12 +16,12 @@ from torch import nn
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
-from inkmend.core.pretrained import offline
-from inkmend.core.tensors import image_batch, plane_batch, to_images
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
 from inkmend.methods.contract import pose
-from inkmend.methods.frame import smooth_fill
 from inkmend.methods.interface import Track
-from inkmend.methods.state_dicts import read_tensors
+from inkmend.methods.networks.frame import smooth_fill
+from inkmend.methods.networks.state_dicts import read_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
 

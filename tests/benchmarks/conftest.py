@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from inkmend.core.devices import processor_name
+from inkmend.core.system.devices import processor_name
 
 
 def pytest_addoption(parser):

@@ -19,16 +19,16 @@ import pytest
 
 import inkmend
 from inkmend.cli.app import main
-from inkmend.core.files import write_text
+from inkmend.core.outputs import write_text
 from inkmend.datasets.images import read_image, write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.reports import gallery
-from inkmend.reports.results import Results, picture_path
-from inkmend.reports.statistics import summarise
 from inkmend.reports.study.answers import Answers
 from inkmend.reports.study.key import read_key
+from inkmend.runs import gallery
+from inkmend.runs.results import Results, picture_path
+from inkmend.runs.statistics import summarise
 
 USUAL, IMAGES, METHODS = 32, 20_000, 15
 METRICS = "psnr,ssim,l1,edge-ssim,hfen,psnr-hole,latency"

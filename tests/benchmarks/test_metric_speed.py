@@ -18,8 +18,7 @@ import pytest
 import torch
 from scipy import linalg
 
-from inkmend.core.parts import VGG16
-from inkmend.core.pretrained import fetch
+from inkmend.core.networks.pretrained import VGG16, fetch
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate

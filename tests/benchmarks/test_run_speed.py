@@ -13,15 +13,15 @@ import time
 
 import pytest
 
-from inkmend.core.latency import timed
-from inkmend.core.machine import Machine
+from inkmend.core.system.devices import Machine
+from inkmend.core.system.latency import timed
 from inkmend.core.tracks import Track
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
 from inkmend.methods.contract import pose
-from inkmend.methods.process import open_restorer
 from inkmend.methods.specs import parse_spec
+from inkmend.methods.user.process import open_restorer
 
 MAIN_JOB = "run --methods ssgr,tcsmaf --mask-ratio 20-30 --offline"
 RELEASED_METRICS = "psnr,ssim,l1,lpips,edge-ssim,hfen,miou,fd-dino,kd-dino,latency"  # 0.2.0 has no -tv forms
@@ -31,7 +31,7 @@ METERED = """
 import collections, json, sys, time
 from inkmend.cli.app import main
 from inkmend.engine import collect
-from inkmend.methods import process
+from inkmend.methods.user import process
 from inkmend.methods.restorer import LocalRestorer
 from inkmend.metrics.scorer import Scorer
 from inkmend.reports import publish

@@ -16,7 +16,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from inkmend.core.limits import visible_cores
+from inkmend.core.system.limits import visible_cores
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
@@ -44,7 +44,7 @@ REPEATER = """
 import contextlib, json, os, sys, time
 import inkmend
 from inkmend.cli.app import main
-from inkmend.core.thread_settings import thread_defaults
+from inkmend.core.system.thread_settings import thread_defaults
 
 if sys.argv[1] == "torch first":
     import torch

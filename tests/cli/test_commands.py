@@ -6,7 +6,7 @@ import torch
 
 from inkmend.cli.app import main
 from inkmend.datasets.images import read_mask
-from inkmend.reports.results import Results
+from inkmend.runs.results import Results
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from inkmend.cli.app import main
-from inkmend.core.files import atomic
+from inkmend.core.outputs import atomic
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, limits and /dev/full")
 

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import inkmend
 from inkmend.cli.app import main
-from inkmend.core import limits
-from inkmend.core.devices import processor_name
-from inkmend.core.thread_settings import environment, thread_defaults
+from inkmend.core.system import limits
+from inkmend.core.system.devices import processor_name
+from inkmend.core.system.thread_settings import environment, thread_defaults
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cgroups and GNU OpenMP are Linux's")
 

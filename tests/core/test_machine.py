@@ -9,8 +9,7 @@ import scipy
 import torch
 
 from inkmend.cli.app import main
-from inkmend.core.devices import resolve_device
-from inkmend.core.machine import Machine
+from inkmend.core.system.devices import Machine, resolve_device
 
 FAULTS = [
     (

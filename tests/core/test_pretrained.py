@@ -8,9 +8,10 @@ import huggingface_hub
 import pooch
 import pytest
 
-from inkmend.core import parts, pretrained
 from inkmend.core.errors import WeightsUnavailable
-from inkmend.core.pretrained import FOLDER_VARIABLE, Pretrained, fetch, offline
+from inkmend.core.networks import pretrained
+from inkmend.core.networks import pretrained as parts
+from inkmend.core.networks.pretrained import FOLDER_VARIABLE, Pretrained, fetch, offline
 
 WEIGHTS = bytes(range(256)) * 1000
 SHA256 = hashlib.sha256(WEIGHTS).hexdigest()

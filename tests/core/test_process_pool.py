@@ -7,15 +7,15 @@ import psutil
 import pytest
 
 from inkmend.cli.app import main
-from inkmend.core import process_pool as module
 from inkmend.core.errors import BadInput
-from inkmend.core.process_pool import process_pool
+from inkmend.core.system import children as module
+from inkmend.core.system.children import process_pool
 from inkmend.datasets.synthetic import paint
 
 # It has no `if __name__ == "__main__"`, like most scripts that call `inkmend.run`.
 SCRIPT = """
 import os, time
-from inkmend.core import process_pool
+from inkmend.core.system import children as process_pool
 process_pool.reader_count = lambda: 2
 with process_pool.process_pool(60) as pool:
     print(pool.call(os.getpid), flush=True)

@@ -1,7 +1,7 @@
 import tomllib
 from pathlib import Path
 
-from inkmend.core.torch_files import FIRST_SAFE_TORCH
+from inkmend.core.networks.torch_files import FIRST_SAFE_TORCH
 
 ROOT = Path(__file__).resolve().parents[2]
 

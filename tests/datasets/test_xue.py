@@ -13,7 +13,7 @@ import pooch
 import pytest
 
 from inkmend.core.errors import BadInput
-from inkmend.core.pretrained import offline
+from inkmend.core.networks.pretrained import offline
 from inkmend.datasets.catalog import FOLDER_VARIABLE, open_dataset
 from inkmend.datasets.published import archives, xue
 from inkmend.datasets.published.archives import Archives, blob_id, unpack_jpegs

@@ -5,9 +5,9 @@ import pytest
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting
 from inkmend.engine.leaks import Leaks
-from inkmend.methods.card import Card
+from inkmend.methods.networks.card import Card
 from inkmend.methods.training.corpus import Corpus
-from inkmend.reports.record import MethodRecord
+from inkmend.runs.record import MethodRecord
 
 OLD_CARD = {
     **dict.fromkeys(["method", "preset", "terms", "command", "device", "validated_on", "inkmend"], "x"),

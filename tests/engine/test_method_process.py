@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.machine import Machine
+from inkmend.core.system.devices import Machine
 from inkmend.methods.interface import Problem
-from inkmend.methods.process import open_restorer
 from inkmend.methods.specs import parse_spec
+from inkmend.methods.user.process import open_restorer
 
 pytestmark = pytest.mark.usefixtures("no_views")
 

@@ -9,8 +9,8 @@ import pytest
 
 import inkmend
 from inkmend.cli.app import main
-from inkmend.reports.record import RunRecord
-from inkmend.reports.results import Results
+from inkmend.runs.record import RunRecord
+from inkmend.runs.results import Results
 
 GATE = Path(__file__).parents[2] / ".ci" / "gate"
 STORED = Path(__file__).with_name("released") / "run-1"

@@ -25,7 +25,7 @@ from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.scorer import Scorer
-from inkmend.reports.results import Results, picture_path
+from inkmend.runs.results import Results, picture_path
 
 
 @pytest.fixture
@@ -54,9 +54,11 @@ def overwrite(path, write):
 
 @pytest.fixture
 def quick_figures(monkeypatch):
-    from inkmend.reports.figures import Drawing
+    from inkmend.reports.figures.figures import Drawing
 
-    monkeypatch.setattr("inkmend.reports.figures.drawings", lambda *_: [Drawing("a", "b", b"png", b"pdf")])
+    monkeypatch.setattr(
+        "inkmend.reports.figures.figures.drawings", lambda *_: [Drawing("a", "b", b"png", b"pdf")]
+    )
 
 
 @pytest.mark.usefixtures("quick_figures")
@@ -237,7 +239,7 @@ def test_a_changed_file_is_seen_whatever_its_date(run, paintings, tmp_path, monk
     listed = Listed("xue", "test", folder.names, folder.paths.get, labels=folder.label_paths)
     other = type("Other", (), {key: getattr(listed, key) for key in ("title", "names", "group", "load")})
     dataset = {"folder": folder, "listed": listed, "other": other}[kind]
-    monkeypatch.setattr("inkmend.engine.cases.open_dataset", lambda *_: dataset)
+    monkeypatch.setattr("inkmend.engine.damaged.open_dataset", lambda *_: dataset)
     run(masks=tmp_path / "pool")
     overwrite(tmp_path / changed, lambda path: write_image(path, read_image(path)[::-1]))
     with pytest.raises(BadInput, match="different run"):
@@ -314,7 +316,7 @@ def test_a_run_records_the_test_images_that_a_method_trained_on(run, pictures, t
     from safetensors.torch import load_file
 
     from inkmend.datasets.dataset import Painting
-    from inkmend.methods.checkpoint import read_card, save_checkpoint
+    from inkmend.methods.networks.checkpoint import read_card, save_checkpoint
     from inkmend.methods.training.corpus import Corpus
 
     class Weights(torch.nn.Module):

@@ -7,8 +7,8 @@ import pytest
 from inkmend.baselines.classical import telea
 from inkmend.core.errors import BadInput
 from inkmend.core.tracks import Track
-from inkmend.engine.agreement import compare
-from inkmend.engine.result_checks import check_results
+from inkmend.engine.external.agreement import compare
+from inkmend.engine.external.result_checks import check_results
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
 

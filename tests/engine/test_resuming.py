@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 import inkmend
 from inkmend.core.errors import BadInput
 from inkmend.metrics.scorer import Scorer
-from inkmend.reports.results import Results
+from inkmend.runs.results import Results
 
 pytestmark = [
     pytest.mark.usefixtures("no_views"),

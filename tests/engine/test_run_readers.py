@@ -5,14 +5,14 @@ import pytest
 
 import inkmend
 from inkmend.core.errors import BadInput, NotComparable
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.images import write_image
 from inkmend.methods.contract import pose
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Track
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
-from inkmend.reports.matching import match
+from inkmend.runs.matching import match
 
 LEARNED = GuidanceConfig.parse("depth-sensitive", None)
 

@@ -11,12 +11,12 @@ import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
 from inkmend.core.errors import BadInput
-from inkmend.core.files import claimed
-from inkmend.core.latency import usage_of
+from inkmend.core.outputs import claimed
+from inkmend.core.system.latency import usage_of
 from inkmend.datasets.images import read_image, write_image
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.reports.results import Results
+from inkmend.runs.results import Results
 
 pytestmark = pytest.mark.usefixtures("no_views")
 

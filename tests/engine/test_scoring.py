@@ -10,7 +10,7 @@ import inkmend
 from inkmend.baselines.classical import telea
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import read_image, read_mask, write_image
-from inkmend.engine.export import export
+from inkmend.engine.external.export import export
 from inkmend.engine.options import ExportOptions
 
 pytestmark = pytest.mark.usefixtures("no_views")

@@ -4,7 +4,7 @@ import pytest
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
-from inkmend.methods.checkpoint import read_card
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.specs import parse_spec, parse_specs
 
 pytestmark = pytest.mark.usefixtures("no_views")

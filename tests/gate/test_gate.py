@@ -15,9 +15,9 @@ import inkmend
 from inkmend.cli.app import main
 from inkmend.gate import per_image
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.record import Cell, MethodRecord, MetricRecord, Protocol, RunRecord
-from inkmend.reports.results import WHOLE_SET, Results, table_of
-from inkmend.reports.statistics import summarise
+from inkmend.runs.record import Cell, MethodRecord, MetricRecord, Protocol, RunRecord
+from inkmend.runs.results import WHOLE_SET, Results, table_of
+from inkmend.runs.statistics import summarise
 from inkmend.testing import assert_no_regression
 
 CELL = ("mixed", "20-30")

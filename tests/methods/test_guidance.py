@@ -5,11 +5,11 @@ from scipy.ndimage import gaussian_filter
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.synthetic import SyntheticDataset
-from inkmend.methods.frame import Frame, smooth_fill
 from inkmend.methods.guidance.attributes import cluster_styles, nearest_cluster
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.guidance.segmenter import load_segmenter
 from inkmend.methods.guidance.sketch import xdog
+from inkmend.methods.networks.frame import Frame, smooth_fill
 
 
 def test_algorithm_1_finds_planted_styles():

@@ -8,7 +8,7 @@ import torch
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
-from inkmend.methods.checkpoint import read_card
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
 from inkmend.methods.training.parallel import share_out

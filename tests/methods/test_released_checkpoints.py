@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from inkmend.datasets.dataset import Painting
-from inkmend.methods.checkpoint import read_card
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.training.corpus import Corpus

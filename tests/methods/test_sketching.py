@@ -10,14 +10,14 @@ import torch
 from safetensors.torch import load_file
 
 from inkmend.core.errors import BadInput, WeightsUnavailable
-from inkmend.core.files import sha256_of
-from inkmend.core.pretrained import offline
-from inkmend.core.tensors import image_batch
+from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import SyntheticDataset
-from inkmend.methods.checkpoint import read_card
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.guidance.sketch import xdog
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.sketching import depth_recipe, published
 from inkmend.methods.sketching.depth import depth_reader, normalised

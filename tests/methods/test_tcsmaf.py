@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from inkmend.methods.frame import smooth_fill
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.tcsmaf.blocks import MultiScaleAttention, SpatialKernel, predictive_filter
 from inkmend.methods.tcsmaf.network import Generator
 from inkmend.methods.tcsmaf.presets import PRESETS

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from inkmend.methods.patches import marks_in
-from inkmend.methods.texture import add_texture, blocks_over
+from inkmend.methods.texture.patches import marks_in
+from inkmend.methods.texture.transfer import add_texture, blocks_over
 
 PAPER = np.array([170, 150, 110], np.uint8)
 

@@ -11,8 +11,8 @@ from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.datasets.images import write_image
 from inkmend.datasets.likeness import unpack
 from inkmend.datasets.synthetic import paint
-from inkmend.methods.checkpoint import read_card
 from inkmend.methods.guidance import segmenter_recipe
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE, entries
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.ssgr import presets as ssgr

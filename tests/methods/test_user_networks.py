@@ -17,9 +17,9 @@ from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.core.user_files import load_object
 from inkmend.datasets.images import write_image
-from inkmend.methods.checkpoint import read_card
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Track
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_specs
 from inkmend.methods.training.dataset import DamagedPaintings

@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 from inkmend.core.errors import WeightsUnavailable
-from inkmend.core.files import sha256_of
+from inkmend.core.hashing import sha256_of
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.scorer import Scorer
 

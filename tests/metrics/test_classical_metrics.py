@@ -90,7 +90,7 @@ def test_flat_bright_paper_loses_no_precision(score):
 def test_ssim_equals_torchmetrics_without_its_border(make_pair, score):
     from torchmetrics.functional.image import structural_similarity_index_measure
 
-    from inkmend.core.tensors import image_batch
+    from inkmend.core.networks.tensors import image_batch
 
     image, restored, _ = make_pair(48, 56)
     batches = (image_batch([x], "cpu").double() for x in (restored, image))

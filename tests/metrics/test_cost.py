@@ -4,7 +4,7 @@ from torch import nn
 from torchvision.models import ResNet18_Weights, resnet18
 from torchvision.ops import DeformConv2d
 
-from inkmend.core.cost import count
+from inkmend.core.system.cost import count
 
 MODES = [torch.no_grad, torch.inference_mode, torch.enable_grad]
 

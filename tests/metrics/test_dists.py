@@ -6,8 +6,8 @@ import pytest
 import torch
 from torchmetrics.functional.image import dists as library
 
-from inkmend.core.backbones import vgg16
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import vgg16
+from inkmend.core.networks.tensors import image_batch
 from inkmend.metrics import tiles
 
 

@@ -15,10 +15,9 @@ from torchmetrics.image.kid import KernelInceptionDistance
 from torchvision import transforms
 from torchvision.models import inception_v3
 
-from inkmend.core.backbones import dinov2
 from inkmend.core.errors import WeightsUnavailable
-from inkmend.core.parts import DINOV2
-from inkmend.core.pretrained import FOLDER_VARIABLE, fetch, offline
+from inkmend.core.networks.backbones import dinov2
+from inkmend.core.networks.pretrained import DINOV2, FOLDER_VARIABLE, fetch, offline
 from inkmend.metrics import inception
 from inkmend.metrics.scorer import Scorer
 from inkmend.metrics.sets import set_value

@@ -6,9 +6,9 @@ import pytest
 import torch
 from torchvision import models
 
-from inkmend.core.backbones import vgg16
-from inkmend.core.pretrained import FOLDER_VARIABLE, offline
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.backbones import vgg16
+from inkmend.core.networks.pretrained import FOLDER_VARIABLE, offline
+from inkmend.core.networks.tensors import image_batch
 from inkmend.metrics import perceptual, tiles, trunks
 from inkmend.metrics.precision import full_precision
 from inkmend.metrics.scorer import Scorer

@@ -32,7 +32,7 @@ assert not {"numpy", "cv2", "torch"} & set(sys.modules)
 import inkmend.metrics.sets
 assert not {"cv2", "torch"} & set(sys.modules)
 from inkmend.metrics.scorer import Scorer
-from inkmend.core.pretrained import offline
+from inkmend.core.networks.pretrained import offline
 import numpy
 def device():
     raise AssertionError("asked for the device")

@@ -14,7 +14,7 @@ from inkmend.datasets.images import read_labels, read_sketch, write_image
 from inkmend.methods.guidance.sketch import Extractor, xdog
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
-from inkmend.reports.clusters import cluster_figure
+from inkmend.reports.figures.style_clusters import cluster_figure
 from inkmend.restore.maps import sketch_map
 
 NAMES = ["train/=dark", "train/dark-2", "train/pale", "train/pale-2", "test/dark"]

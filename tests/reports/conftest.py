@@ -10,9 +10,10 @@ import pytest
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.images import write_image
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports import gallery, statistics
-from inkmend.reports.record import Cell, MethodRecord, MetricRecord, Protocol, RunRecord
-from inkmend.reports.results import Results, picture_path, table_of
+from inkmend.reports.results import ViewableResults
+from inkmend.runs import gallery, statistics
+from inkmend.runs.record import Cell, MethodRecord, MetricRecord, Protocol, RunRecord
+from inkmend.runs.results import picture_path, table_of
 
 
 @pytest.fixture(scope="session")
@@ -119,7 +120,9 @@ def _make_run(
         hardware={"device": "CPU"},
     )
     scores, sets = table_of("scores", scores), table_of("sets", sets)
-    results = Results(folder, record, statistics.summarise(record, cases, scores, sets), scores, cases, sets)
+    results = ViewableResults(
+        folder, record, statistics.summarise(record, cases, scores, sets), scores, cases, sets
+    )
     if side:
         _paint(results, side)
     results.write()

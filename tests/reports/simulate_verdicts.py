@@ -6,11 +6,11 @@ import numpy as np
 
 from inkmend.core.seeds import rng_for
 from inkmend.metrics.sets import inception_score, kernel_distance
-from inkmend.reports.record import Cell
 from inkmend.reports.reproduction.spread import Effect, difference
 from inkmend.reports.reproduction.table import Row
 from inkmend.reports.reproduction.verdicts import PairedTest, Verdict, decide
-from inkmend.reports.statistics import CellScores
+from inkmend.runs.record import Cell
+from inkmend.runs.statistics import CellScores
 
 CELL = Cell(mask_kind="box", mask_ratio="20-30", masks_sha256="")
 UNITS = np.repeat(np.arange(16), [1, 1, 2, 4] * 4)  # 32 crops of 16 paintings

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from inkmend.core.errors import BadInput
-from inkmend.reports.results import COLUMNS, COPY_FILE, Results
+from inkmend.runs.results import COLUMNS, COPY_FILE, Results
 
 
 def cells(change):

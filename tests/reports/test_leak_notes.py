@@ -1,9 +1,9 @@
 import re
 
-from inkmend.reports import tables, terminal
+from inkmend.reports.html.page import page
 from inkmend.reports.leaderboard import leaderboards_of
-from inkmend.reports.page import page
-from inkmend.reports.results import Results
+from inkmend.reports.tables import tables, terminal
+from inkmend.runs.results import Results
 
 
 def test_every_view_names_the_images_that_a_method_trained_on(make_run, tmp_path):

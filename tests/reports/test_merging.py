@@ -6,11 +6,11 @@ import pytest
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput, NotComparable
-from inkmend.reports import gallery
-from inkmend.reports.merging import merge
 from inkmend.reports.report import report
-from inkmend.reports.results import Results, picture_path
-from inkmend.reports.terminal import render
+from inkmend.reports.tables.terminal import render
+from inkmend.runs import gallery
+from inkmend.runs.merging import merge
+from inkmend.runs.results import Results, picture_path
 
 MINE = [("mine", 2, {"device": None})]
 

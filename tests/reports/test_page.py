@@ -3,9 +3,10 @@ import re
 
 import pytest
 
-from inkmend.reports import embedding, gallery
+from inkmend.reports.html import embedding
+from inkmend.reports.html.page import page as page_of
 from inkmend.reports.leaderboard import leaderboards_of
-from inkmend.reports.page import page as page_of
+from inkmend.runs import gallery
 
 
 @pytest.fixture

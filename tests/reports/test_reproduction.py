@@ -13,7 +13,6 @@ from scipy import stats
 
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.record import MetricRecord
 from inkmend.reports.reproduction import views
 from inkmend.reports.reproduction.claims import Claim, beats
 from inkmend.reports.reproduction.decisions import decisions
@@ -22,8 +21,9 @@ from inkmend.reports.reproduction.published import published
 from inkmend.reports.reproduction.spread import difference
 from inkmend.reports.reproduction.table import Column, ReproducedTable, Row
 from inkmend.reports.reproduction.verdicts import PairedTest, Verdict, decide, seeds_needed
-from inkmend.reports.statistics import CellScores
-from inkmend.reports.uncertainty import holm
+from inkmend.runs.record import MetricRecord
+from inkmend.runs.statistics import CellScores
+from inkmend.runs.uncertainty import holm
 
 SUPPORTED, SUPPORTED_BUT_SMALLER, SMALLER, CONTRADICTED, UNDECIDED = Verdict
 

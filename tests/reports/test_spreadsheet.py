@@ -1,6 +1,6 @@
 import pandas as pd
 
-from inkmend.reports.spreadsheet import write_csv
+from inkmend.runs.spreadsheet import write_csv
 
 
 def test_blanks_stay_blank_and_formulas_stay_text(tmp_path):

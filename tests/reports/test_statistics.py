@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from inkmend.reports import gallery, statistics, uncertainty
 from inkmend.reports.comparisons import Mark
 from inkmend.reports.leaderboard import leaderboards_of
-from inkmend.reports.terminal import render
+from inkmend.reports.tables.terminal import render
+from inkmend.runs import gallery, statistics, uncertainty
 
 SIMULATE = runpy.run_path(str(Path(__file__).with_name("simulate.py")))
 SAMPLE = np.random.default_rng(0).lognormal(size=32)

@@ -15,13 +15,13 @@ from markdown_it import MarkdownIt
 
 from inkmend.cli.app import main
 from inkmend.datasets.images import write_image
-from inkmend.reports import gallery
-from inkmend.reports.drawing import Drawing
-from inkmend.reports.record import Cell, MethodRecord, Protocol, RunRecord
-from inkmend.reports.results import Results, picture_path, table_of
+from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.study import scoring
 from inkmend.reports.study.answers import Answers, Panel, read_panel
 from inkmend.reports.study.key import read_key
+from inkmend.runs import gallery
+from inkmend.runs.record import Cell, MethodRecord, Protocol, RunRecord
+from inkmend.runs.results import Results, picture_path, table_of
 
 METHODS = ("a_b & <i>%", "=1+1", "山水 $x$")
 CRITERIA = ("</script><b>线条 {{1}}", "@colour | *tone*")

@@ -13,12 +13,13 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports import fonts, gallery, plots, statistics
+from inkmend.reports.figures import fonts, plots
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.pictures import detail
 from inkmend.reports.publish import publish
-from inkmend.reports.results import Results
-from inkmend.reports.terminal import render
+from inkmend.reports.tables.terminal import render
+from inkmend.runs import gallery, statistics
+from inkmend.runs.results import Results
 
 needs_tex = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
@@ -62,8 +63,8 @@ def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
 
 def test_views_load_only_the_libraries_that_they_need():
     code = (
-        "import sys, inkmend.reports.terminal; assert 'matplotlib' not in sys.modules;"
-        "import inkmend.reports.figures; assert not {'torch', 'scipy.stats'} & set(sys.modules)"
+        "import sys, inkmend.reports.tables.terminal; assert 'matplotlib' not in sys.modules;"
+        "import inkmend.reports.figures.figures; assert not {'torch', 'scipy.stats'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

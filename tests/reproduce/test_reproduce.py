@@ -15,11 +15,11 @@ from inkmend.cli.app import main
 from inkmend.core.errors import MethodFailed
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.images import write_image
-from inkmend.methods.checkpoint import read_card
 from inkmend.methods.guidance.attributes import STYLE_FEATURES
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Guidance
+from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.method import load

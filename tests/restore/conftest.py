@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 from inkmend.cli.app import build_parser
-from inkmend.core.machine import Machine
+from inkmend.core.system.devices import Machine
 from inkmend.methods.restorer import load_restorer
 
 _VERSIONS, _PARSER = cache(Machine.versions), cache(build_parser)

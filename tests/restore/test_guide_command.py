@@ -10,7 +10,7 @@ import torch
 from PIL.GimpPaletteFile import GimpPaletteFile
 
 from inkmend.cli.app import main
-from inkmend.core.tensors import image_batch
+from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.classes import PALETTE, Class
 from inkmend.datasets.images import read_image, read_labels, read_sketch, write_image
 from inkmend.datasets.synthetic import paint

@@ -14,10 +14,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inkmend.core.devices import named_device
 from inkmend.core.errors import BadInput
-from inkmend.core.limits import cores
-from inkmend.core.thread_settings import environment
+from inkmend.core.system.devices import named_device
+from inkmend.core.system.limits import cores
+from inkmend.core.system.thread_settings import environment
 from inkmend.engine.options import RunOptions
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from inkmend.engine.cluster.lock import DeviceLock
 from inkmend.engine.cluster.worker import WorkerExecutor, WorkerSetup, software
 from inkmend.engine.executor import Job, JobResult, run_jobs
 from inkmend.engine.methods import MethodKey, alike
-from inkmend.reports.record import MethodRecord
+from inkmend.runs.record import MethodRecord
 
 _POLL_S = 0.25
 _WAIT_FOR_WORKERS_S = 300

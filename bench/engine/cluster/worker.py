@@ -11,12 +11,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-from inkmend.core.devices import processor_name
 from inkmend.core.errors import BadInput, InkmendError
 from inkmend.core.hashing import hash_of_set, our_files
-from inkmend.core.machine import Machine
-from inkmend.core.pretrained import offline
-from inkmend.engine.cases import DamagedDataset
+from inkmend.core.networks.pretrained import offline
+from inkmend.core.system.devices import Machine, processor_name
+from inkmend.engine.damaged import DamagedDataset
 from inkmend.engine.executor import LocalExecutor
 from inkmend.engine.manifest import Case
 from inkmend.engine.methods import MethodKey

@@ -1,0 +1,1 @@
+"""Pretrained networks, tensors, and the files that PyTorch saves."""

@@ -1,0 +1,176 @@
+"""Pretrained parts: where each comes from, and the one way to get it onto this machine."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inkmend.core.errors import WeightsUnavailable
+from inkmend.core.hashing import sha256_of
+from inkmend.core.outputs import atomic
+
+FOLDER_VARIABLE = "INKMEND_WEIGHTS"
+_TIMEOUT_S = 15
+_CHUNK_BYTES = 1 << 16  # pooch flushes after every chunk, and its own are 1 KB
+_offline: ContextVar[bool] = ContextVar("offline", default=False)
+_intact: set[tuple[object, ...]] = set()  # files that have been hashed, as they were then
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """One file as its publisher released it."""
+
+    name: str  # its path under the folder that INKMEND_WEIGHTS names
+    sha256: str  # or the leading digits, where the publisher gives no more
+    hub_repo: str | None = None  # on Hugging Face, where the file is the last part of `name`
+    revision: str = "main"  # the commit that holds the file, where it is known
+    url: str | None = None
+
+    @property
+    def source(self) -> str:
+        file = f"{self.revision}/{Path(self.name).name}"
+        return self.url or f"https://huggingface.co/{self.hub_repo}/resolve/{file}"
+
+
+@contextmanager
+def offline(enabled: bool = True) -> Iterator[None]:
+    """Within the block, use only the files that are already on this machine."""
+    token = _offline.set(enabled or _offline.get())
+    try:
+        yield
+    finally:
+        _offline.reset(token)
+
+
+def is_offline() -> bool:
+    return _offline.get()
+
+
+def downloader(progress: bool) -> Any:
+    """pooch's, which gives up on a silent server."""
+    import pooch
+
+    return pooch.HTTPDownloader(progressbar=progress, chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)
+
+
+def fetch(part: Pretrained) -> Path:
+    """The verified file: from the user's folder, the cache, or else its publisher."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    if folder and (supplied := Path(folder, part.name)).is_file():
+        return _verified(supplied, part)
+    if part.hub_repo:
+        return _verified(_from_hub(part, part.hub_repo), part)
+    return _from_url(part)
+
+
+def _from_hub(part: Pretrained, repo: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    filename = Path(part.name).name
+    if isinstance(cached := try_to_load_from_cache(repo, filename, revision=part.revision), str):
+        return Path(cached)
+    # The same file may have been fetched with another commit, as the head of the branch.
+    if isinstance(cached := try_to_load_from_cache(repo, filename), str) and _is_intact(Path(cached), part):
+        return Path(cached)
+    _require_network(part)
+    try:
+        return Path(hf_hub_download(repo, filename, revision=part.revision))
+    except Exception as error:  # the client's HTTP library, and so its errors, differ between releases
+        raise _unavailable(part, f"could not be downloaded ({type(error).__name__})") from error
+
+
+def _from_url(part: Pretrained) -> Path:
+    import pooch
+
+    cached = Path(pooch.os_cache("inkmend"), part.name)
+    if cached.is_file():
+        return _verified(cached, part)
+    _require_network(part)
+    try:
+        with atomic(cached) as partial:
+            downloader(progress=True)(part.source, str(partial), None)
+            if not _is_intact(partial, part):
+                raise _unavailable(part, "arrived with the wrong checksum")
+    except OSError as error:
+        raise _unavailable(part, f"could not be downloaded ({type(error).__name__})") from error
+    return cached
+
+
+def _require_network(part: Pretrained) -> None:
+    if is_offline():
+        raise _unavailable(part, "is not cached (`bench weights fetch` downloads it; --offline does not)")
+
+
+def _is_intact(path: Path, part: Pretrained) -> bool:
+    """A process hashes a file once, unless it changes. VGG-16 alone is 550 MB."""
+    status = path.stat()
+    seen = (part, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
+    if seen not in _intact and sha256_of(path).startswith(part.sha256):
+        _intact.add(seen)
+    return seen in _intact
+
+
+def _verified(path: Path, part: Pretrained) -> Path:
+    if _is_intact(path, part):
+        return path
+    cure = part.source
+    if part.hub_repo and part.revision == "main":
+        cure += f" or, if its publisher has changed that, with the earlier file of SHA-256 {part.sha256}"
+    raise WeightsUnavailable(
+        f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {cure}"
+    )
+
+
+def _unavailable(part: Pretrained, why: str) -> WeightsUnavailable:
+    return WeightsUnavailable(f"{part.name} {why}; save {part.source} as ${FOLDER_VARIABLE}/{part.name}")
+
+
+VGG16 = Pretrained(
+    "vgg16.tv_in1k/model.safetensors",
+    "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    hub_repo="timm/vgg16.tv_in1k",
+    revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+)
+RESNET50 = Pretrained(
+    "resnet50.a1_in1k/model.safetensors",
+    "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    hub_repo="timm/resnet50.a1_in1k",
+    revision="767268603ca0cb0bfe326fa87277f19c419566ef",
+)
+DINOV2 = Pretrained(
+    "dinov2-small/model.safetensors",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    hub_repo="facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+)
+# TensorFlow's weights as a plain state dict. torch-fidelity releases the same file under another name.
+INCEPTION = Pretrained(
+    "pt_inception-2015-12-05-6726825d.pth",
+    "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
+    url="https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/"
+    "pt_inception-2015-12-05-6726825d.pth",
+)
+INCEPTION_TV = Pretrained(
+    "inception_v3.tv_in1k/model.safetensors",
+    "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
+    hub_repo="timm/inception_v3.tv_in1k",
+    revision="393d84cc85c467d8fbc0dc81a65c04e87a32572c",
+)
+ALEXNET = Pretrained(
+    "alexnet-owt-7be5be79.pth",
+    "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02",
+    url="https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
+)
+CLIP = Pretrained(
+    "clip-vit-base-patch32/pytorch_model.bin",  # the repository's main branch has no safetensors
+    "a63082132ba4f97a80bea76823f544493bffa8082296d62d71581a4feff1576f",
+    hub_repo="openai/clip-vit-base-patch32",
+)
+DEPTH_ANYTHING = Pretrained(
+    "Depth-Anything-V2-Small-hf/model.safetensors",
+    "3152477ce0d8d6978d76b995120de97cb5b928701fd0f817769f59e249a16b70",
+    hub_repo="depth-anything/Depth-Anything-V2-Small-hf",
+)

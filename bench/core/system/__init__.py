@@ -1,0 +1,1 @@
+"""Devices, cores, threads, child processes and timing."""

@@ -1,0 +1,148 @@
+"""Choosing a device, and recording the hardware and software of a run."""
+
+import os
+import platform
+import re
+import sys
+import warnings
+from functools import cached_property
+from importlib.metadata import distributions
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inkmend import __version__
+from inkmend.core.errors import BadInput
+from inkmend.core.progress import note
+from inkmend.core.system.limits import cores
+
+if TYPE_CHECKING:
+    import torch
+
+
+def resolve_device(name: str) -> "torch.device":
+    """The device, once it has done a small sum. `auto` is the first GPU if that works, else the CPU."""
+    import torch
+
+    device = named_device(name)
+    if device.type == "cpu" or not (fault := _fault(device)):
+        return device
+    if name != "auto":
+        raise BadInput(f"--device {name} cannot be used: {fault}, or use --device cpu.")
+    note(f"Using the CPU, because the GPU cannot be used: {fault}.")
+    return torch.device("cpu")
+
+
+def named_device(name: str) -> "torch.device":
+    """Without trying it, which would take some of a card's memory, or all of a card in exclusive mode."""
+    import torch
+
+    if name == "cpu":
+        return torch.device("cpu")
+    kind, colon, index = name.partition(":")
+    if name != "auto" and (kind != "cuda" or (colon and not index.isdecimal())):
+        raise BadInput(f"unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
+    if int(index or 0) < (count := torch.cuda.device_count()):
+        return torch.device("cuda", int(index or 0))
+    if name != "auto":
+        raise BadInput(f"--device {name} needs a CUDA GPU, and PyTorch sees {count}; use --device cpu.")
+    return torch.device("cpu")
+
+
+def _fault(device: "torch.device") -> str | None:
+    """Its cause and cure. PyTorch also counts cards that are full, or too old, or whose driver is."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they say the same in many lines
+            torch.ones(1, device=device).add(1).item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        cause = re.split(r"\n|\. ", str(error).strip())[0].rstrip(".")
+        if "out of memory" in cause or "busy" in cause:
+            return f"{cause}; wait for the programs that hold it, or choose another with --device cuda:N"
+        return (
+            f"{cause}; install a PyTorch that fits the card and its driver "
+            f"(this is {torch.__version__}; see pytorch.org/get-started)"
+        )
+    return None
+
+
+def device_name(device: "torch.device") -> str:
+    import torch
+
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else processor_name()
+
+
+def processor_name() -> str:
+    """With the number of threads that may work at once, which bears on latency as much as the model does."""
+    table = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", table.read_text()) if table.exists() else None
+    threads = cores()
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        threads = min(threads, int(limit))
+    name = model[1].strip() if model else platform.processor() or platform.machine()
+    return f"{name}, {threads} thread{'s' * (threads != 1)}"
+
+
+_RECORDED = ("torch", "torchvision", "transformers", "numpy", "scipy", "scikit-image", "pillow")
+
+
+def surroundings() -> list[object]:
+    """What `--device` can come to mean here, found without importing torch."""
+    cards = sorted(path.read_text() for path in Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return [processor_name(), cards, os.environ.get("CUDA_VISIBLE_DEVICES")]
+
+
+class Machine:
+    """Imports torch only when something asks for the device, so a run without networks starts fast."""
+
+    def __init__(self, requested: str) -> None:
+        self.requested = requested
+        if requested not in ("auto", "cpu"):
+            self.device()  # a missing GPU is reported before any work
+
+    @cached_property
+    def _device(self) -> str:
+        if self.requested == "cpu":
+            return "cpu"
+        device = resolve_device(self.requested)
+        if device.type == "cuda":  # so that synchronising and measuring memory address the same card
+            sys.modules["torch"].cuda.set_device(device)
+        return str(device)
+
+    def device(self) -> str:
+        return self._device
+
+    def name(self, on_gpu: bool) -> str:
+        return device_name(named_device(self.device())) if on_gpu else processor_name()
+
+    def hardware(self) -> dict[str, str]:
+        on_gpu = vars(self).get("_device", "cpu") != "cpu"
+        return {
+            "device": self.name(on_gpu),
+            "processor": processor_name(),
+            "cores": str(cores()),
+            "system": f"{platform.system()} {platform.machine()}",
+            **(_gpu_libraries() if on_gpu else {}),
+        }
+
+    @staticmethod
+    def versions() -> dict[str, str]:
+        """Of the libraries that are installed: transformers is an extra."""
+        import cv2
+        import pyvips
+
+        return {
+            "inkmend": __version__,
+            "python": platform.python_version(),
+            **{name: found.version for name in _RECORDED for found in islice(distributions(name=name), 1)},
+            # No package's version tells these: several overwrite one cv2, and libvips may be the system's.
+            "opencv": cv2.__version__,
+            "libvips": ".".join(str(pyvips.version(part)) for part in range(3)),
+        }
+
+
+def _gpu_libraries() -> dict[str, str]:
+    import torch
+
+    return {"cuda": str(torch.version.cuda), "cudnn": str(torch.backends.cudnn.version())}

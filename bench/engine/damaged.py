@@ -1,0 +1,148 @@
+"""A data set with a hole for each painting in every cell."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inkmend.core.arrays import Hole
+from inkmend.core.errors import BadInput
+from inkmend.core.hashing import content_hash, digest, hash_of_files
+from inkmend.core.system.children import SECONDS_A_FILE, Pool, process_pool
+from inkmend.core.wording import counted
+from inkmend.datasets.catalog import DATASETS, open_dataset
+from inkmend.datasets.dataset import Painting, fixed_sample
+from inkmend.datasets.folder import FolderDataset
+from inkmend.datasets.published.listed import Listed
+from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING
+from inkmend.engine.cases import CellName, Origin
+from inkmend.engine.options import DataOptions
+from inkmend.masks.custom import CustomMasks
+from inkmend.masks.folder import MaskFolder
+from inkmend.masks.paired import PairedMasks
+from inkmend.masks.ratio import RatioBin
+from inkmend.masks.sources import Generated, open_masks
+from inkmend.runs.record import ALL_RATIOS
+
+if TYPE_CHECKING:
+    from inkmend.engine.manifest import Case
+
+_SMALL_SET = 256  # paintings of up to 256x256. A run reads each twice, and a small set is kept in between.
+
+
+class DamagedDataset:
+    """A data set's test split, with masks from generators or a folder."""
+
+    def __init__(self, options: DataOptions, *, check: bool = True) -> None:
+        """Without `check`, that is left to the caller: it reads every file in a folder of masks."""
+        ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
+        self._size = None if options.size == "native" else options.size
+        self._dataset = open_dataset(options.dataset, "test")
+        names = self._dataset.names
+        self._sources = open_masks(options.masks, options.hole_colour, names, self._size)
+        if isinstance(paired := self._sources[0], PairedMasks):
+            ratios = ratios if options.mask_ratio else {ALL_RATIOS: RatioBin(0, 100)}
+            names = paired.paintings(ratios.values())
+        self._masks = {
+            CellName(source.kind, label): (source, ratio)
+            for source in self._sources
+            for label, ratio in ratios.items()
+        }
+        self._options = options
+        self.cells = list(self._masks)
+        self.origin = Origin(self._dataset.title, options.dataset == "synthetic", options.size, options.seed)
+        self.names = fixed_sample(names, options.limit)
+        small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
+        self._pool = Pool()
+        self._ahead: dict[str, Callable[[], Painting]] = {}
+        self._wanted_ahead = self.names if small else ()
+        self._load = cache(self._read) if small else self._read
+        self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
+        if check:
+            self.check()
+
+    @property
+    def located(self) -> DataOptions:
+        """Its options, with paths that mean the same from any directory."""
+        fields = self._options.model_dump(include=set(DataOptions.model_fields))
+        if self._options.dataset not in DATASETS:
+            fields["dataset"] = Path(self._options.dataset).expanduser().absolute()
+        fields["masks"] = [source.located for source in self._sources]
+        return DataOptions.checked(fields)
+
+    def describe(self) -> str:
+        """How the input was read, for stderr."""
+        return f"{self.origin.dataset}: {counted(len(self.names), 'painting')}."
+
+    def remarks(self) -> tuple[str, ...]:
+        """What a reader of the tables must know about the paintings, their labels and their masks."""
+        return ()
+
+    def check(self) -> None:
+        for source, ratio in self._masks.values():
+            source.check(ratio, self._size)
+
+    @contextmanager
+    def in_processes(self) -> Iterator[None]:
+        """Within the block, other processes generate and decode paintings and masks, if there are many."""
+        seconds = SECONDS_A_PAINTING if self.origin.synthetic else SECONDS_A_FILE
+        for source, _ in self._masks.values():
+            seconds += Generated.seconds(self._size) if isinstance(source, Generated) else SECONDS_A_FILE
+        try:
+            with process_pool(len(self.names) * seconds) as self._pool:
+                yield
+        finally:
+            self._pool, self._ahead = Pool(), {}
+
+    def read_ahead(self) -> None:
+        """While the networks load, which keeps only one core busy."""
+        self._ahead = {name: self._start_reading(name) for name in self._wanted_ahead}
+
+    def inspect(self, cases: "Sequence[Case]") -> None:
+        """Its masks were checked as they were made."""
+
+    def sources(self) -> str:
+        hashes = [*self._painting_sources(), *(source.fingerprint() for source in self._sources)]
+        return digest(vars(self.origin), self.cells, self.names, hashes)
+
+    def _painting_sources(self) -> list[str]:
+        dataset = self._dataset
+        labels: Mapping[str, Path]
+        if isinstance(dataset, FolderDataset):
+            path, labels = dataset.paths.__getitem__, dataset.label_paths
+        elif isinstance(dataset, Listed):
+            path, labels = dataset.path, dataset.labels or {}
+        elif self.origin.synthetic:  # painted by our code alone
+            return []
+        else:
+            return [content_hash(of.image) + content_hash(of.labels) for of in map(self.painting, self.names)]
+        return [
+            hash_of_files((name, path(name)) for name in self.names),
+            hash_of_files((name, labels[name]) for name in self.names if name in labels),
+        ]
+
+    def group(self, name: str) -> str:
+        return self._dataset.group(name)
+
+    def painting(self, name: str) -> Painting:
+        return self._load(name)
+
+    def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
+        return self._hole(name, cell, shape)
+
+    def _read(self, name: str) -> Painting:
+        return (self._ahead.pop(name, None) or self._start_reading(name))()
+
+    def _start_reading(self, name: str) -> Callable[[], Painting]:
+        return self._pool.start(self._dataset.load, name, self._size)
+
+    def _make_hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
+        source, ratio = self._masks[cell]
+        if isinstance(source, MaskFolder):
+            self.check()  # or each process would sort all its files into bins
+        pool = Pool() if isinstance(source, CustomMasks) else self._pool
+        try:
+            return pool.call(source.hole, name, shape, ratio, self.origin.seed)
+        except BadInput as error:
+            raise BadInput(f"{name}: {error}") from error

@@ -1,0 +1,1 @@
+"""Results that are made elsewhere: `bench export` and `bench score`."""

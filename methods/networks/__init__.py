@@ -1,0 +1,1 @@
+"""What the networks share: checkpoints, cards, batching and layers."""

@@ -1,0 +1,43 @@
+"""Problems as tensors of a size that a network accepts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from inkmend.core.networks.tensors import image_batch, plane_batch
+from inkmend.methods.interface import Problem
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The heights and widths that a network accepts."""
+
+    multiple: int
+    least: int = 0  # itself a multiple
+    mode: Literal["symmetric", "edge"] = "symmetric"  # mirror the edges as LaMa's authors do, or repeat them
+
+    def padded(self, maps: Tensor) -> Tensor:
+        """At the bottom and on the right."""
+        for axis in (-2, -1):
+            side = maps.shape[axis]
+            if extra := max(side + -side % self.multiple, self.least) - side:
+                order = np.pad(np.arange(side), (0, extra), self.mode)
+                maps = maps.index_select(axis, torch.from_numpy(order).to(maps.device))
+        return maps.contiguous(memory_format=torch.channels_last) if maps.dim() == 4 else maps
+
+
+def damaged_batch(problems: Sequence[Problem], device: torch.device) -> tuple[Tensor, Tensor]:
+    images = image_batch([problem.damaged for problem in problems], device)
+    return images, plane_batch([problem.hole for problem in problems], device)
+
+
+def padded(maps: Tensor, multiple: int) -> Tensor:
+    return Sides(multiple, 32, "edge").padded(maps)
+
+
+def cropped(maps: Tensor, like: Tensor) -> Tensor:
+    return maps[..., : like.shape[2], : like.shape[3]]

@@ -1,0 +1,1 @@
+"""Plots and comparison grids, as PDF and PNG."""

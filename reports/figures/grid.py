@@ -1,0 +1,107 @@
+"""The comparison grid: a row for each case, a column for each method, and a magnified inset on the damage."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from inkmend.core.arrays import Image
+from inkmend.core.errors import BadInput
+from inkmend.datasets.images import resize_image
+from inkmend.reports.figures.drawing import Box, FigureLayout
+from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.leaderboard import percent
+from inkmend.reports.pictures import Scene, Square, damaged, detail
+from inkmend.runs.record import ALL_RATIOS, MethodRecord
+
+Zoom = Square | Literal["auto", "none"]
+
+_POINTS, _LINE_INCHES, _LETTER_INCHES = 7, 0.12, 0.058
+_GAP = 0.03  # in tiles
+_INSET = 0.44
+_MOST_DPI = 600
+_FRAME = "#d7301f"
+
+
+def comparison_grid(
+    rows: Sequence[tuple[Scene, Zoom]], methods: Sequence[MethodRecord], fonts: Fonts, inches: float
+) -> FigureLayout:
+    """The axes are in inches from the top left. Rows are labelled where their damage differs."""
+    has_holes = any(scene.has_hole for scene, _ in rows)
+    margin = 2.2 * _LINE_INCHES * (len({scene.case[:2] for scene, _ in rows}) > 1)
+    columns = has_holes + len(methods) + 1
+    tile = (inches - margin) / (columns * (1 + _GAP))
+    lefts = margin + tile * (_GAP / 2 + np.arange(columns) * (1 + _GAP))
+    letters = max(8, int(tile / _LETTER_INCHES))
+    titles = (
+        ["Damaged"] * has_holes + [fonts.label(method.name, letters) for method in methods] + ["Original"]
+    )
+    top = 0.05 + _LINE_INCHES * max(title.count("\n") + 1 for title in titles)
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    points = min(_POINTS, tile / 7 / _LETTER_INCHES * _POINTS * 0.85)  # "Damaged" must fit
+    for left, title in zip(lefts, titles, strict=True):
+        axes.text(left + tile / 2, top - 0.03, title, ha="center", va="bottom", size=points)
+
+    frames = []
+    for scene, zoom in rows:
+        original, hole = scene.read("original"), scene.hole() if scene.has_hole else None
+        square = _square(zoom, scene, original, hole)
+        height = tile * float(np.clip(original.shape[0] / original.shape[1], 0.5, 1))
+        images = [None if hole is None else damaged(original, hole)] * has_holes
+        images += [scene.read(method) if method in scene.methods else None for method in methods]
+        for left, image in zip(lefts, [*images, original], strict=True):
+            if image is not None:
+                frames += _tile(axes, (left, top, tile, height), image, square)
+        if margin:
+            kind, ratio, _ = scene.case
+            label = fonts.label(kind, 48)[:letters] + f"\n{percent(ratio)}" * (ratio != ALL_RATIOS)
+            place = {"rotation": 90, "ha": "right", "va": "center", "ma": "center"}
+            axes.text(margin - 0.02, top + height / 2, label, place, size=points)
+        top += height + tile * _GAP
+    corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in frames]
+    axes.add_collection(
+        PolyCollection(corners, facecolor="none", edgecolor=_FRAME, linewidth=min(0.8, tile * 0.7))
+    )
+    axes.set(xlim=(0, inches), ylim=(top, 0))
+    figure.set_size_inches(inches, top)
+    return FigureLayout(figure)
+
+
+def _square(zoom: Zoom, scene: Scene, original: Image, hole: np.ndarray | None) -> Square | None:
+    if isinstance(zoom, str):
+        return detail(original, hole) if zoom == "auto" else None
+    (top, left, side), (height, width) = zoom, original.shape[:2]
+    if top + side > height or left + side > width:
+        raise BadInput(
+            f"--zoom {left}:{top}:{side} reaches outside {scene.case[2]}, scored at {width}x{height}"
+        )
+    return zoom
+
+
+def _tile(axes: Axes, box: Box, image: Image, square: Square | None) -> list[Box]:
+    """Returns the frames to draw: around what is magnified, and around the inset."""
+    (x, y, across, down), (height, width) = box, image.shape[:2]
+    scale = min(across / width, down / height)
+    x0, y0 = x + (across - width * scale) / 2, y + (down - height * scale) / 2
+    _show(axes, image, (x0, y0, width * scale, height * scale))
+    if square is None:
+        return []
+    top, left, side = square
+    x1, y1, reach, length = x0 + left * scale, y0 + top * scale, side * scale, _INSET * across
+    # The inset takes the corner farthest from what it magnifies.
+    x2 = x + (across - length) * (x1 + reach / 2 < x + across / 2)
+    y2 = y + (down - length) * (y1 + reach / 2 < y + down / 2)
+    _show(axes, image[top : top + side, left : left + side], (x2, y2, length, length))
+    return [(x1, y1, reach, reach), (x2, y2, length, length)]
+
+
+def _show(axes: Axes, image: Image, box: Box) -> None:
+    x, y, width, height = box
+    if (excess := image.shape[1] / width / _MOST_DPI) > 1:
+        image = resize_image(image, *np.ceil(np.array(image.shape[:2]) / excess).astype(int))
+    axes.imshow(image, extent=(x, x + width, y + height, y), aspect="auto")

@@ -1,0 +1,1 @@
+"""Tables for Markdown, CSV, LaTeX and the terminal."""
