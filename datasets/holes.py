@@ -122,3 +122,9 @@ def _histogram(plane: NDArray[np.uint8], where: Hole | None = None) -> NDArray[n
     """Unlike `np.bincount`, this makes no copy eight times the size of a scroll."""
     chosen = None if where is None else where.view(np.uint8)
     return cv2.calcHist([plane], [0], chosen, [256], [0, 256]).ravel().astype(np.int64)
+
+
+def looks_inverted(hole: Hole) -> bool:
+    """Published masks lose up to 60% of the image, and their borders are mostly intact."""
+    border = np.concatenate([hole[0], hole[-1], hole[:, 0], hole[:, -1]])
+    return bool(border.mean() > 2 / 3 or hole.mean() > 2 / 3)

@@ -26,10 +26,10 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.core.progress import note
     from inkmend.reports.figures.drawing import require_replaceable
     from inkmend.reports.notes import printable
-    from inkmend.runs.results import Results
+    from inkmend.reports.results import ViewableResults
 
     require_replaceable(out := options.pop("out"))
-    drawing = Results.read(options.pop("run")).figure(**options)
+    drawing = ViewableResults.read(options.pop("run")).figure(**options)
     drawing.save(out)
     print(printable(drawing.caption), flush=True)
     note(f"Figure: {out}")

@@ -82,7 +82,8 @@ def parse_reference(text: str, is_built_in: Callable[[str], bool] = lambda name:
             label, rest = split_label(rest)
 
     masked = _masked(rest)
-    options, end = {}, len(rest)
+    options: dict[str, str] = {}
+    end = len(rest)
     for match in reversed(list(_OPTION.finditer(masked))):
         if any(key.replace("-", "_") == match[1].replace("-", "_") for key in options):
             raise BadInput(f"the option +{match[1]} is given twice; give it once")

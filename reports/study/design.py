@@ -16,6 +16,7 @@ from inkmend.core.seeds import derive_seed
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
 from inkmend.reports.pictures import Scene, methods_of_one_track, scene_of
+from inkmend.reports.selection import select
 from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, Case, Key
 from inkmend.reports.study.page import page
 from inkmend.runs import gallery
@@ -60,7 +61,7 @@ def make(options: StudyOptions) -> Key:
     if (options.out / KEY_FILE).exists():
         raise BadInput(f"{options.out} holds a study, whose answers need its key; give a new --out")
     require_own_folder(options.out, KEY_FILE)
-    results = Results.read(options.run).select(options.methods)
+    results = select(Results.read(options.run), options.methods, None)
     methods = _methods(results, options)
     scenes = _scenes(results, methods, options.images)
     cases = results.cases.set_index([*CELL, "image"]).loc[[scene.case for scene in scenes]]
