@@ -12,11 +12,15 @@ def code_hash(modules: Iterable[str]) -> str:
     return digest({module: _parsed(module)[0] for module in modules})
 
 
-def with_imports(modules: Iterable[str]) -> set[str]:
-    """Those modules, and all of inkmend's that they import, directly or not, outside `training` packages."""
+def with_imports(modules: Iterable[str], *, training: bool = False) -> set[str]:
+    """Those modules, and all of inkmend's that they import, directly or not.
+
+    The `training` packages count only if they are asked for: restoring runs none of their code.
+    """
     found, waiting = set(), set(modules)
     while waiting:
-        if "training" not in (module := waiting.pop()).split(".") and _file(module):
+        module = waiting.pop()
+        if _file(module) and (training or "training" not in module.split(".")):
             found.add(module)
             waiting |= _parsed(module)[1] - found
     return found

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from inkmend.core.records import Record
+from inkmend.core.references import split_list
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import HoleColour
 from inkmend.methods.guidance.config import GuidanceOptions
-from inkmend.methods.specs import split_list
 
 LARGEST_SIZE = 4096
 MOST_WORKERS = 256
@@ -66,6 +66,7 @@ class ScoringOptions(Record):
     save_images: bool = False
     pictures: str | list[str] | None = None  # paintings to keep pictures of; None is all, in a small run
     out: Path | None = None
+    overwrite: bool = False  # rows of other weights or results under the same names, and edited views
 
 
 class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):

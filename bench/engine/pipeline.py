@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from inkmend.core.errors import BadInput
-from inkmend.core.hashing import installation
 from inkmend.core.outputs import claimed
 from inkmend.core.progress import note
 from inkmend.core.system.devices import Machine
@@ -24,7 +23,7 @@ from inkmend.engine.store import open_store
 from inkmend.metrics.catalog import OF_THE_METHOD
 from inkmend.metrics.custom import UserMetric
 from inkmend.metrics.scorer import Scorer
-from inkmend.reports.publish import keep_current
+from inkmend.reports import publish
 from inkmend.runs import gallery
 from inkmend.runs.record import MetricRecord, RunRecord
 from inkmend.runs.results import RECORD_FILE, Results, write_record
@@ -116,7 +115,7 @@ def _finish(
     plan.keep_records(runner.store, record.methods, record.hardware)
     results.write()
     if not scores_only:
-        keep_current(results, installation())
+        publish.publish(results)
     return results
 
 
