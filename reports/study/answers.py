@@ -13,7 +13,7 @@ from pydantic import Field, StringConstraints
 
 from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
-from inkmend.reports.study.key import KEY_FILE, PAGE_FILE, RESULTS, RESULTS_RECORD, TOP_RATING, Key
+from inkmend.reports.study.key import KEY_FILE, PAGE_FILE, TABLES, TOP_RATING, Key
 
 _MOST_BYTES = 5_000_000
 
@@ -104,9 +104,7 @@ def _files(paths: Iterable[Path]) -> dict[Path, bool]:
 
 def _is_the_studys(file: Path) -> bool:
     """Answers may be kept in the study's own folder."""
-    return file.name in (KEY_FILE, PAGE_FILE) or (
-        file.name in RESULTS and file.with_name(RESULTS_RECORD).is_file()
-    )
+    return file.name in (KEY_FILE, PAGE_FILE) or (file.stem in TABLES and file.with_name(".views").is_file())
 
 
 def _fields(path: Path) -> dict[str, Any] | None:

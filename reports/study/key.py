@@ -9,13 +9,7 @@ from inkmend.core.tracks import Track
 
 FORMAT = 1
 KEY_FILE, PAGE_FILE = "key.json", "study.html"
-RESULTS_RECORD = ".results"  # beside the results: their study, and the hash of each as it was written
 TABLES = ("ratings", "scores", "comparisons", "agreement")
-RESULTS = (
-    *(f"{table}.csv" for table in TABLES),
-    *(f"scores.{kind}" for kind in ("md", "png", "pdf")),
-    RESULTS_RECORD,
-)
 TOP_RATING = 5
 OVERALL = "All criteria"
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
 
-from inkmend.core.outputs import require_own_folder
+from inkmend.core.errors import BadInput
+from inkmend.core.outputs import require_own_folder, write_files
+from inkmend.core.wording import some
 from inkmend.reports.notes import TEST, not_separated, printable
-from inkmend.reports.own_files import replace_files
-from inkmend.reports.study.key import OVERALL, RESULTS_RECORD, TABLES, TOP_RATING
+from inkmend.reports.study.key import OVERALL, TABLES, TOP_RATING
 from inkmend.reports.study.plot import plot
 from inkmend.reports.study.scoring import Outcome
 from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
@@ -17,13 +18,19 @@ from inkmend.reports.tables.terminal import SIGNS
 
 def write(outcome: Outcome, folder: Path) -> None:
     """Replaces only this study's earlier results, and only as they were written."""
-    require_own_folder(folder, RESULTS_RECORD)
+    if (folder / ".results").is_file():  # the list of checksums, as releases up to 0.4.1 named it
+        (folder / ".results").replace(folder / ".views")
+    require_own_folder(folder, ".views")
     drawing = plot(outcome)
     texts = {f"{name}.csv": csv_text(getattr(outcome, name)) for name in TABLES}
     texts["scores.md"] = _markdown(outcome, drawing.caption)
     files = {name: text.encode() for name, text in texts.items()}
     files |= {"scores.png": drawing.png, "scores.pdf": drawing.pdf}
-    replace_files(folder / RESULTS_RECORD, files, owner=outcome.key.study)
+    if kept := write_files(folder, files, owner=outcome.key.study):
+        raise BadInput(
+            f"not replaced in {folder}, as edited or made elsewhere: {some([path.name for path in kept])}; "
+            "move what is named away, or give a new --out"
+        )
 
 
 def text(outcome: Outcome) -> str:
