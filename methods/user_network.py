@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images
+from inkmend.core.references import option_value
 from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import Problem, Track
@@ -20,7 +21,7 @@ from inkmend.methods.networks.batching import damaged_batch
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import has_card, read_card
 from inkmend.methods.networks.state_dicts import UserCheckpoint, find_state, load_strictly
-from inkmend.methods.specs import Spec, option_value
+from inkmend.methods.specs import Spec
 from inkmend.methods.user.conventions import Conventions
 
 

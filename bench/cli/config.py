@@ -2,25 +2,18 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
+from inkmend.core.references import parse_reference, quoted, split_list, unquoted
 from inkmend.datasets.catalog import DATASETS
 from inkmend.masks.kinds import KINDS
-from inkmend.methods.specs import anchored, split_list
+from inkmend.methods.registry import find, is_registered
 
-# The options that take a path, each with the built-in names that it takes as well.
-_PATH_UNLESS: dict[str, Collection[str]] = {
-    "dataset": DATASETS,
-    "masks": KINDS,
-    "out": (),
-    "reference": (),
-    "restored": (),
-    "segmenter": (),
-}
+_PATH_TYPES = (Path, Path | None, list[Path])
 
 
 def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]:
@@ -29,7 +22,8 @@ def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]
         return options
     path = Path(options["config"])
     try:
-        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
@@ -38,10 +32,17 @@ def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]
     if len(fields) < len(table):
         raise BadInput(f"{path} gives an option twice, with a hyphen and with an underscore")
     record.require_known(fields, str(path))
-    for key, value in table.items():
-        _require_plain_text(value, f"{path}: {key}")
-    located = {key: _anchored(key, value, path.parent) for key, value in fields.items()}
-    return located | {key: value for key, value in options.items() if key != "config"}
+    for key, value in fields.items():
+        is_path = record.model_fields[key].annotation in _PATH_TYPES
+        if key in ("methods", "metrics", "masks") and isinstance(value, str) and not is_path:
+            value = split_list(value) or value
+        items = value if isinstance(value, list) else [value]
+        for index, item in enumerate(items):
+            if isinstance(item, str):
+                _require_plain_text(item, f"{path}: {key}")
+                items[index] = _under(path.parent, item) if is_path else _located(key, item, path.parent)
+        fields[key] = items if isinstance(value, list) else items[0]
+    return fields | {key: value for key, value in options.items() if key != "config"}
 
 
 def _line_of(error: tomllib.TOMLDecodeError, text: str) -> str:
@@ -51,32 +52,33 @@ def _line_of(error: tomllib.TOMLDecodeError, text: str) -> str:
     return f", in {lines[int(place[1]) - 1][:80]!r}" if place else ""
 
 
-def _require_plain_text(value: Any, where: str) -> None:
-    for text in (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)):
-        if not text.strip():  # as a path, it would mean the file's own folder
-            raise BadInput(f"{where} is empty; give it a value, or remove it")
-        if re.search(r"[\0-\x1f]", text):  # TOML reads the \n of "runs\new" as a line break
-            raise BadInput(f"{where} is {text!r}, with a control character; write paths with /, not \\")
+def _require_plain_text(text: str, where: str) -> None:
+    if not text.strip():  # as a path, it would mean the file's own folder
+        raise BadInput(f"{where} is empty; give it a value, or remove it")
+    if re.search(r"[\0-\x1f]", text):  # TOML reads the \n of "runs\new" as a line break
+        raise BadInput(f"{where} is {text!r}, with a control character; write paths with /, not \\")
 
 
-def _anchored(key: str, value: Any, home: Path) -> Any:
-    if key in ("methods", "metrics") and isinstance(value, str):
-        value = split_list(value)
-    if isinstance(value, list):
-        return [_anchored_text(key, each, home) if isinstance(each, str) else each for each in value]
-    return _anchored_text(key, value, home) if isinstance(value, str) else value
+def _under(home: Path, path: str) -> str:
+    return path if home == Path() else str(home / Path(path).expanduser())
 
 
-def _anchored_text(key: str, text: str, home: Path) -> str:
-    def anchor(path: str) -> str:
-        return str(home / Path(path).expanduser()) if home != Path() else path
-
-    if key == "masks" and ".py:" in text.lower():
-        return ",".join(part if part in KINDS else anchor(part) for part in map(str.strip, text.split(",")))
-    if key == "metrics" and (user := re.fullmatch(r"([^=/\\]+=)?(.+\.py:.*)", text, re.IGNORECASE)):
-        return (user[1] or "") + anchor(user[2])
-    if key in ("methods", "sketcher"):
-        return anchored(text, home) if home != Path() else text
-    if key not in _PATH_UNLESS or any(part.strip() in _PATH_UNLESS[key] for part in text.split(",")):
+def _located(key: str, text: str, home: Path) -> str:
+    """For the options that take built-in names as well as paths."""
+    if key == "dataset" and text not in DATASETS:
+        return _under(home, text)
+    if key == "masks" and text not in KINDS:
+        return quoted(_under(home, unquoted(text)))
+    if key == "sketcher" and "@" in text:
+        name, _, weights = text.partition("@")
+        return f"{name}@{_under(home, unquoted(weights))}"
+    if key not in ("methods", "metrics"):
         return text
-    return anchor(text)
+    reference = parse_reference(text, is_registered)
+    target, weights = reference.target, reference.weights
+    if reference.names_a_file:
+        target = _under(home, target)
+    may_be_on_the_hub = is_registered(target) and find(target).pipeline
+    if weights and (not may_be_on_the_hub or (home / weights).exists()):
+        weights = _under(home, weights)
+    return str(replace(reference, target=target, weights=weights))

@@ -19,9 +19,10 @@ from inkmend.core.errors import BadInput
 _QUOTED = re.compile(r"""(?:^|(?<=[\s,=@:(\[{]))(['"])(.*?)\1(?=\s*(?:[,=@:+)\]}]|$))""")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _OPTION = re.compile(r"\+([A-Za-z_][\w.-]*)=")
-_TARGET = re.compile(r".+?\.py(:[^@:/\\]*)?(?=@|$)|[^@]*", re.IGNORECASE)
+_TARGET = re.compile(r".+?\.py:[^@:/\\]*(?=@|$)|[^@]*", re.IGNORECASE)  # a file's path may hold @
 _NAMES_A_TARGET = re.compile(r"@|\.py:|^(\.{0,2}|~|[A-Z]:)[/\\]", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+QUOTE_HINT = "; a path or a label that holds a comma, =, @ or + takes quotes"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Reference:
         path, _, name = self.target.rpartition(":")
         file = Path(path).expanduser()
         if not file.is_file():
-            hint = "; put a path that holds = or a comma in quotes" if self.label else ""
+            hint = QUOTE_HINT if self.label or "=" in path else ""
             raise BadInput(f"the {what} file {path} does not exist{hint}")
         return file, name
 
@@ -87,7 +88,7 @@ def parse_reference(text: str, is_built_in: Callable[[str], bool] = lambda name:
     for match in reversed(list(_OPTION.finditer(masked))):
         if any(key.replace("-", "_") == match[1].replace("-", "_") for key in options):
             raise BadInput(f"the option +{match[1]} is given twice; give it once")
-        options[match[1]] = rest[match.end() : end]
+        options[match[1]] = rest[match.end() : end].strip()
         end = match.start()
 
     target = _TARGET.match(masked[:end])
@@ -97,12 +98,11 @@ def parse_reference(text: str, is_built_in: Callable[[str], bool] = lambda name:
 
 
 def option_value(text: str) -> Any:
-    """Quoted text as it stands; a JSON or Python literal; true, false or none; or else the text."""
-    if match := _QUOTED.fullmatch(text):
-        return match[2]
+    """A JSON or Python literal, with quoted text as it stands; true, false or none; or else the text."""
+    escaped = _QUOTED.sub(lambda match: json.dumps(match[2], ensure_ascii=False), text)
     for read in (json.loads, literal_eval):
         with suppress(ValueError, SyntaxError, TypeError):
-            return read(text)
+            return read(escaped)
     return _WORDS.get(text.lower(), text)
 
 

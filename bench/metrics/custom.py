@@ -3,7 +3,6 @@
 import ast
 import copy
 import inspect
-import re
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
@@ -16,13 +15,12 @@ import numpy as np
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import digest
-from inkmend.core.user_files import describe_error, load_object, parse_reference
+from inkmend.core.references import parse_reference
+from inkmend.core.user_files import describe_error, load_object
 from inkmend.metrics.catalog import METRICS, MetricInfo, resolve
 from inkmend.metrics.family import Measurement, PlainFamily
 
-_DIRECTIONS = {"higher": True, "lower": False}
-_LABEL = re.compile(r"([^=/\\]+)=(?=.*\.py:)", re.IGNORECASE)
-_DIRECTION = re.compile(r"\+better=(.*)$")
+_DIRECTIONS = {"higher": True, "lower": False, None: None}
 _HOW_TO_LABEL = 'LABEL=FILE.py:NAME, or {"LABEL": metric} in Python'
 _PROBE_SIDE = 256
 
@@ -44,17 +42,17 @@ def _selected(label: str | None, given: Any) -> "str | UserMetric":
         return given
     if not isinstance(given, str):
         return UserMetric(str(label or getattr(given, "__name__", type(given).__name__)), given, None)
-    text, better = given.strip(), None
-    if match := _DIRECTION.search(text):
-        if match[1] not in _DIRECTIONS:
-            raise BadInput(f"{text} names no direction; write +better=higher or +better=lower")
-        text, better = text[: match.start()], _DIRECTIONS[match[1]]
-    if match := _LABEL.match(text):
-        label, text = label or match[1].strip(), text[match.end() :].strip()
-    if reference := parse_reference(text, "metric"):
-        file, attribute = reference
+    reference = parse_reference(given)
+    label, direction = label or reference.label, reference.options.get("better")
+    if reference.weights is not None or reference.options.keys() - {"better"}:
+        raise BadInput(f"{given}: a metric takes no weights, and no option but +better=")
+    if direction not in _DIRECTIONS:
+        raise BadInput(f"{given} names no direction; write +better=higher or +better=lower")
+    better = _DIRECTIONS[direction]
+    if reference.names_a_file:
+        file, attribute = reference.file_and_name("metric")
         return UserMetric(str(label or f"{file.name}:{attribute}"), (file.absolute(), attribute), better)
-    (name,) = resolve([text])
+    (name,) = resolve([reference.target])
     if label or better is not None:
         raise BadInput(
             f"{name} is built in, and keeps its name and direction; `bench report` renames columns"
@@ -98,7 +96,9 @@ class UserMetric(PlainFamily):
             with redirect_stdout(sys.stderr):
                 value = self._function(restored.copy(), prepared.copy(), lost)
         except (Exception, SystemExit) as error:
-            case = f"a {lost.shape[1]}x{lost.shape[0]} image" + " with no hole (see --masks)" * (hole is None)
+            case = f"a {lost.shape[1]}x{lost.shape[0]} image"
+            if hole is None:
+                case += " with no hole (see --masks)"
             raise BadInput(f"the metric {self._name}, on {case}, raised {describe_error(error)}") from error
         return Measurement({self._name: self._number(value)})
 
@@ -123,7 +123,8 @@ class UserMetric(PlainFamily):
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             value = value.detach().cpu().double().numpy()
         if isinstance(value, int | float | np.generic | np.ndarray):
-            if (array := np.asarray(value)).size == 1 and array.dtype.kind in "biuf":
+            array = np.asarray(value)
+            if array.size == 1 and array.dtype.kind in "biuf":
                 return float(array.item())
             given = f"a {array.dtype} array of shape {array.shape}"
         else:

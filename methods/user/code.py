@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput, InkmendError
+from inkmend.core.references import option_value
 from inkmend.core.user_files import describe_error, import_file
 from inkmend.methods.interface import Method, Problem, Track
-from inkmend.methods.specs import Spec, option_value
+from inkmend.methods.specs import Spec
 
 if TYPE_CHECKING:
     from inkmend.methods.restorer import Provenance

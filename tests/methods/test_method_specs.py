@@ -1,11 +1,15 @@
 """What can be written for a method."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+from inkmend.cli.config import with_config
 from inkmend.core.errors import BadInput
-from inkmend.methods.specs import anchored, option_value, parse_spec, parse_specs, split_list
+from inkmend.core.references import split_list
+from inkmend.engine.options import RunOptions
+from inkmend.methods.specs import parse_spec, parse_specs
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +28,9 @@ def files(tmp_path, monkeypatch):
         ("Wide=net.py:Net@w.pt+width=8", "Wide", "w.pt", {"width": "8"}),
         ("Ours w/o GAN = net.py:Net@w.pt", "Ours w/o GAN", "w.pt", {}),
         ("Ours+GAN=net.py:Net@w.pt+input.range=-1..1", "Ours+GAN", "w.pt", {"input.range": "-1..1"}),
-        ("lr=0.1/net.py:Net@lr=0.1/w.pt", "net.py:Net@w.pt", "lr=0.1/w.pt", {}),
+        ("./lr=0.1/net.py:Net@lr=0.1/w.pt", "net.py:Net@w.pt", "lr=0.1/w.pt", {}),
         (
-            "A=+wd=0@a/net.py:Net@+wd=0@a/w.pt+a=1e+3+b='c/d+e'",
+            "A='+wd=0@a/net.py':Net@'+wd=0@a/w.pt'+a=1e+3+b='c/d+e'",
             "A",
             "+wd=0@a/w.pt",
             {"a": "1e+3", "b": "'c/d+e'"},
@@ -40,21 +44,15 @@ def files(tmp_path, monkeypatch):
 def test_the_parts_of_a_method(text, name, weights, options, tmp_path, monkeypatch):
     spec = parse_spec(text)
     assert (spec.name, spec.weights, spec.options) == (name, weights and Path(weights), options)
-    monkeypatch.chdir(tmp_path / "own")  # as for a config file in the folder above
-    moved = parse_spec(anchored(text, tmp_path))
+    Path("run.toml").write_text(f"methods = {json.dumps(text)}")
+    monkeypatch.chdir(tmp_path / "own")
+    [moved] = parse_specs(with_config({"config": tmp_path / "run.toml"}, RunOptions)["methods"])
     assert (moved.name, moved.weights, moved.options) == (name, weights and tmp_path / weights, options)
 
 
-def test_commas_inside_a_value_split_nothing():
-    items = ["a.py:A+d=[[1,2],[3]]+e=(1,2)", "b[2].py:f", "diffusers@sd+prompt='ink, silk'", "x (1).py:g"]
-    assert split_list(", ".join(items)) == items
-    values = ["8", "1e-3", "[1,2]", "false", "None", "relu", "'8'"]
-    assert list(map(option_value, values)) == [8, 0.001, [1, 2], False, None, "relu", "8"]
-
-
 def test_labels_from_python_and_names_that_would_look_alike():
-    specs = parse_specs([{"A": len, "B": "telea"}, "telea", "Telea", "net.py:f", "lr=0.1/net.py:f"])
-    assert [spec.name for spec in specs] == ["A", "B", "telea", "net.py:f", "lr=0.1/net.py:f"]
+    specs = parse_specs([{"A": len, "B": "telea"}, "telea", "Telea", "net.py:f", "./lr=0.1/net.py:f"])
+    assert [spec.name for spec in specs] == ["A", "B", "telea", "net.py:f", "./lr=0.1/net.py:f"]
     assert [spec.stands_for for spec in specs[:3]] == ["len", "telea", None]
 
 
@@ -68,6 +66,8 @@ def test_labels_from_python_and_names_that_would_look_alike():
         ("Ours=nett.py:Net@w.pt", "file nett.py does not exist"),
         ("net.py@w.pt", "write net.py:"),
         ("net.py:Net@v.pt", "checkpoint v.pt does not exist"),
+        ("net.py:Net@lr=1,bs=8/w.pt", "takes quotes"),
+        ("lr=0.1/net.py:f", "takes quotes"),
         ("net.py:Net@w.pt+a=1+a=2", "given twice"),
         ("telea+radius=3", "takes no options"),
     ],

@@ -100,6 +100,7 @@ def psnr(restored, original):
         (["absent.py:f"], "does not exist"),
         (["m.py:best"], "defines no"),
         (["m.py:worst+better=up"], "better=higher or"),
+        (["m.py:worst+scale=2"], "no option but"),
         (["SSIM=m.py:worst"], "name of a built-in"),
         (["psnr+better=lower"], "is built in"),
         ([psnr], "name of a built-in"),
