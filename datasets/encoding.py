@@ -22,7 +22,7 @@ from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.datasets.decoding import MM_PER_INCH, interruptibly, samples_of
 from inkmend.datasets.metadata import EXIF_PREFIX, JPEG_SEGMENT_BYTES, PHOTOSHOP_PREFIX, Metadata
-from inkmend.datasets.scans import Form, Scan
+from inkmend.datasets.scans import Header, Scan
 from inkmend.datasets.tiff import Extra, Tag, Tags, entry, exif_block, read_pages, with_tags
 
 _STRIP_ROWS = 16  # readers cap the size of a strip, which libvips's 128 rows of a scroll exceed
@@ -34,14 +34,14 @@ def is_lossy(path: Path) -> bool:
     return _FORMATS[path.suffix.lower()] is _JPEG
 
 
-def require_fit(path: Path, form: Form) -> None:
+def require_fit(path: Path, header: Header) -> None:
     """Refuse a file name whose format would lose part of the scan's samples."""
     target = _FORMATS.get(path.suffix.lower())
     if target is None:
         raise BadInput(f"cannot write {path}: end its name in one of {', '.join(_FORMATS)}.")
-    lost = [trait for trait in form.traits if trait in target.lacks]
-    if max(form.shape) > target.longest_side:
-        lost.append(f"a side of {max(form.shape)} pixels")
+    lost = [trait for trait in header.traits if trait in target.lacks]
+    if max(header.shape) > target.longest_side:
+        lost.append(f"a side of {max(header.shape)} pixels")
     if lost:
         raise BadInput(f"the format of {path} cannot hold {' or '.join(lost)}; end its name in .tif.")
 
@@ -49,21 +49,21 @@ def require_fit(path: Path, form: Form) -> None:
 def write_scan(path: Path, scan: Scan) -> list[str]:
     """Returns the kinds of metadata for which the format has no room."""
     target = _FORMATS[path.suffix.lower()]
-    samples = scan.samples if target is _TIFF else scan.form.straight(scan.samples)
-    too_long = target.write(path, scan.form.picture(samples), scan.form, scan.metadata) or []
+    samples = scan.samples if target is _TIFF else scan.header.straight(scan.samples)
+    too_long = target.write(path, scan.header.picture(samples), scan.header, scan.metadata) or []
     return [trait for trait in scan.metadata.traits if trait not in target.keeps] + too_long
 
 
 def write_layer(path: Path, scan: Scan, shown: Hole) -> None:
     """The `shown` pixels alone, with the rest transparent."""
-    form, picture = scan.form, scan.form.picture(scan.form.straight(scan.samples))
-    height, width = form.shape
+    header, picture = scan.header, scan.header.picture(scan.header.straight(scan.samples))
+    height, width = header.shape
     where = pyvips.Image.new_from_memory(shown.view("uint8").data, width, height, 1, "uchar")
-    layer = picture[: form.colours].bandjoin(form.top if form.alpha is None else picture[form.alpha])
+    layer = picture[: header.colours].bandjoin(header.top if header.alpha is None else picture[header.alpha])
     _FORMATS[path.suffix.lower()].write(
         path,
         (layer * where).cast(picture.format),
-        replace(form, extras=(Extra.ALPHA,)),
+        replace(header, extras=(Extra.ALPHA,)),
         Metadata(colour_chunks=scan.metadata.colour_chunks),
     )
 
@@ -84,13 +84,11 @@ def _encoded(path: Path, picture: pyvips.Image, saver: str, **options: Any) -> I
         yield bare
 
 
-def _write_tiff(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata) -> None:
-    # Further pages are copied undecoded, so the first must take their byte order.
-    big_endian = metadata.pages[0]["bigEndian"] if metadata.pages else sys.byteorder == "big"
-    swap = form.bits > 8 and big_endian != (sys.byteorder == "big")
+def _write_tiff(path: Path, picture: pyvips.Image, header: Header, metadata: Metadata) -> None:
+    swap = header.bits > 8 and metadata.big_endian != (sys.byteorder == "big")
     tags = metadata.tiff_tags()
-    if form.extras:
-        tags[Tag.EXTRA_SAMPLES] = entry(Datatype.SHORT, list(form.extras))
+    if header.extras:
+        tags[Tag.EXTRA_SAMPLES] = entry(Datatype.SHORT, list(header.extras))
     with _encoded(
         path,
         picture.byteswap() if swap else picture,
@@ -103,10 +101,10 @@ def _write_tiff(path: Path, picture: pyvips.Image, form: Form, metadata: Metadat
     ) as bare:
         pages = [with_tags(read_pages(bare)[0], tags), *metadata.pages]
         with path.open("wb") as file:
-            tifftools.write_tiff(pages, file, bigEndian=big_endian, bigtiff=False)  # until past 4 GiB
+            tifftools.write_tiff(pages, file, bigEndian=metadata.big_endian, bigtiff=False)  # up to 4 GiB
 
 
-def _write_png(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata) -> None:
+def _write_png(path: Path, picture: pyvips.Image, header: Header, metadata: Metadata) -> None:
     with (
         _encoded(path, picture, "pngsave_target", compression=3, filter="up") as bare,
         bare.open("rb") as source,
@@ -118,58 +116,58 @@ def _write_png(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata
         shutil.copyfileobj(source, file)
 
 
-def _write_jpeg(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata) -> list[str]:
+def _write_jpeg(path: Path, picture: pyvips.Image, header: Header, metadata: Metadata) -> list[str]:
     blocks = {
-        "EXIF": EXIF_PREFIX + _exif(form, metadata),
+        "EXIF": EXIF_PREFIX + _exif(header, metadata),
         "XMP": metadata.xmp,
         "IPTC": metadata.photoshop_block(),
-        "comment": metadata.text.get("Comment", "").encode("latin-1", "backslashreplace"),
+        "comment": metadata.comment,
     }
     too_long = [name for name, block in blocks.items() if len(block) > JPEG_SEGMENT_BYTES]
     exif, xmp, resources, comment = (b"" if name in too_long else block for name, block in blocks.items())
-    resources = resources and PHOTOSHOP_PREFIX + resources
-    app13 = resources and b"\xff\xed" + (len(resources) + 2).to_bytes(2) + resources
-    _save(path, picture, form, quality=95, subsampling=0, exif=exif, xmp=xmp, extra=app13, comment=comment)
+    segment = PHOTOSHOP_PREFIX + resources
+    app13 = b"\xff\xed" + (len(segment) + 2).to_bytes(2) + segment if resources else b""
+    _save(path, picture, header, quality=95, subsampling=0, exif=exif, xmp=xmp, extra=app13, comment=comment)
     return too_long
 
 
-def _write_webp(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata) -> None:
-    _save(path, picture, form, lossless=True, exact=True, exif=_exif(form, metadata), xmp=metadata.xmp)
+def _write_webp(path: Path, picture: pyvips.Image, header: Header, metadata: Metadata) -> None:
+    _save(path, picture, header, lossless=True, exact=True, exif=_exif(header, metadata), xmp=metadata.xmp)
 
 
-def _write_bmp(path: Path, picture: pyvips.Image, form: Form, metadata: Metadata) -> None:
-    _save(path, picture, form)
+def _write_bmp(path: Path, picture: pyvips.Image, header: Header, metadata: Metadata) -> None:
+    _save(path, picture, header)
 
 
-def _save(path: Path, picture: pyvips.Image, form: Form, **options: Any) -> None:
+def _save(path: Path, picture: pyvips.Image, header: Header, **options: Any) -> None:
     """With Pillow, which writes blocks of metadata as they are; libvips rewrites their text."""
-    mode = {1: "L", 3: "RGB", 4: "CMYK"}[form.colours] + "A" * len(form.extras)
-    image = PIL.Image.frombuffer(mode, form.shape[::-1], samples_of(picture), "raw", mode, 0, 1)
-    dpi, buffer = [each * MM_PER_INCH for each in form.resolution], io.BytesIO()
+    mode = {1: "L", 3: "RGBA" if header.extras else "RGB", 4: "CMYK"}[header.colours]
+    image = PIL.Image.frombuffer(mode, header.shape[::-1], samples_of(picture), "raw", mode, 0, 1)
+    dpi, buffer = [each * MM_PER_INCH for each in header.resolution], io.BytesIO()
     image.save(
         buffer,
         PIL.Image.registered_extensions()[path.suffix.lower()],
         dpi=dpi,
-        icc_profile=form.profile,
+        icc_profile=header.profile,
         **options,
     )
     # Given the file, Pillow would not notice a short write to a full disk.
     path.write_bytes(buffer.getbuffer())
 
 
-def _exif(form: Form, metadata: Metadata) -> bytes:
+def _exif(header: Header, metadata: Metadata) -> bytes:
     """With the resolution, for which WebP has no other place."""
-    across, down = (entry(Datatype.RATIONAL, [round(each * 2540), 100]) for each in form.resolution)
+    across, down = (entry(Datatype.RATIONAL, [round(each * 2540), 100]) for each in header.resolution)
     unit = entry(Datatype.SHORT, [_INCH])
     resolution: Tags = {Tag.X_RESOLUTION: across, Tag.Y_RESOLUTION: down, Tag.RESOLUTION_UNIT: unit}
-    return exif_block(metadata.credited_tags() | resolution)
+    return exif_block(metadata.credited_tags() | resolution, metadata.big_endian)
 
 
 @dataclass(frozen=True)
 class _Format:
-    write: Callable[[Path, pyvips.Image, Form, Metadata], list[str] | None]  # what was too long, if anything
+    write: Callable[[Path, pyvips.Image, Header, Metadata], list[str] | None]  # any blocks that were too long
     keeps: tuple[str, ...]  # of `Metadata.traits`
-    lacks: tuple[str, ...] = ()  # of `Form.traits`
+    lacks: tuple[str, ...] = ()  # of `Header.traits`
     longest_side: int = 2**31 - 1
 
 

@@ -41,10 +41,12 @@ class Metadata:
     tags: Tags = field(default_factory=dict)  # a TIFF's, or the same ones in an EXIF block
     xmp: bytes = b""
     resources: dict[int, tuple[bytes, bytes]] = field(default_factory=dict)  # Photoshop's: name and content
-    text: dict[str, str] = field(default_factory=dict)  # a PNG's, by keyword, or a JPEG's comment
+    comment: bytes = b""  # a JPEG's as it is, or a PNG's in UTF-8
+    text: dict[str, str] = field(default_factory=dict)  # a PNG's other text, by keyword
     colour_chunks: dict[bytes, bytes] = field(default_factory=dict)  # a PNG's gamma and primaries
     pages: list[Page] = field(default_factory=list)  # of a TIFF, after the first
     animated: bool = False
+    big_endian: bool = False  # further pages and a UTF-16 comment are copied undecoded, so their order stays
 
     @property
     def traits(self) -> list[str]:
@@ -53,9 +55,10 @@ class Metadata:
             "EXIF": self.credited_tags(),
             "XMP": self.xmp,
             "IPTC": _IPTC_RESOURCE in self.resources,
-            "comment": "Comment" in self.text,
-            "PNG text": self.text.keys() - {"Comment", *_TAG_OF_KEYWORD},
-            "gamma and primaries": self.colour_chunks and b"sRGB" not in self.colour_chunks,
+            "extended XMP": b"HasExtendedXMP" in self.xmp,
+            "comment": self.comment,
+            "PNG text": self.text.keys() - _TAG_OF_KEYWORD.keys(),
+            "gamma and primaries": bool(self.colour_chunks) and b"sRGB" not in self.colour_chunks,
             "further pages": self.pages,
             "further frames": self.animated,
         }
@@ -83,10 +86,12 @@ class Metadata:
         info = PngInfo()
         for keyword, text in self.text.items():
             info.add_text(keyword, text)
+        if self.comment:
+            info.add_text("Comment", _decoded(self.comment))
         if self.xmp:
             info.add(b"iTXt", _XMP_KEYWORD.encode() + bytes(5) + self.xmp)
         if self.tags:
-            info.add(b"eXIf", exif_block(self.tags))
+            info.add(b"eXIf", exif_block(self.tags, self.big_endian))
         return [*self.colour_chunks.items(), *((kind, content) for kind, content, _ in info.chunks)]
 
 
@@ -102,23 +107,27 @@ def read_metadata(path: Path, picture: pyvips.Image) -> Metadata:
         if iptc := blob("iptc-data"):
             resources[_IPTC_RESOURCE] = bytes(2), iptc
         pages = [page for page in others if not _is_reduced(page)]
-        return Metadata(_descriptive(first["tags"]), _current(xmp), resources, pages=pages)
+        tags, big_endian = _descriptive(first)
+        big_endian = first["bigEndian"] if pages else big_endian
+        return Metadata(tags, _current(xmp), resources, pages=pages, big_endian=big_endian)
     if loader.startswith("png"):
         chunks = list(_png_chunks(path))
         text = dict(_png_text(kind, content) for kind, content in chunks if kind in _TEXT_CHUNKS)
         raw = {
             name: _raw_profile(text.pop(f"Raw profile type {name}", "")) for name in ("exif", "APP1", "8bim")
         }
-        tags = _exif_tags(dict(chunks).get(b"eXIf") or raw["exif"] or raw["APP1"])
+        tags, big_endian = _exif_tags(dict(chunks).get(b"eXIf") or raw["exif"] or raw["APP1"])
         xmp = _current(text.pop(_XMP_KEYWORD, "").encode())
         colour = {kind: content for kind, content in chunks if kind in _COLOUR_CHUNKS}
-        return Metadata(tags, xmp, _resources(raw["8bim"]), text, colour)
+        comment = text.pop("Comment", "").encode()
+        return Metadata(tags, xmp, _resources(raw["8bim"]), comment, text, colour, big_endian=big_endian)
+    tags, big_endian = _exif_tags(exif)
     if loader.startswith("jpeg"):
         with JpegImageFile(path) as jpeg:
-            text = {"Comment": jpeg.info["comment"].decode("latin-1")} if "comment" in jpeg.info else {}
+            comment = jpeg.info.get("comment", b"")
         resources = _resources(blob("iptc-data").removeprefix(PHOTOSHOP_PREFIX))
-        return Metadata(_exif_tags(exif), _current(xmp), resources, text)
-    return Metadata(_exif_tags(exif), _current(xmp), animated=picture.get_n_pages() > 1)
+        return Metadata(tags, _current(xmp), resources, comment, big_endian=big_endian)
+    return Metadata(tags, _current(xmp), animated=picture.get_n_pages() > 1, big_endian=big_endian)
 
 
 def _is_reduced(page: Page) -> bool:
@@ -126,20 +135,21 @@ def _is_reduced(page: Page) -> bool:
     return any(flags & 1 for flags in values(page["tags"], Tag.SUBFILE_TYPE))
 
 
-def _descriptive(tags: Tags) -> Tags:
+def _descriptive(page: Page) -> tuple[Tags, bool]:
+    """Its tags, and whether they must be written big-endian."""
+    tags = page["tags"]
     kept = {n: tag for n, tag in tags.items() if n in _DESCRIPTIVE_TAGS or tag["datatype"] == Datatype.ASCII}
-    if Tag.EXIF in kept:
-        exif = kept[Tag.EXIF]["ifds"][0][0]["tags"]
-        for number in _STALE_EXIF_TAGS:
-            exif.pop(number, None)
-    return kept
+    exif = kept[Tag.EXIF]["ifds"][0][0]["tags"] if Tag.EXIF in kept else {}
+    for number in _STALE_EXIF_TAGS:
+        exif.pop(number, None)
+    return kept, page["bigEndian"] and Tag.USER_COMMENT in exif
 
 
-def _exif_tags(block: bytes) -> Tags:
+def _exif_tags(block: bytes) -> tuple[Tags, bool]:
     """From the first directory; the second is the thumbnail's."""
     with suppress(ValueError):  # no block, or one that no reader could use
-        return _descriptive(read_pages(block.removeprefix(EXIF_PREFIX))[0]["tags"])
-    return {}
+        return _descriptive(read_pages(block.removeprefix(EXIF_PREFIX))[0])
+    return {}, False
 
 
 def _current(xmp: bytes) -> bytes:
@@ -180,7 +190,15 @@ def _png_text(kind: bytes, content: bytes) -> tuple[str, str]:
         text = zlib.decompressobj().decompress(text, _LONGEST_TEXT) if packed else text
     except zlib.error as error:
         raise ValueError(error) from error
-    return keyword.decode("latin-1"), text.decode("utf-8" if kind == b"iTXt" else "latin-1", "replace")
+    return keyword.decode("latin-1"), _decoded(text)
+
+
+def _decoded(text: bytes) -> str:
+    """Programs write UTF-8 where Latin-1 is prescribed. Any other bytes reach a PNG unchanged."""
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("latin-1")
 
 
 def _raw_profile(text: str) -> bytes:

@@ -1,12 +1,13 @@
 """Scans at their own depth and in their own colour space, with nothing converted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pyvips
 
-from inkmend.core.arrays import Floats, Image
+from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.progress import note
 from inkmend.datasets.decoding import (
     COLOUR_BANDS,
     PROFILE_FIELD,
@@ -21,10 +22,11 @@ from inkmend.datasets.metadata import Metadata, read_metadata
 from inkmend.datasets.tiff import Extra
 
 _STRIP_PIXELS = 1 << 20
+_CAMERA_BITS = 14
 
 
 @dataclass(frozen=True)
-class Form:
+class Header:
     """What a scan's header says of its samples."""
 
     shape: tuple[int, int]  # height and width when upright
@@ -107,15 +109,35 @@ class Form:
 
 @dataclass(frozen=True)
 class Scan:
-    form: Form
+    header: Header
     samples: Samples  # height x width x bands, upright and as stored
     metadata: Metadata = field(default_factory=Metadata)
+    gain: float = 1  # that brings the levels in use to the full range
+
+    def with_used_range(self, paint: Hole) -> "Scan":
+        """Cameras and scanners store 10 to 14 bits in 16 as they are, which would look black."""
+        if self.header.bits == 8 or self.header.colours == 4:  # little ink is no sign of few bits
+            return self
+        bits = 8
+        for rows in strips(paint.shape):
+            colours = self.samples[rows, :, : self.header.colours]
+            bits = max(bits, int(colours.max(where=paint[rows, :, None], initial=0)).bit_length())
+            if bits > _CAMERA_BITS:
+                return self
+        return replace(self, gain=self.header.top / (2**bits - 1))
+
+    def announce_gain(self, path: Path) -> None:
+        if self.gain != 1:
+            note(f"{path} uses 1/{self.gain:.0f} of its 16-bit range, so it is read as if brighter.")
 
     def srgb(self) -> Image:
-        """The colours as `read_image` gives them."""
-        form, image = self.form, np.empty((*self.form.shape, 3), np.uint8)
-        for rows in strips(form.shape):
-            image[rows] = srgb_values(form.picture(form.straight(self.samples[rows])[..., : form.colours]))
+        """The colours as `read_image` gives them, but for the gain."""
+        header, image = self.header, np.empty((*self.header.shape, 3), np.uint8)
+        for rows in strips(header.shape):
+            colours = header.straight(self.samples[rows])[..., : header.colours]
+            if self.gain != 1:
+                colours = np.minimum(colours * self.gain, header.top).astype(np.uint16)
+            image[rows] = srgb_values(header.picture(colours))
         return image
 
 
@@ -125,18 +147,18 @@ def strips(shape: tuple[int, ...]) -> list[slice]:
     return [slice(top, top + rows) for top in range(0, shape[0], rows)]
 
 
-def read_form(path: Path) -> Form:
+def read_header(path: Path) -> Header:
     with opened(path) as picture:
-        return _form_of(picture)
+        return _header_of(picture)
 
 
 def read_scan(path: Path) -> Scan:
     with opened(path, as_stored=True) as picture:
-        return Scan(_form_of(picture), samples_of(picture), read_metadata(path, picture))
+        return Scan(_header_of(picture), samples_of(picture), read_metadata(path, picture))
 
 
-def _form_of(picture: pyvips.Image) -> Form:
-    return Form(
+def _header_of(picture: pyvips.Image) -> Header:
+    return Header(
         (picture.height, picture.width),
         8 if picture.format == "uchar" else 16,
         picture.interpretation,

@@ -42,6 +42,7 @@ class Tag(IntEnum):
     IPTC = 33723
     PHOTOSHOP = 34377
     EXIF = 34665
+    USER_COMMENT = 37510
 
 
 class Extra(IntEnum):
@@ -86,10 +87,10 @@ def entry(datatype: int, data: Any) -> dict[str, Any]:
 def require_decodable(path: Path, pages: list[Page]) -> None:
     """libvips calls these files damaged, or takes their samples for RGB. It looks at every page's codec."""
     compressions = [scheme for page in pages for scheme in values(page["tags"], Tag.COMPRESSION)[:1]]
-    for scheme in set(compressions) - _DECODED:
-        name = tifftools.constants.Compression.get(scheme)
+    if unread := set(compressions) - _DECODED:
+        name = tifftools.constants.Compression.get(min(unread))
         raise BadInput(
-            f"{path} is compressed with {name.name if name else f'scheme {scheme}'}, which is not read; "
+            f"{path} is compressed with {name.name if name else f'scheme {min(unread)}'}, which is not read; "
             "save it with LZW, ZIP or no compression."
         )
     photometric, *_ = values(pages[0]["tags"], Tag.PHOTOMETRIC) or [None]
@@ -110,14 +111,14 @@ def with_tags(page: Page, tags: Tags) -> Page:
     return page | {"tags": page["tags"] | tags}
 
 
-def exif_block(tags: Tags) -> bytes:
+def exif_block(tags: Tags, big_endian: bool) -> bytes:
     buffer = io.BytesIO()
-    tifftools.write_tiff({"tags": tags}, buffer, bigEndian=False, bigtiff=False)
+    tifftools.write_tiff({"tags": tags}, buffer, bigEndian=big_endian, bigtiff=False)
     block = bytearray(buffer.getvalue())
     waiting = [read_pages(bytes(block))[0]["tags"]]
     while waiting:  # tifftools gives a pointer the type IFD, where EXIF demands LONG
         for pointer in (tag for tag in waiting.pop().values() if "ifds" in tag):
-            struct.pack_into("<H", block, pointer["datapos"] - 6, Datatype.LONG.value)
+            struct.pack_into(">H" if big_endian else "<H", block, pointer["datapos"] - 6, Datatype.LONG.value)
             waiting.append(pointer["ifds"][0][0]["tags"])
     return bytes(block)
 

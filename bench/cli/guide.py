@@ -16,10 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     from inkmend.restore.guide import write_guides
-    from inkmend.restore.options import GuideOptions
+    from inkmend.restore.options import ScanOptions
 
     stop_cleanly()
-    checked = GuideOptions.checked(options)
+    checked = ScanOptions.checked(options)
     print(f"Wrote {', '.join(path.name for path in write_guides(checked))} in {checked.out}")
     print("Edit the first two, and pass them to `bench restore` as --semantic and --sketch.")
     return 0

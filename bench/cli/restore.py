@@ -17,13 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sketch", metavar="FILE", help="the sketch from `bench guide`, as you edited it")
     add("--out", required=True, metavar="FILE", help="the fill, a preview and a record go beside it")
     add("--alternatives", type=int, metavar="N", help="write N fills as layers to choose from (at most 8)")
-    add("--overwrite", action="store_true", help="replace earlier results; never an input")
     add_scan_options(parser)
 
 
 def add_scan_options(parser: ArgumentParser) -> None:
     add_hole_colour(parser)
     add = parser.add_argument
+    add("--overwrite", action="store_true", help="replace earlier results; never an input")
     add("--grow", type=int, metavar="N", help="repaint N pixels beyond the mask too")
     add("--rim", type=int, metavar="N", help="pixels around the mask that the fill ignores (default: 1)")
     add("--outlines", choices=["fill", "keep"], help="whether what closed lines enclose is a hole")
@@ -44,8 +44,11 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.restore.run import restore
 
     stop_cleanly()
-    outcome = restore(RestoreOptions.checked(options))
-    for files in outcome.written:
-        restored, *others = files.values()
-        print(f"Wrote {restored}, with {', '.join(path.name for path in others)}")
-    return MethodFailed.status if outcome.failed else 0
+    status = 0
+    for files in restore(RestoreOptions.checked(options)):
+        if files is None:
+            status = MethodFailed.status
+        else:
+            restored, *others = files.values()
+            print(f"Wrote {restored}, with {', '.join(path.name for path in others)}")
+    return status

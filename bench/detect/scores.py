@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.networks.tensors import image_batch
 from inkmend.core.progress import Bar
 from inkmend.detect.calibration import calibrate
-from inkmend.methods.detection.network import STRIDE, Network
+from inkmend.methods.detection.network import STRIDE, Detector
+from inkmend.methods.networks.batching import padded
 from inkmend.restore.tiles import Tile, overlap, tiles_over
 
 _TILE = 1024
@@ -21,11 +21,6 @@ _LEARNED_SIDE = 300  # about the short side of the paintings that the network le
 
 def tiles_of(shape: tuple[int, ...]) -> list[Tile]:
     return tiles_over(np.broadcast_to(True, shape), _TILE)
-
-
-def padded(batch: Tensor) -> Tensor:
-    height, width = batch.shape[2:]
-    return F.pad(batch, (0, -width % STRIDE, 0, -height % STRIDE), mode="replicate")
 
 
 def kept_part(tile: Tile, planes: Tensor) -> Floats:
@@ -46,7 +41,7 @@ def _resized(array: np.ndarray, size: tuple[int, ...], sampling: int) -> np.ndar
 
 
 @torch.inference_mode()
-def log_odds(network: Network, image: Image, title: str) -> Floats:
+def log_odds(network: Detector, image: Image, title: str) -> Floats:
     """The mean over several sizes, at which the network seldom makes the same mistake."""
     device, sizes, done = next(network.parameters()).device, _sizes(image.shape), 0
     layouts, mean = [tiles_of(size[::-1]) for size in sizes], np.zeros(image.shape[:2], np.float32)
@@ -56,9 +51,11 @@ def log_odds(network: Network, image: Image, title: str) -> Floats:
             level = _resized(image, size, sampling)
             scores = np.zeros(level.shape[:2], np.float32)
             for tile in tiles:
-                new = kept_part(tile, network(padded(image_batch([level[tile.shown]], device))))[..., 0]
+                batch = padded(image_batch([level[tile.shown]], device), STRIDE)
+                new = kept_part(tile, network(batch))[..., 0]
                 scores[tile.kept] += tile.opacity() * (new - scores[tile.kept])
-                bar.update(done := done + tile.pixels)
+                done += tile.pixels
+                bar.update(done)
             mean += _resized(scores, mean.shape[::-1], cv2.INTER_LINEAR)
     mean /= len(sizes)
     calibrate(image, mean)

@@ -13,8 +13,9 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.networks.tensors import image_batch, plane_batch
 from inkmend.core.progress import tracked
 from inkmend.core.seeds import rng_for
-from inkmend.detect.scores import kept_part, padded, tiles_of
-from inkmend.methods.detection.network import cues, local_mean
+from inkmend.detect.scores import kept_part, tiles_of
+from inkmend.methods.detection.network import STRIDE, cues, local_mean
+from inkmend.methods.networks.batching import padded
 from inkmend.restore.tiles import Tile
 
 _PIXELS = 20_000  # sampled of each kind from a scan
@@ -33,7 +34,7 @@ class Strokes(NamedTuple):
         return (hole | self.damage) & ~self.sound
 
 
-class Samples(NamedTuple):
+class TrainingPixels(NamedTuple):
     """Each is pixels x features. The first feature is the network's log-odds."""
 
     damage: Floats
@@ -42,13 +43,13 @@ class Samples(NamedTuple):
 
 
 def _features(image: Image, scores: Floats, tile: Tile) -> Floats:
-    odds = padded(plane_batch([scores[tile.shown]], "cpu")).clamp(-_SUREST, _SUREST)
-    planes = torch.cat([odds, cues(padded(image_batch([image[tile.shown]], "cpu")))], 1)
+    odds = padded(plane_batch([scores[tile.shown]], "cpu"), STRIDE).clamp(-_SUREST, _SUREST)
+    planes = torch.cat([odds, cues(padded(image_batch([image[tile.shown]], "cpu"), STRIDE))], 1)
     planes = planes.contiguous(memory_format=torch.channels_last)
     return kept_part(tile, torch.cat([planes, local_mean(planes, 4), local_mean(planes, 16)], 1))
 
 
-def sample(image: Image, scores: Floats, strokes: Strokes) -> Samples:
+def sample(image: Image, scores: Floats, strokes: Strokes) -> TrainingPixels:
     rng, kinds = rng_for("strokes"), (*strokes, np.broadcast_to(True, scores.shape))
     shares = [_PIXELS / max(int(np.count_nonzero(kind)), 1) for kind in kinds]
     found: tuple[list[Floats], ...] = ([], [], [])
@@ -58,11 +59,11 @@ def sample(image: Image, scores: Floats, strokes: Strokes) -> Samples:
         for pixels, kind, share in zip(found, kinds, shares, strict=True):
             pixels.append(features[kind[tile.kept] & (draws < share)])
         del features  # before the next tile's are made
-    return Samples(*map(np.concatenate, found))
+    return TrainingPixels(*map(np.concatenate, found))
 
 
 class Correction(nn.Module):
-    def __init__(self, samples: Sequence[Samples]) -> None:
+    def __init__(self, samples: Sequence[TrainingPixels]) -> None:
         """Fit the strokes, and elsewhere keep to what the network says."""
         super().__init__()
         damage, sound, anywhere = (

@@ -32,28 +32,30 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
 
     The `ignored` pixels next to the hole are `unknown`.
     """
-    form = scan.form
+    header = scan.header
     rim = grown(hole, _RIM + ignored) & ~unknown
-    bands = [*range(form.colours), *([] if form.alpha is None else [form.alpha])]  # any other is not paint
+    bands = list(range(header.colours))
+    if header.alpha is not None:  # any other extra band is not paint
+        bands.append(header.alpha)
     grey = _is_grey(scan, unknown)
 
     def intact(at: Places) -> Samples:
-        return form.straight(scan.samples[at])[:, bands]
+        return header.straight(scan.samples[at])[:, bands]
 
     def converted(at: Places) -> Floats:
-        opaque = np.full((len(at[0]), len(bands) - form.colours), form.top, np.float32)
-        return np.hstack([form.from_srgb(filled[at]), opaque])
+        opaque = np.full((len(at[0]), len(bands) - header.colours), header.top, np.float32)
+        return np.hstack([header.from_srgb(filled[at]) / scan.gain, opaque])
 
     by_colour = _Means(_BINS, len(bands))
     for at in _places(rim):
         by_colour.add(tuple(filled[at].T // _BIN), intact(at) - converted(at))
     table = by_colour.blurred()
-    table[..., form.colours :] = 0  # opacity does not follow from colour
+    table[..., header.colours :] = 0  # opacity does not follow from colour
 
     def corrected(at: Places) -> Floats:
         return converted(at) + _interpolate(table, filled[at].T, _BIN)
 
-    by_place = _Means(tuple(-(-side // _CELL) for side in form.shape), len(bands))
+    by_place = _Means(tuple(-(-side // _CELL) for side in header.shape), len(bands))
     for at in _places(rim):
         by_place.add((at[0] // _CELL, at[1] // _CELL), intact(at) - corrected(at))
     membrane = _spread(by_place.sums, by_place.counts)
@@ -61,18 +63,19 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
     for at in _places(hole):
         if grey:
             filled[at] = np.rint(filled[at].mean(axis=1, keepdims=True))
-        levels = (corrected(at) + _interpolate(membrane, np.stack(at), _CELL)).clip(0, form.top)
-        colours = levels[:, : form.colours]
+        levels = (corrected(at) + _interpolate(membrane, np.stack(at), _CELL)).clip(0, header.top)
+        colours = levels[:, : header.colours]
+        colours.clip(max=header.top / scan.gain, out=colours)
         if grey:
             colours[:] = colours.mean(axis=1, keepdims=True)
-        if form.premultiplied:
-            colours *= levels[:, -1:] / form.top
+        if header.premultiplied:
+            colours *= levels[:, -1:] / header.top
         scan.samples[at[0][:, None], at[1][:, None], bands] = np.rint(levels)
 
 
 def _is_grey(scan: Scan, unknown: Hole) -> bool:
     """Whether it is stored as grey, or as RGB with equal channels."""
-    samples, colours = scan.samples, scan.form.colours
+    samples, colours = scan.samples, scan.header.colours
     return colours != 4 and all(
         ((samples[rows, :, band] == samples[rows, :, 0]) | unknown[rows]).all()
         for rows in strips(unknown.shape)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from inkmend.core.arrays import Hole, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
+from inkmend.core.wording import counted
 from inkmend.datasets.images import image_shape, read_labels, read_sketch, require_same_size
 from inkmend.datasets.scans import Scan, read_scan
 from inkmend.masks.morphology import grown_evenly
@@ -19,7 +20,7 @@ from inkmend.restore.rim import untrusted
 
 
 @dataclass(frozen=True)
-class Sources:
+class ScanFiles:
     image: Path
     mask: Path | None
     semantic: Path | None = None
@@ -31,7 +32,7 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Damage:
+class DamagedScan:
     scan: Scan
     hole: Hole
     lost: Hole  # the hole, and what is wholly transparent: the colour stored there is not the painting's
@@ -50,20 +51,18 @@ class Damage:
     def share(self) -> float:
         return int(np.count_nonzero(self.hole)) / self.hole.size
 
-    def announce(self, sources: Sources) -> None:
-        if self.remark:
-            note(f"{sources.mask} {self.remark}.")
-        note(f"{sources.image}: {self._extent()}")
-
-    def _extent(self) -> str:
+    def announce(self, sources: ScanFiles) -> None:
+        self.scan.announce_gain(sources.image)
+        if sources.mask is None:
+            note(f"{sources.image} has no mask, so all of it is taken for sound paint.")
+            return
         count = int(np.count_nonzero(self.hole))
-        if not count:
-            return "the mask marks nothing (0% of the image)"
         share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
-        return f"the hole covers {share} of the image ({count:,} pixel{'s' * (count != 1)})"
+        extent = f"{share} of the image ({counted(count, 'pixel')})" if count else "nothing"
+        note(f"{sources.image}: the mask marks {extent}. {sources.mask} {self.remark}.")
 
 
-def read_damage(sources: Sources, options: ScanOptions) -> Damage:
+def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
     for path, what in (sources.semantic, "semantic map"), (sources.sketch, "sketch"):
         if path is not None:
             require_same_size(path, sources.image, what)
@@ -75,10 +74,10 @@ def read_damage(sources: Sources, options: ScanOptions) -> Damage:
     semantic = None if sources.semantic is None else read_labels(sources.semantic)
     sketch = None if sources.sketch is None else read_sketch(sources.sketch)
     scan = read_scan(sources.image)
-    lost = hole if scan.form.alpha is None else hole | (scan.samples[..., scan.form.alpha] == 0)
+    lost = hole if scan.header.alpha is None else hole | (scan.samples[..., scan.header.alpha] == 0)
     if lost.all():
         raise BadInput(
             f"all of {sources.image} is masked or transparent (100%), which leaves no paint to go by; "
             "check the mask, --hole-colour and --grow."
         )
-    return Damage(scan, hole, lost, options.rim, semantic, sketch, remark)
+    return DamagedScan(scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark)

@@ -40,7 +40,7 @@ _WIDE = 12  # pixels from paint at that depth: a loss about 100 pixels across
 
 
 @dataclass(frozen=True)
-class Maps:
+class ScanMaps:
     """Guidance for a whole scan. The sketch is in 8 bits, as in its file."""
 
     semantic: Labels
@@ -53,16 +53,16 @@ class Maps:
         undrawn = None if self.undrawn is None else turn(self.undrawn[box])
         return Guidance(turn(self.semantic[box]), sketch, self.style, undrawn)
 
-    def halved(self) -> "Maps":
+    def halved(self) -> "ScanMaps":
         sketch = _blocks(self.sketch).sum(axis=0, dtype=np.uint16) // 4
         undrawn = None if self.undrawn is None else _blocks(self.undrawn).max(axis=0)
-        return Maps(self.semantic[::2, ::2], sketch.astype(np.uint8), self.style, undrawn)
+        return ScanMaps(self.semantic[::2, ::2], sketch.astype(np.uint8), self.style, undrawn)
 
 
 @dataclass(frozen=True)
 class _Level:
     image: Image
-    maps: Maps | None
+    maps: ScanMaps | None
     unknown: Hole
     wanted: Hole
     hole: Hole  # left to the method; the rest of what is unknown is taken from the level below
@@ -82,7 +82,7 @@ class Filler:
         seed = derive_seed(self.seed, "alternative", index) if index else self.seed
         return replace(self, seed=seed, orientation=index)
 
-    def fill(self, image: Image, unknown: Hole, wanted: Hole, maps: Maps | None, title: str) -> None:
+    def fill(self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, title: str) -> None:
         """Paint the `wanted` pixels of `image` in place, from those that are not `unknown`."""
         kept = image[unknown & ~wanted]
         levels = self._levels(image, unknown, wanted, maps, 0)
@@ -95,11 +95,13 @@ class Filler:
                 level, depth = levels.pop(), len(levels)
                 for tile in level.tiles:
                     self._paint(level, tile, depth)
-                    bar.update(done := done + tile.pixels)
+                    done += tile.pixels
+                    bar.update(done)
                 for corner in level.blocks:
                     seed = derive_seed(self.seed, "texture", depth)
                     add_texture(level.image, level.unknown, level.wanted, corner, seed, _TEXTURE_FALL**depth)
-                    bar.update(done := done + _BLOCK_WORK)
+                    done += _BLOCK_WORK
+                    bar.update(done)
                 if levels:
                     _enlarge(level.image, levels[-1].image, levels[-1].unknown)
         image[unknown & ~wanted] = kept
@@ -117,7 +119,7 @@ class Filler:
         return self._painter is not self.restorer
 
     def _levels(
-        self, image: Image, unknown: Hole, wanted: Hole, maps: Maps | None, depth: int
+        self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, depth: int
     ) -> list[_Level]:
         """From the full size down to the first at which the method reaches every pixel."""
         narrow = self._textured and depth < _TEXTURED_DEPTH
@@ -139,11 +141,12 @@ class Filler:
         if not middle.any():
             return [level]
         needed = _blocks(middle).max(axis=0)
-        return [level, *self._levels(*_halved(image, unknown), needed, maps and maps.halved(), depth + 1)]
+        smaller_maps = None if maps is None else maps.halved()
+        return [level, *self._levels(*_halved(image, unknown), needed, smaller_maps, depth + 1)]
 
     def _paint(self, level: _Level, tile: Tile, depth: int) -> None:
         rows, columns = tile.shown
-        flips = tuple(axis for axis in (0, 1) if self.orientation & (2 - axis))
+        flips = [(), (1,), (0,), (0, 1)][self.orientation % 4]
         swap = (0, self.orientation // 4)
 
         def turn(array: np.ndarray) -> np.ndarray:

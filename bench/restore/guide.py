@@ -6,66 +6,54 @@ A blank there would not be neutral: to the guided network a white sketch means b
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
+from PIL import ImageDraw, ImageFont
 
 from inkmend.core.arrays import Hole, Image
-from inkmend.core.errors import BadInput, MethodFailed
+from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import require_free, together
 from inkmend.core.system.devices import Machine
-from inkmend.datasets.classes import PALETTE
+from inkmend.datasets.classes import PALETTE, Class
 from inkmend.datasets.images import write_image
 from inkmend.masks.morphology import grown
-from inkmend.methods.restorer import load_restorer
-from inkmend.methods.specs import parse_spec
-from inkmend.restore.damage import Sources, read_damage
-from inkmend.restore.filling import Filler
-from inkmend.restore.legend import gimp_palette, legend
-from inkmend.restore.options import DRAFT_METHOD, GuideOptions
+from inkmend.restore.damage import ScanFiles, read_damage
+from inkmend.restore.labelme import require_labels
+from inkmend.restore.maps import draw_draft, require_networks, semantic_map, sketch_map
+from inkmend.restore.options import ScanOptions
 from inkmend.restore.preview import MARK
 
-_NAMES = ("semantic.png", "sketch.png", "draft.png", "legend.png", "classes.gpl")
+_NAMES = ("semantic.png", "sketch.png", "draft.png", "outline.png", "legend.png", "classes.gpl")
+_ROW = 32  # pixels of the legend
 
 
-def write_guides(options: GuideOptions) -> list[Path]:
+def write_guides(options: ScanOptions) -> list[Path]:
     if options.image.is_dir():
         raise BadInput(f"{options.image} is a folder; `bench guide` takes one image.")
-    sources, guidance = Sources(options.image, options.mask), options.guidance()
-    names = _NAMES if options.mask is None else (*_NAMES, "outline.png")
-    files = [options.out / name for name in names]
-    require_free(files, sources.files.values(), False)
+    sources, files = ScanFiles(options.image, options.mask), [options.out / name for name in _NAMES]
+    require_free(files, sources.files.values(), options.overwrite)
+    require_labels(sources.files.values(), options.labels)
     damage = read_damage(sources, options)
-    if options.mask is not None:
-        damage.announce(sources)
+    damage.announce(sources)
     draft, hole, unknown = damage.scan.srgb(), damage.hole, damage.unknown
     del damage  # its full-depth samples are the largest thing held
 
-    from inkmend.restore.maps import require_networks, semantic_map, sketch_map
-
-    machine = Machine(options.device)
     with offline(options.offline):
-        require_networks(machine.device(), guidance, semantic=True, style=False)
-        extractor = guidance.extractor(machine.device())
-        if unknown.any():
-            filler = Filler(
-                load_restorer(parse_spec(DRAFT_METHOD), machine.device), options.tile, options.seed
-            )
-            try:
-                filler.fill(draft, unknown, unknown, None, f"Drafting {options.image.name}")
-            except MethodFailed as error:
-                raise MethodFailed(f"{options.image} was not drafted: {error}") from error
-        semantic = semantic_map(draft, machine.device(), guidance)
-        sketch = sketch_map(draft, machine.device(), extractor)
+        device, guidance = Machine(options.device).device(), options.guidance()
+        require_networks(device, guidance, semantic=True, style=False)
+        extractor = guidance.extractor(device)
+        draw_draft(draft, unknown, options, device)
+        semantic, sketch = semantic_map(draft, device, guidance), sketch_map(draft, device, extractor)
 
-    require_free(files, sources.files.values(), False)
+    require_free(files, sources.files.values(), options.overwrite)
     with together(files) as hidden:
-        partial = dict(zip(names, hidden, strict=True))
+        partial = dict(zip(_NAMES, hidden, strict=True))
         write_image(partial["semantic.png"], PALETTE[semantic])
         write_image(partial["sketch.png"], sketch)
         write_image(partial["draft.png"], draft)
-        write_image(partial["legend.png"], legend())
-        partial["classes.gpl"].write_text(gimp_palette(), encoding="utf-8", newline="\n")
-        if options.mask is not None:
-            write_image(partial["outline.png"], _outline(hole))
+        write_image(partial["outline.png"], _outline(hole))
+        write_image(partial["legend.png"], _legend())
+        partial["classes.gpl"].write_text(_gimp_palette(), encoding="utf-8", newline="\n")
     return files
 
 
@@ -74,3 +62,19 @@ def _outline(hole: Hole) -> Image:
     layer = np.zeros((*hole.shape, 4), np.uint8)
     layer[grown(hole, 1 + min(hole.shape) // 1000) & ~hole] = (*MARK, 255)
     return layer
+
+
+def _legend() -> Image:
+    sheet = PIL.Image.new("RGB", (10 * _ROW, len(Class) * _ROW + 8), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
+    for kind in Class:
+        top, code = kind * _ROW + 8, f"#{PALETTE[kind].tobytes().hex()}"
+        pen.rectangle((8, top, 2 * _ROW, top + _ROW - 8), code)
+        pen.text((2 * _ROW + 12, top), kind.name.lower(), "black", font)
+        pen.text((7 * _ROW, top), code, "black", font)
+    return np.array(sheet)
+
+
+def _gimp_palette() -> str:
+    rows = ["{:3} {:3} {:3}\t{}".format(*PALETTE[kind], kind.name.lower()) for kind in Class]
+    return "\n".join(["GIMP Palette", "Name: inkmend classes", "Columns: 5", "#", *rows, ""])

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
+from inkmend.core.progress import note
+from inkmend.core.wording import counted
 from inkmend.datasets.listing import find_images, pair
-from inkmend.datasets.scans import Form
-from inkmend.restore.damage import Sources
+from inkmend.datasets.scans import Header
+from inkmend.restore.damage import ScanFiles
+from inkmend.restore.labelme import require_labels
 from inkmend.restore.options import RestoreOptions
 
 _TIFF = (".tif", ".tiff")
@@ -15,22 +18,20 @@ _NOUNS = {"mask": "mask", "semantic": "semantic map", "sketch": "sketch"}
 
 
 @dataclass(frozen=True)
-class Job:
-    sources: Sources
+class Restoration:
+    sources: ScanFiles
     out: Path  # a file, or the folder that gets `name`
     name: str | None = None
 
-    def outputs(self, form: Form, fills: int) -> dict[str, Path]:
-        needs_tiff = "CMYK" in form.traits
-        restored = self.out
+    def outputs(self, header: Header, fills: int) -> dict[str, Path]:
+        restored, suffix = self.out, ".tif" if "CMYK" in header.traits else ".png"
         if self.name is not None:
             own = self.sources.image.suffix
-            restored /= self.name + (own if own.lower() in _TIFF else ".tif" if needs_tiff else ".png")
-        layer = "tif" if needs_tiff else "png"
+            restored /= self.name + (own if own.lower() in _TIFF else suffix)
         roles = [fill_role(number) for number in range(1, fills + 1)]
         return {
             "restored": restored,
-            **{role: restored.parent / f"{restored.stem}.{role}.{layer}" for role in roles},
+            **{role: restored.parent / f"{restored.stem}.{role}{suffix}" for role in roles},
             "preview": restored.parent / f"{restored.stem}.preview.jpg",
             "record": restored.parent / f"{restored.stem}.record.json",
         }
@@ -40,21 +41,24 @@ def fill_role(number: int) -> str:
     return "fill" if number == 1 else f"fill-{number}"
 
 
-def find_jobs(options: RestoreOptions) -> list[Job]:
+def find_restorations(options: RestoreOptions) -> list[Restoration]:
     image, out = options.image, options.out
     given = {role: path for role in _NOUNS if (path := getattr(options, role)) is not None}
     if not image.is_dir():
         if out.is_dir():
             raise BadInput(f"{out} is a folder; for one image, --out takes a file, such as restored.tif.")
-        return [Job(Sources(image, **given), out)]
+        require_labels([options.mask], options.labels)
+        return [Restoration(ScanFiles(image, **given), out)]
 
     for role, path in given.items():
         if path.is_file():
             raise BadInput(f"{image} is a folder, so --{role} takes a folder with a file for each image.")
     images = find_scans(image, out, given.values())
     partners = {role: _partners(images, folder, role) for role, folder in given.items()}
+    require_labels(partners["mask"].values(), options.labels)
+    note(f"Found {counted(len(images), 'scan')} in {image}, paired by name with the masks in {options.mask}.")
     return [
-        Job(Sources(path, **{role: files[name] for role, files in partners.items()}), out, name)
+        Restoration(ScanFiles(path, **{role: files[name] for role, files in partners.items()}), out, name)
         for name, path in images.items()
     ]
 
@@ -75,8 +79,6 @@ def find_scans(folder: Path, out: Path, partners: Collection[Path]) -> dict[str,
 def _partners(images: dict[str, Path], folder: Path, role: str) -> dict[str, Path]:
     """Masks are LabelMe files if any scan has one. LabelMe saves them beside the scans."""
     drawn = {name: folder / f"{name}.json" for name in images}
-    return (
-        drawn
-        if role == "mask" and any(map(Path.is_file, drawn.values()))
-        else pair(images, folder, _NOUNS[role])
-    )
+    if role == "mask" and any(map(Path.is_file, drawn.values())):
+        return drawn
+    return pair(images, folder, _NOUNS[role])

@@ -1,66 +1,58 @@
-"""Losses drawn in LabelMe, as the hole that its own `shape_to_mask` makes of them."""
+"""Losses drawn in LabelMe, as the hole that its own export makes of them."""
 
 import io
 import math
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self
 
 import numpy as np
 import PIL.Image
 from PIL import ImageDraw
-from pydantic import Base64Bytes, BaseModel, Field, ValidationError, model_validator
+from PIL.PngImagePlugin import PngImageFile
+from pydantic import Base64Bytes, BaseModel, Field, FiniteFloat, ValidationError
 
 from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.wording import some
 from inkmend.datasets.holes import Mask
 
 _LINE_WIDTH = 10
 _POINT_RADIUS = 5
-
-_Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
+_BACKGROUND = "_background_"  # LabelMe's label for an island within another shape
 
 
 class _Shape(BaseModel):
     label: str
-    points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1)
-    shape_type: (
-        Literal[
-            "polygon",
-            "rectangle",
-            "oriented_rectangle",
-            "circle",
-            "line",
-            "linestrip",
-            "point",
-            "points",
-            "mask",
-        ]
-        | None
-    ) = None  # a polygon, in early versions
+    points: list[tuple[FiniteFloat, FiniteFloat]] = Field(min_length=1)
+    shape_type: str | None = None  # a polygon, in early versions
     mask: Base64Bytes | None = None  # a PNG of the box between the two points
 
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if len(self.points) < (1 if self.shape_type in ("point", "points") else 2):
-            raise ValueError("too few points")
-        return self
-
-    def draw(self, canvas: ImageDraw.ImageDraw) -> None:
-        points = self.points
+    def draw(self, canvas: ImageDraw.ImageDraw, fill: int, longest_side: int) -> None:
+        """Raises ValueError for a shape that LabelMe would not have made."""
+        points, kind = self.points, self.shape_type
         corner = np.min(points, axis=0).tolist()
-        if self.shape_type == "rectangle":
-            canvas.rectangle([*corner, *np.max(points, axis=0).tolist()], fill=1)
-        elif self.shape_type == "circle":
-            canvas.circle(points[0], math.dist(*points[:2]), fill=1)
-        elif self.shape_type in ("line", "linestrip"):
-            canvas.line(points, fill=1, width=_LINE_WIDTH)
-        elif self.shape_type in ("point", "points"):
+        if np.abs(points).max() > 4 * longest_side:  # drawing takes time by a shape's size
+            raise ValueError("it reaches far outside the scan")
+        if kind in ("point", "points"):
             for point in points:
-                canvas.circle(point, _POINT_RADIUS, fill=1)
-        elif self.shape_type == "mask":
-            with PIL.Image.open(io.BytesIO(self.mask or b""), formats=["PNG"]) as stencil:
-                canvas.bitmap([int(each) for each in corner], PIL.Image.fromarray(np.asarray(stencil) > 0), 1)
+                canvas.circle(point, _POINT_RADIUS, fill=fill)
+        elif len(points) < 2:
+            raise ValueError("it has only one point")
+        elif kind == "rectangle":
+            canvas.rectangle([*corner, *np.max(points, axis=0).tolist()], fill=fill)
+        elif kind == "circle":
+            canvas.circle(points[0], math.dist(*points[:2]), fill=fill)
+        elif kind in ("line", "linestrip"):
+            canvas.line(points, fill=fill, width=_LINE_WIDTH, joint="curve")
+        elif kind == "mask":
+            stencil = PngImageFile(io.BytesIO(self.mask or b""))
+            if max(stencil.size) > 2 * longest_side:
+                raise ValueError("it is far larger than the scan")
+            canvas.bitmap([int(each) for each in corner], PIL.Image.fromarray(np.asarray(stencil) > 0), fill)
+        elif kind in (None, "polygon", "oriented_rectangle"):
+            canvas.polygon(points, fill=fill, outline=fill)
         else:
-            canvas.polygon(points, fill=1, outline=1)
+            raise ValueError("that kind of shape is not known")
 
 
 class _Document(BaseModel):
@@ -69,43 +61,66 @@ class _Document(BaseModel):
     width: int | None = Field(None, alias="imageWidth")
 
 
+def is_labelme(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def require_labels(masks: Iterable[Path], labels: tuple[str, ...]) -> None:
+    """Judge `labels` by all the files together, since one scan may have a seal and no loss."""
+    present: set[str] = set()
+    for path in filter(is_labelme, masks):
+        with suppress(BadInput):  # a bad file is named when its scan is read
+            present |= {shape.label for shape in _read(path, labels).shapes} - {_BACKGROUND}
+    if not labels and len(present) > 1:
+        raise BadInput(
+            f"the LabelMe shapes have the labels {', '.join(sorted(present))}; "
+            "name those that are losses with --labels."
+        )
+    if labels and present and present.isdisjoint(labels):
+        raise unknown_name("label", labels[0], sorted(present))
+
+
 def read_labelme(path: Path, shape: tuple[int, int], labels: tuple[str, ...]) -> Mask:
-    """The shapes that have one of `labels`, on a scan of `shape`. A file with one label needs none given."""
+    """The shapes with one of `labels`, or with any if none is given. A later shape covers an earlier one."""
+    document = _read(path, labels)
+    if (document.height or shape[0], document.width or shape[1]) != shape:
+        raise BadInput(
+            f"{path} was drawn on an image of {document.width}x{document.height}, but the scan is "
+            f"{shape[1]}x{shape[0]}; draw it on the scan at full size."
+        )
+    present = {each.label for each in document.shapes}
+    losses = present.intersection(labels) if labels else present - {_BACKGROUND}
+    picture = PIL.Image.new("1", shape[::-1])
+    for each in document.shapes:
+        try:
+            each.draw(ImageDraw.Draw(picture), int(each.label in losses), max(shape))
+        except (OSError, SyntaxError, ValueError) as error:
+            raise BadInput(
+                f"{path} has a {each.shape_type} that cannot be drawn ({error}); draw it again in LabelMe."
+            ) from error
+    remark = f"is a LabelMe file, whose losses are the shapes labelled {some(sorted(losses or labels))}"
+    if others := sorted(present - losses):
+        remark += f"; those labelled {some(others)} are paint, also where they cover an earlier loss"
+    return Mask(np.asarray(picture.convert("L")) > 0, remark if present else "has no shapes")
+
+
+def _read(path: Path, labels: tuple[str, ...]) -> _Document:
+    """LabelMe on Chinese Windows saves GBK. Only the labels depend on that, and the user is shown them."""
     try:
-        document = _Document.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        content = path.read_bytes()
+        text = content.decode("utf-8-sig", "replace")
+        # Some words in GBK, such as that for a loss, are valid UTF-8 too.
+        named = [f'"{label}"'.encode("gb18030", "replace") for label in labels if not label.isascii()]
+        if "\N{REPLACEMENT CHARACTER}" in text or any(label in content for label in named):
+            text = content.decode("gb18030")
+        return _Document.model_validate_json(text)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
-        raise BadInput(f"{path} is not in UTF-8; save it again from LabelMe.") from error
+        raise BadInput(f"{path} is in neither UTF-8 nor GBK; save it again as UTF-8.") from error
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "its text"
         raise BadInput(
             f"{path} is not a LabelMe file ({where}: {fault['msg']}); save it again from LabelMe."
         ) from error
-    if (document.height or shape[0], document.width or shape[1]) != shape:
-        raise BadInput(
-            f"{path} was drawn on an image of {document.width}x{document.height}, but the scan is "
-            f"{shape[1]}x{shape[0]}; draw it on the scan at full size."
-        )
-    present = sorted({each.label for each in document.shapes})
-    if not labels and len(present) > 1:
-        raise BadInput(
-            f"{path} has the labels {', '.join(present)}; name those that are losses with --labels."
-        )
-    if labels and present and set(labels).isdisjoint(present):
-        raise BadInput(f"{path}: {unknown_name('label', labels[0], present)}")
-    picture = PIL.Image.new("1", shape[::-1])
-    canvas = ImageDraw.Draw(picture)
-    for each in document.shapes:
-        try:
-            if each.label in (labels or present):
-                each.draw(canvas)
-        except (OSError, ValueError) as error:
-            raise BadInput(
-                f"{path} has a {each.shape_type} that cannot be drawn; save it again from LabelMe."
-            ) from error
-    others = ", ".join(label for label in present if label not in (labels or present))
-    return Mask(
-        np.asarray(picture.convert("L")) > 0, others and f"also has shapes that are left out: {others}"
-    )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from inkmend.core.arrays import Floats, Image, Labels
+from inkmend.core.arrays import Floats, Hole, Image, Labels
 from inkmend.core.networks.backbones import resnet50
 from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.images import centre_square, resize_labels
@@ -15,8 +15,14 @@ from inkmend.methods.guidance.attributes import style_features
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.guidance.segmenter import SIDE, load_segmenter
 from inkmend.methods.guidance.sketch import Extractor
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.specs import parse_spec
+from inkmend.restore.damage import DamagedScan
+from inkmend.restore.filling import Filler, ScanMaps
+from inkmend.restore.options import ScanOptions
 from inkmend.restore.tiles import Box, overlap, tiles_over
 
+_DRAFT_METHOD = "tcsmaf"  # maps are read from a draft, and should not show borrowed texture as strokes
 _SKETCH_TILE = 768
 _DEPTH_SIDE = 518  # no depth model reads a larger short side
 
@@ -27,6 +33,26 @@ def require_networks(device: str, guidance: GuidanceConfig, semantic: bool, styl
         load_segmenter(torch.device(device), guidance.segmenter)
     if style:
         resnet50(torch.device(device))
+
+
+def draw_draft(image: Image, unknown: Hole, options: ScanOptions, device: str) -> None:
+    """Fill what is `unknown`, in place, so that maps can be read there too."""
+    if unknown.any():
+        restorer = load_restorer(parse_spec(_DRAFT_METHOD), lambda: device)
+        Filler(restorer, options.tile, options.seed).fill(image, unknown, unknown, None, "Drafting")
+
+
+def completed_maps(damage: DamagedScan, options: ScanOptions, device: str) -> ScanMaps:
+    """The user's maps; one that is missing is made as `bench guide` makes it."""
+    guidance, draft = options.guidance(), damage.scan.srgb()
+    require_networks(device, guidance, semantic=damage.semantic is None, style=True)
+    draw_draft(draft, damage.unknown, options, device)
+    return ScanMaps(
+        semantic_map(draft, device, guidance) if damage.semantic is None else damage.semantic,
+        sketch_map(draft, device, guidance.extractor(device)) if damage.sketch is None else damage.sketch,
+        style_of(draft, device),
+        damage.unknown if damage.sketch is None else None,
+    )
 
 
 def _at_most(image: Image, short_side: int) -> Image:
@@ -49,10 +75,10 @@ def sketch_map(image: Image, device: str, extractor: Extractor) -> NDArray[np.ui
     depth = extractor.depth(image_batch([_at_most(image, _DEPTH_SIDE)], device)) if extractor.depth else None
     sketch = np.zeros(shape, np.uint8)
     for tile in tiles_over(np.broadcast_to(np.True_, shape), _SKETCH_TILE):
-        scene = image_batch([image[tile.shown]], device)
+        planes = image_batch([image[tile.shown]], device)
         if depth is not None:
-            scene = torch.cat([scene, _enlarged(depth, shape, tile.shown)], 1)
-        lines = 255 * extractor.draw(scene)[0, 0].cpu().numpy()[overlap(tile.shown, tile.kept)]
+            planes = torch.cat([planes, _enlarged(depth, shape, tile.shown)], 1)
+        lines = 255 * extractor.draw(planes)[0, 0].cpu().numpy()[overlap(tile.shown, tile.kept)]
         opacity = tile.opacity()
         sketch[tile.kept] = np.rint(opacity * lines + (1 - opacity) * sketch[tile.kept])
     return sketch

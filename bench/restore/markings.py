@@ -10,73 +10,110 @@ from numpy.typing import NDArray
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
-from inkmend.datasets.decoding import opened, samples_of, split_alpha, srgb_values
-from inkmend.datasets.holes import HoleColour, Mask
+from inkmend.core.wording import counted
+from inkmend.datasets.decoding import eight_bit, opened, samples_of, split_alpha, srgb_values
+from inkmend.datasets.holes import HoleColour, Mask, looks_inverted
 from inkmend.datasets.images import examine_mask, image_shape, read_mask, require_same_size
 from inkmend.datasets.scans import strips
-from inkmend.restore.labelme import read_labelme
+from inkmend.masks.morphology import grown
+from inkmend.restore.labelme import is_labelme, read_labelme
 
 _NOISE = 16  # levels by which saving a copy may move a colour
 _CHANGED = 48  # levels that only a mark explains
+_FRINGE = 8  # pixels around a mark that its soft edge or compression may change
 _SAMPLED_ROWS = 64
 
 
 class MaskOptions(Record):
-    hole_colour: HoleColour | None = None  # None is white, unless that would make most of the image a hole
+    hole_colour: HoleColour | None = None  # None is white, unless the mask then looks inverted
     outlines: Literal["fill", "keep"] | None = None
     labels: tuple[str, ...] = ()
 
 
 def read_markings(path: Path, scan: Path, options: MaskOptions) -> Mask:
-    """What `path` marks on `scan`, with a remark where that was not plain."""
-    if path.suffix.lower() == ".json":
+    """What `path` marks on `scan`, with a remark on how it was read."""
+    if is_labelme(path):
         marked = read_labelme(path, image_shape(scan), options.labels)
         return _with_outlines(path, marked, options.outlines or "keep", by_hand=True)
     require_same_size(path, scan, "mask")
-    copy = _marks_on_copy(path, scan)
-    return _with_outlines(path, copy or _plain(path, options.hole_colour), options.outlines, bool(copy))
-
-
-def _plain(path: Path, hole_colour: HoleColour | None) -> Mask:
-    hole, remark = examine_mask(path, hole_colour or "white")
-    if hole_colour is not None or (share := hole.mean()) <= 0.5:
-        return Mask(np.ascontiguousarray(hole), remark)
-    if np.array_equal(hole, read_mask(path, "black")):
-        raise BadInput(
-            f"{path} is opaque over {share:.1%} of the image, and on a transparent layer the opaque part is "
-            "the hole; invert the layer, or confirm it with --hole-colour white."
-        )
-    raise BadInput(
-        f"{path} is white over {share:.1%} of the image, so it may be inverted; state which colour is the "
-        f"hole, with --hole-colour white ({share:.1%}) or --hole-colour black ({1 - share:.1%})."
-    )
-
-
-def _marks_on_copy(path: Path, scan: Path) -> Mask | None:
-    """None unless the file is an opaque picture of which much is the scan."""
     with opened(path) as picture:
-        colour, alpha = split_alpha(picture)
-        if alpha is not None and not samples_of(alpha).all():
-            return None
-        step = colour.height // _SAMPLED_ROWS + 1
-        some = srgb_values(colour.subsample(1, step))
-        # Masks are made of black, white and pure colours, which may match a scan's backdrop by chance.
-        muted = ((some >= 2 * _NOISE) & (some <= 255 - 2 * _NOISE)).any(axis=2)
-        if muted.mean() < 0.1:
-            return None
-        copy = srgb_values(colour)
-    with opened(scan) as picture:
-        original = srgb_values(split_alpha(picture)[0])
-    moved = _distance(copy, original)
-    if (moved[::step][: len(some)][muted] <= _NOISE).mean() < 1 / 3:
-        return None
+        band = split_alpha(picture)[1]
+        alpha = None if band is None else eight_bit(samples_of(band))[..., 0]
+    if (alpha is None or alpha.all()) and _is_copy(path, scan, options.hole_colour):
+        return _with_outlines(path, _marks_on_copy(path, scan), options.outlines, by_hand=True)
+    marked = _plain(path, options.hole_colour, alpha)
+    return _with_outlines(path, marked, options.outlines, by_hand=False)
+
+
+def _plain(path: Path, hole_colour: HoleColour | None, alpha: NDArray[np.uint8] | None) -> Mask:
+    hole, remark = examine_mask(path, hole_colour or "white")
+    hole, share = np.ascontiguousarray(hole), hole.mean()
+    inverted = looks_inverted(hole)
+    if inverted == looks_inverted(~hole):  # a tie, in which the smaller part is the likelier hole
+        inverted = share > 0.5
+    if inverted and hole_colour is None:
+        if np.array_equal(hole, read_mask(path, "black")):
+            raise BadInput(
+                f"{path} is opaque over {share:.1%} of the image, and on a transparent layer the opaque part "
+                "is the hole; invert the layer, or confirm it with --hole-colour white."
+            )
+        raise BadInput(
+            f"{path} is white over {share:.1%} of the image, and may be inverted; state which colour is the "
+            f"hole, with --hole-colour white ({share:.1%}) or --hole-colour black ({1 - share:.1%})."
+        )
+    if alpha is None or alpha.min() > alpha.max() // 2:
+        return Mask(hole, remark or f"is a mask whose hole is {hole_colour or 'white'}")
+    faint = _left_out((alpha > _NOISE) & (alpha <= alpha.max() // 2), hole, "faint strokes")
+    return Mask(hole, (remark or "is a transparent layer") + faint)
+
+
+def _left_out(stray: Hole, hole: Hole, what: str) -> str:
+    """The end of a remark on `stray` pixels that are no mere fringe of the hole, if there are any."""
+    places = np.argwhere(stray & ~grown(hole, _FRINGE))
+    if not len(places):
+        return ""
+    y, x = places[0]
+    return f"; {what} are left out of the hole ({counted(len(places), 'pixel')}, from x={x}, y={y})"
+
+
+def _colours(path: Path, step: int = 1) -> Image:
+    with opened(path) as picture:
+        return srgb_values(split_alpha(picture)[0].subsample(1, step))
+
+
+def _is_copy(path: Path, scan: Path, hole_colour: HoleColour | None) -> bool:
+    """Whether much of the file is the scan. Black, white and pure colours may match a backdrop by chance."""
+    step = image_shape(scan)[0] // _SAMPLED_ROWS + 1
+    copy, original = _colours(path, step), _colours(scan, step)
+    same = _distance(copy, original) <= _NOISE
+    muted = ((copy >= 2 * _NOISE) & (copy <= 255 - 2 * _NOISE)).any(axis=2)
+    if muted.mean() >= 0.1 and same[muted].mean() >= 1 / 3:
+        return True
+    # A rubbing or a line drawing has few muted colours, so its copy must show both its ground and its lines.
+    marks = (np.ptp(copy, axis=2) > _CHANGED) & ~same
+    lines = _distance(original, np.median(original, axis=(0, 1)).astype(np.uint8)) > _CHANGED
+    if not all(same[part & ~marks].sum() > 2 / 3 * (part & ~marks).sum() for part in (lines, ~lines)):
+        return False
+    if (np.ptp(_colours(path), axis=2) > _CHANGED).any():
+        return True
+    if hole_colour is None:
+        raise BadInput(
+            f"{path} shows the black and white of {scan}, so it could be a copy of it or a mask; mark a copy "
+            "in a colour such as red, or confirm a mask with --hole-colour."
+        )
+    return False
+
+
+def _marks_on_copy(path: Path, scan: Path) -> Mask:
+    copy = _colours(path)
+    moved = _distance(copy, _colours(scan))
     changed = copy[moved > _CHANGED]
     if not len(changed):
         raise BadInput(
             f"{path} is {scan} with nothing marked on it; paint the losses in a colour that stands out."
         )
     mark = np.median(changed[:: len(changed) // 10_000 + 1], axis=0).astype(np.uint8)
-    from_mark = _distance(copy, np.broadcast_to(mark, copy.shape))
+    from_mark = _distance(copy, mark)
     if (from_mark[moved > _CHANGED] <= 1.5 * _CHANGED).mean() < 0.7:
         raise BadInput(
             f"{path} differs from {scan} in more than one colour; mark the losses in one colour on an "
@@ -87,14 +124,14 @@ def _marks_on_copy(path: Path, scan: Path) -> Mask | None:
     count, labels = cv2.connectedComponents((marked | (from_mark <= _NOISE // 4)).view(np.uint8))
     regions, touched = np.asarray(labels, np.int32), np.zeros(count, bool)
     touched[regions[marked]] = True
-    return Mask(
-        touched[regions], f"is a copy of the scan, and its marks in #{mark.tobytes().hex()} are the hole"
-    )
+    hole = touched[regions]
+    others = _left_out(moved > _CHANGED, hole, "marks in other colours")
+    return Mask(hole, f"is a copy of the scan, and its marks in #{mark.tobytes().hex()} are the hole{others}")
 
 
 def _distance(one: Image, other: Image) -> NDArray[np.uint8]:
-    """The largest difference in any channel."""
-    distance = np.empty(one.shape[:2], np.uint8)
+    """The largest difference in any channel, from another image or from one colour."""
+    distance, other = np.empty(one.shape[:2], np.uint8), np.broadcast_to(other, one.shape)
     for rows in strips(one.shape):
         red, green, blue = cv2.split(cv2.absdiff(one[rows], np.ascontiguousarray(other[rows])))
         distance[rows] = np.maximum(np.maximum(red, green), blue)
@@ -116,7 +153,7 @@ def _with_outlines(path: Path, marked: Mask, choice: str | None, by_hand: bool) 
     inside: Hole = np.zeros_like(marked.hole)
     for loop in loops:
         cv2.drawContours(inside.view(np.uint8), [loop], 0, 1, cv2.FILLED)
-    found = f"has {len(loops):,} closed outline{'s' * (len(loops) > 1)}"
+    found = f"has {counted(len(loops), 'closed outline')}"
     if choice or by_hand:
         hole, remark = marked.hole | inside, f"{found}, filled as holes"
     elif np.count_nonzero(marked.hole & inside) > np.count_nonzero(marked.hole) / 2:
@@ -126,7 +163,7 @@ def _with_outlines(path: Path, marked: Mask, choice: str | None, by_hand: bool) 
         )
     else:
         hole, remark = marked.hole, f"{found}, within which the paint is kept (see --outlines)"
-    return Mask(hole, "; it ".join(filter(None, [marked.remark, remark])))
+    return Mask(hole, f"{marked.remark}; it {remark}")
 
 
 def _is_loop(outer: np.ndarray, inner: list[np.ndarray]) -> bool:

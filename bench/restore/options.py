@@ -8,12 +8,13 @@ from inkmend.methods.guidance.config import GuidanceOptions
 from inkmend.restore.markings import MaskOptions
 
 AUTOMATIC_METHOD = "texture-transfer"
-DRAFT_METHOD = "tcsmaf"  # maps are read from a draft, and should not show borrowed texture as strokes
 GUIDED_METHOD = "ssgr"
+MOST_FILLS = 8
 
 
 class ScanOptions(GuidanceOptions, MaskOptions):
     image: Path
+    mask: Path | None = None
     out: Path
     grow: int = Field(0, ge=0, le=64)
     rim: int = Field(1, ge=0, le=16)
@@ -21,10 +22,7 @@ class ScanOptions(GuidanceOptions, MaskOptions):
     seed: int = 0
     device: str = "auto"
     offline: bool = False
-
-
-class GuideOptions(ScanOptions):
-    mask: Path | None = None
+    overwrite: bool = False
 
 
 class RestoreOptions(ScanOptions):
@@ -32,8 +30,7 @@ class RestoreOptions(ScanOptions):
     method: str | None = None
     semantic: Path | None = None
     sketch: Path | None = None
-    alternatives: int = Field(1, ge=1, le=8)
-    overwrite: bool = False
+    alternatives: int = Field(1, ge=1, le=MOST_FILLS)
 
     @property
     def guided(self) -> bool:

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from inkmend.core.arrays import Hole, Image
+from inkmend.masks.morphology import grown
+from inkmend.methods.texture.patches import SIDE, marks_in
 from inkmend.restore.tiles import Box
 
 MARK = (255, 0, 255)  # no pigment is this colour
@@ -13,6 +15,8 @@ _GAP = 8
 _CROPS = 4
 _CROP_SIDE = 512
 _CAPTION_HEIGHT = 24
+_FRAME = (0, 255, 255)
+_WRITING_SIDE = 350  # the short side at which a patch holds a stroke or two of an inscription
 
 
 def shrunk(picture: Image) -> Image:
@@ -45,6 +49,20 @@ class Preview:
         self._crops[number] = [_captioned(after[box], f"fill {number}") for box in self._boxes]
         if number == 1:
             self._panels.append(shrunk(after))
+
+    def flag_writing(self, after: Image, hole: Hole) -> list[tuple[int, int, int, int]]:
+        """Frame the places where the fill meets writing, a seal or a lone line: x, y, width and height."""
+        scale = min(1, _WRITING_SIDE / min(hole.shape))
+        small, filled = (
+            np.asarray(cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
+            for each in (after, hole * np.uint8(255))
+        )
+        ink = marks_in(small, np.zeros(filled.shape, bool), grown(filled > 0, SIDE // 2))
+        places = grown(grown(ink, 2) & (filled > 0), SIDE // 2)
+        boxes = cv2.connectedComponentsWithStats(places.view(np.uint8))[2][1:, :4] / scale
+        for box in boxes * len(self._panels[1]) / len(hole):
+            cv2.rectangle(self._panels[1], box.astype(int).tolist(), _FRAME, 2)
+        return [tuple(box) for box in boxes.astype(int).tolist()]
 
     def picture(self) -> Image:
         """Panels of a wide picture are stacked, others side by side. Below is a column for each loss."""
@@ -80,6 +98,6 @@ def _joined(pictures: list[Image], axis: int) -> Image:
     """On white, with gaps between them."""
     breadth, padded = max(picture.shape[1 - axis] for picture in pictures), []
     for index, picture in enumerate(pictures):
-        margins = [(_GAP * (index > 0), 0), (0, breadth - picture.shape[1 - axis])]
+        margins = [(_GAP if index else 0, 0), (0, breadth - picture.shape[1 - axis])]
         padded.append(np.pad(picture, [margins[axis], margins[1 - axis], (0, 0)], constant_values=255))
     return np.concatenate(padded, axis)

@@ -25,7 +25,7 @@ def untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
         top = max(rows.start - margin, 0)
         around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
         if hole[around].any():
-            result[rows] |= _missed(scan.samples[around, :, : scan.form.colours], hole[around])[inner]
+            result[rows] |= _missed(scan.samples[around, :, : scan.header.colours], hole[around])[inner]
     return result
 
 

@@ -41,8 +41,8 @@ class _Span:
     def weights(self) -> tuple[Floats, Floats]:
         """Along `kept`: the weight of the span before this one, and its own."""
         centres = np.arange(self.kept.start, self.kept.stop, dtype=np.float32) + 0.5
-        before = np.clip(0.5 - (centres - self.start) / FADE, 0, 1) * (self.start > 0)
-        after = np.clip(0.5 + (centres - self.stop) / FADE, 0, 1) * (self.stop < self.length)
+        before = np.clip(0.5 - (centres - self.start) / FADE, 0, 1 if self.start > 0 else 0)
+        after = np.clip(0.5 + (centres - self.stop) / FADE, 0, 1 if self.stop < self.length else 0)
         return before.astype(np.float32), (1 - before - after).astype(np.float32)
 
 

@@ -12,7 +12,7 @@ from inkmend.core.arrays import Hole, Image
 from inkmend.datasets.images import resize_image
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.detection.looks import damage
+from inkmend.methods.detection.damage import damage
 from inkmend.methods.detection.sampling import Sampler, blur
 from inkmend.methods.detection.scanning import scan
 from inkmend.methods.detection.sound import vary

@@ -41,7 +41,7 @@ def cues(images: Tensor) -> Tensor:
     return torch.cat([2 * colour, differences, 2 * (detail - around(detail))], 1)
 
 
-class _Residual(nn.Module):
+class _ConvPair(nn.Module):
     def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
         self.first = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
@@ -51,15 +51,15 @@ class _Residual(nn.Module):
         return features + self.second(self.first(features.relu()).relu_())
 
 
-class Network(nn.Module):
+class Detector(nn.Module):
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the image's size."""
         super().__init__()
-        self.down = nn.ModuleList([nn.Sequential(nn.Conv2d(8, widths[0], 4, 2, 1), _Residual(widths[0]))])
-        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), _Residual(b)) for a, b in pairwise(widths))
-        self.middle = _Residual(widths[-1], dilation=2)
+        self.down = nn.ModuleList([nn.Sequential(nn.Conv2d(8, widths[0], 4, 2, 1), _ConvPair(widths[0]))])
+        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), _ConvPair(b)) for a, b in pairwise(widths))
+        self.middle = _ConvPair(widths[-1], dilation=2)
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(_Residual(width) for width in widths[:-1])
+        self.up = nn.ModuleList(_ConvPair(width) for width in widths[:-1])
         self.head = same_conv(widths[0], 4)
         nn.init.constant_(self.head.bias, -2.5)  # type: ignore[arg-type]
 
@@ -68,13 +68,14 @@ class Network(nn.Module):
         features = cues(images).contiguous(memory_format=torch.channels_last)
         skips = []
         for level in self.down:
-            skips.append(features := level(features))
+            features = level(features)
+            skips.append(features)
         features = self.middle(skips.pop())
         for narrow, level in zip(reversed(self.narrow), reversed(self.up), strict=True):
             features = level(skips.pop() + F.interpolate(narrow(features), scale_factor=2))
         return F.pixel_shuffle(self.head(features), 2)
 
 
-def load_network(device: torch.device, weights: Path | None = None) -> Network:
+def load_network(device: torch.device, weights: Path | None = None) -> Detector:
     path = weights or shipped_weights("detector")
-    return load_checkpoint(path, "detector", lambda card: Network(card.settings["widths"]), device)[0]
+    return load_checkpoint(path, "detector", lambda card: Detector(card.settings["widths"]), device)[0]

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from inkmend.core.networks.tensors import image_batch, to_images
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.detection.examples import Examples, ExampleSource
-from inkmend.methods.detection.network import Network
+from inkmend.methods.detection.network import Detector
 from inkmend.methods.training.graphs import Losses, graphed
 from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.plan import Optimisation, Plan
@@ -19,7 +19,7 @@ from inkmend.methods.training.recipe import Setting, Stateful, Validation
 from inkmend.methods.training.validation import PICTURED
 
 
-class Preset(Plan):
+class DetectorPreset(Plan):
     widths: tuple[int, int, int, int]
     crops: int = Field(ge=2)  # a step
     side: int = Field(ge=32, multiple_of=32)  # of a crop
@@ -28,7 +28,7 @@ class Preset(Plan):
 
 
 PRESETS = {
-    "compact": Preset(
+    "compact": DetectorPreset(
         widths=(32, 48, 64, 88),
         crops=24,
         side=192,
@@ -57,9 +57,9 @@ def _iou(found: Tensor, examples: Examples, smoothing: float) -> Tensor:
 
 
 class DetectorRecipe:
-    def __init__(self, preset: Preset, setting: Setting) -> None:
+    def __init__(self, preset: DetectorPreset, setting: Setting) -> None:
         self.preset, self.setting = preset, setting
-        self.network = Network(preset.widths)
+        self.network = Detector(preset.widths)
         setting.place(self.network)
         self.optimiser = Optimiser(self.network, preset.optimisation)
         self.parts: dict[str, Stateful] = {"optimiser": self.optimiser}
@@ -86,7 +86,7 @@ class DetectorRecipe:
         return {"loss": loss.detach()}
 
     @torch.no_grad()
-    def validate(self, network: Network, paintings: Mapping[str, Painting]) -> Validation:
+    def validate(self, network: Detector, paintings: Mapping[str, Painting]) -> Validation:
         """The picture has a column a crop: damaged, found, and the truth."""
         checks = Examples(*(part[: len(paintings)] for part in self.checks))
         found = (network(checks.images) > 0).float()
@@ -98,4 +98,4 @@ class DetectorRecipe:
             [checks.images, *(part.expand(-1, 3, -1, -1) for part in (found, checks.hole))], 2
         )
         picture = np.hstack(to_images(columns[:PICTURED]))
-        return Validation(scores, picture, "with the masks and looks of training, over the damage that shows")
+        return Validation(scores, picture, "on damage like that of training, where it shows")

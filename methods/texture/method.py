@@ -26,9 +26,7 @@ class TextureTransfer:
 
 
 def load(weights: Path, device: str) -> tuple[TextureTransfer, Card]:
-    from inkmend.methods.tcsmaf import (
-        network as tcsmaf,  # torch, which `bench restore` does not need for every method
-    )
+    from inkmend.methods.tcsmaf import network as tcsmaf  # imports torch, which other methods do without
 
     network, card = tcsmaf.load(weights, device)
     return TextureTransfer(network), card

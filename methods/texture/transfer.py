@@ -118,10 +118,10 @@ class _Matcher:
         rows, columns = np.ascontiguousarray(self.sources.corners.T, np.int32)
         chosen = []
         for costs in self.costs[which] - seen @ self.patterns:
-            chosen.append(best := (costs + self.reuse).argmin())
-            self.reuse[np.maximum(abs(rows - rows[best]), abs(columns - columns[best])) < SIDE // 2] += (
-                _REUSE_COST
-            )
+            best = (costs + self.reuse).argmin()
+            chosen.append(best)
+            distance = np.maximum(abs(rows - rows[best]), abs(columns - columns[best]))
+            self.reuse[distance < SIDE // 2] += _REUSE_COST
         return self.sources.corners[chosen]
 
 

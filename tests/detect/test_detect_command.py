@@ -60,6 +60,8 @@ def test_depth_and_hidden_colours_change_nothing(scan):
     deep = scan.astype(np.uint16) * 257
     pyvips.Image.new_from_array(deep, interpretation="rgb16").tiffsave("deep.tif")
     assert np.array_equal(detect("deep.tif"), detect())
+    pyvips.Image.new_from_array(deep >> 4, interpretation="rgb16").tiffsave("twelve.tif")
+    assert iou(detect("twelve.tif"), detect()) > 0.99
     masks = []
     for hidden in (0, 255):
         layer = np.dstack([scan, np.full(scan.shape[:2], 255, np.uint8)])

@@ -64,11 +64,13 @@ def test_nothing_under_the_mask_is_shown(desk, tmp_path):
         assert (tmp_path / path.name).read_bytes() == path.read_bytes()
 
 
-def test_edited_maps_are_never_overwritten(desk, tmp_path, capsys):
+def test_edited_maps_are_overwritten_only_on_request(desk, tmp_path, capsys):
     (tmp_path / "sketch.png").write_text("a day's work")
     assert guide(desk / "scan.png", tmp_path) == 2
     assert "sketch.png exists" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a day's work"]
+    assert guide(desk / "scan.png", tmp_path, "--overwrite") == 0
+    assert (tmp_path / "sketch.png").read_bytes() == (desk / "maps/sketch.png").read_bytes()
 
 
 @pytest.mark.parametrize("sketcher", ["xdog", "depth-sensitive"])

@@ -19,6 +19,7 @@ SHAPE = (96, 128)
 SCAN = cv2.resize(np.random.default_rng(0).integers(90, 200, (12, 16, 3), dtype=np.uint8), SHAPE[::-1])
 DISC = cv2.circle(np.zeros(SHAPE, np.uint8), (60, 45), 25, 1, -1) > 0
 RING = DISC & ~ndimage.binary_erosion(DISC, iterations=3)
+CIRCLE = {"points": [[60, 45], [85, 45]], "shape_type": "circle"}
 CORNERS = [[20, 10], [90, 25], [70, 80], [15, 60]]
 
 
@@ -46,6 +47,10 @@ def restored(scan, hole, *options):
 
 def overlap(one, other):
     return (one & other).sum() / (one | other).sum()
+
+
+def stencil(hole):
+    return base64.b64encode(cv2.imencode(".png", hole.view(np.uint8))[1]).decode()
 
 
 def labelme(*shapes, name="a.json", encoding="utf-8", **fields):
@@ -86,7 +91,7 @@ def test_growing_is_round():
             {
                 "points": [[30, 10], [127, 95]],
                 "shape_type": "mask",
-                "mask": base64.b64encode(cv2.imencode(".png", DISC[10:, 30:].view(np.uint8))[1]).decode(),
+                "mask": stencil(DISC[10:, 30:]),
             },
             DISC,
         ),
@@ -96,23 +101,41 @@ def test_labelme_shapes(shape, expected):
     assert overlap(hole_of(labelme(shape, encoding="utf-8-sig")), expected) > 0.94
 
 
-def test_of_several_labels_the_user_names_the_losses():
-    name = labelme(
-        {"points": CORNERS, "label": "seal"}, {"points": [[60, 45], [85, 45]], "shape_type": "circle"}
-    )
-    with pytest.raises(BadInput, match="seal, 缺失; name those"):
-        hole_of(name)
-    with pytest.raises(BadInput, match="Did you mean 'seal'"):
-        hole_of(name, labels=["seals"])
-    assert overlap(hole_of(name, labels=["缺失"]), DISC) > 0.94
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_labels_are_judged_over_a_whole_folder(encoding, capsys):
+    for name, label in ("a", "缺失"), ("b", "印章"):
+        write_image(f"scans/{name}.png", SCAN)
+        labelme(CIRCLE | {"label": label}, name=f"scans/{name}.json", encoding=encoding)
+    command = ["restore", "scans", "--mask=scans", "--out=done", "--method=telea"]
+    assert main(command) == main([*command, "--labels=印章儿"]) == 2
+    errors = capsys.readouterr().err
+    assert "name those that are losses" in errors and "Did you mean '印章'" in errors
+    assert main([*command, "--labels=缺失"]) == 0
+    assert overlap(read_mask("done/a.fill.png"), DISC) > 0.94
+    assert np.array_equal(read_image("done/b.png"), SCAN)
+
+
+@pytest.mark.parametrize(("label", "chosen"), [("_background_", []), ("seal", ["缺失"])])
+def test_a_later_shape_that_is_no_loss_is_an_island_of_paint(label, chosen):
+    everything = {"points": [[0, 0], [127, 95]], "shape_type": "rectangle"}
+    assert overlap(~hole_of(labelme(everything, CIRCLE | {"label": label}), labels=chosen), DISC) > 0.94
+
+
+def test_a_line_strip_has_no_notch_at_a_bend():
+    hole = hole_of(labelme({"points": [[20, 80], [60, 20], [100, 80]], "shape_type": "linestrip"}))
+    assert hole[17:24, 58:63].all()
 
 
 @pytest.mark.parametrize(
     ("shape", "fields", "message"),
     [
         ({"points": CORNERS}, {"imageWidth": 64}, "drawn on an image of 64x96"),
-        ({"points": CORNERS, "label": "裂纹"}, {"encoding": "gbk"}, "not in UTF-8"),
-        ({"points": CORNERS[:1]}, {}, "not a LabelMe file"),
+        ({"points": CORNERS, "label": "裂纹"}, {"encoding": "utf-16"}, "neither UTF-8 nor GBK"),
+        ({"points": CORNERS[:1]}, {}, "only one point"),
+        ({"points": []}, {}, "not a LabelMe file"),
+        (CIRCLE | {"shape_type": "star"}, {}, "not known"),
+        (CIRCLE | {"points": [[-9e6, 0], [10, 10]]}, {}, "far outside"),
+        (CIRCLE | {"shape_type": "mask", "mask": stencil(np.ones((1, 999), bool))}, {}, "far larger"),
         ({"points": CORNERS[:2], "shape_type": "mask"}, {}, "mask that cannot be drawn"),
     ],
 )
@@ -121,19 +144,49 @@ def test_bad_labelme_files(shape, fields, message):
         hole_of(labelme(shape, **fields))
 
 
-def test_labelme_files_beside_their_scans():
-    write_image("scans/a.png", SCAN)
-    labelme({"points": [[60, 45], [85, 45]], "shape_type": "circle"}, name="scans/a.json")
-    assert main(["restore", "scans", "--mask=scans", "--out=done", "--method=telea"]) == 0
-    assert overlap(read_mask("done/a.fill.png"), DISC) > 0.94
-
-
 @pytest.mark.parametrize("name", ["copy.png", "copy.jpg"])
 @pytest.mark.parametrize(("colour", "opacity"), [((255, 0, 0), 1), ((0, 0, 0), 1), ((0, 255, 0), 0.6)])
 @pytest.mark.parametrize("marks", [DISC, RING], ids=["painted", "outlined"])
 def test_a_marked_copy(name, colour, opacity, marks):
     share = opacity * marks[..., None]
     assert overlap(hole_of(name, (share * colour + (1 - share) * SCAN).astype(np.uint8)), DISC) > 0.97
+
+
+@pytest.mark.parametrize("ground", [0, 255], ids=["rubbing", "line drawing"])
+def test_a_copy_of_a_black_and_white_scan_is_not_read_as_a_mask(ground):
+    scan = np.full((*SHAPE, 3), ground, np.uint8)
+    scan[:, ::9] = 255 - ground
+    write_image("scan.png", scan)
+    for name in ("copy.png", "copy.jpg"):
+        assert overlap(hole_of(name, np.where(DISC[..., None], np.uint8([255, 0, 0]), scan)), DISC) > 0.97
+    assert np.array_equal(hole_of("mask.png", DISC), DISC)
+    with pytest.raises(BadInput, match="could be a copy of it or a mask"):
+        hole_of("white.png", np.where(DISC[..., None], np.uint8(255), scan))
+    assert np.array_equal(hole_of("white.png", hole_colour="white"), DISC | (scan[..., 0] > 0))
+
+
+@pytest.mark.parametrize(
+    ("ground", "mark", "other"),
+    [(SCAN, (255, 0, 0), (0, 0, 255)), (np.zeros((*SHAPE, 4), np.uint8), (255, 0, 0, 255), (255, 0, 0, 102))],
+    ids=["second colour", "faint stroke"],
+)
+def test_a_mark_unlike_the_others_is_never_dropped_in_silence(ground, mark, other):
+    picture = ground.copy()
+    picture[DISC], picture[80:90, 110:120] = mark, other
+    write_image("marks.png", picture)
+    hole, remark = read_markings(Path("marks.png"), Path("scan.png"), MaskOptions())
+    assert hole[80:90, 110:120].all() or "(100 pixels, from x=110, y=80)" in remark
+
+
+@pytest.mark.parametrize(
+    "hole",
+    [np.indices(SHAPE)[0] % 20 < 8, np.pad(np.zeros((90, 122), bool), 3, constant_values=True), DISC],
+    ids=["bands over 42%", "worn edges", "disc"],
+)
+def test_a_mask_is_taken_and_its_inverse_is_questioned(hole):
+    assert np.array_equal(hole_of("mask.png", hole, outlines="keep"), hole)
+    with pytest.raises(BadInput, match="may be inverted"):
+        hole_of("mask.png", ~hole)
 
 
 def test_a_dark_mask_is_no_copy_of_a_scan_on_a_black_backdrop():

@@ -9,7 +9,7 @@ import pytest
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_specs
 from inkmend.methods.texture.method import TextureTransfer
-from inkmend.restore.filling import REACH, Filler, Maps
+from inkmend.restore.filling import REACH, Filler, ScanMaps
 from inkmend.restore.tiles import CONTEXT, FADE, tiles_over
 
 
@@ -147,7 +147,7 @@ def test_a_line_in_the_middle_of_a_wide_hole_is_drawn_at_full_size():
     hole[30:370, 30:370] = True
     sketch = np.full(hole.shape, 255, np.uint8)
     sketch[201, 30:370] = 0
-    maps = Maps(np.zeros_like(sketch), sketch, np.zeros(2048, np.float32))
+    maps = ScanMaps(np.zeros_like(sketch), sketch, np.zeros(2048, np.float32))
     result = filled(Tracer(), image, hole, maps)
     assert (result[201, 30:370] == 0).all()
     assert (result[[199, 200, 202, 203], 30:370] == 200).all()
@@ -164,6 +164,6 @@ def test_a_class_without_a_sketch_is_painted_at_full_size_across_a_hole_of_128_p
     hole[36:164, 36:164] = True
     white = np.full(hole.shape, 255, np.uint8)
     result = filled(
-        Weaver(), image, hole, Maps(np.zeros_like(white), white, np.zeros(2048, np.float32), hole)
+        Weaver(), image, hole, ScanMaps(np.zeros_like(white), white, np.zeros(2048, np.float32), hole)
     )
     assert set(np.unique(result[hole])) == {0, 200}

@@ -88,7 +88,7 @@ def test_a_tiff_keeps_its_pixels_depth_profile_and_resolution(photometric, bands
 
     (path,) = Path("[a]").glob("*.fill.*")
     layer = read_scan(path)
-    colours = layer.form.colours
+    colours = layer.header.colours
     assert np.array_equal(layer.samples[HOLE][:, :colours], np.atleast_3d(result)[HOLE][:, :colours])
     assert np.array_equal(layer.samples[..., colours] > 0, HOLE) and not layer.samples[~HOLE].any()
 
@@ -249,10 +249,41 @@ def test_other_files_are_replaced_only_on_request(existing, capsys):
     assert Path(existing).read_bytes() != b"mine"
 
 
-def test_a_run_stopped_while_writing_leaves_nothing(monkeypatch):
+def test_overwriting_removes_the_earlier_alternatives_but_no_edited_one(capsys):
+    assert restore("scan.png", "out.png", "--alternatives=3") == 0
+    Path("out.fill-3.png").write_text("retouched")
+    assert restore("scan.png", "out.png", "--overwrite") == 0
+    assert [path.name for path in Path().glob("out.fill-*")] == ["out.fill-3.png"]
+    assert "out.fill-3.png is from earlier work" in capsys.readouterr().err
+
+
+def test_twelve_bits_stored_in_sixteen_are_restored_as_finely_as_eight():
+    tifffile.imwrite("a.tif", np.where(HOLE[..., None], np.uint16(65535), CLEAN * np.uint16(16)))
+    assert restore("a.tif", "out.tif", "--hole-colour=white", method="mine.py:above") == 0
+    result = tifffile.imread("out.tif") / 16
+    assert np.array_equal(result[~HOLE], CLEAN[~HOLE])
+    assert furthest(result[HOLE], np.roll(CLEAN, 24, axis=0)[HOLE]) <= 2
+
+
+def test_a_fill_that_touches_writing_is_flagged_and_one_on_bare_paper_is_not():
+    page, hole = np.full((160, 300, 3), (220, 205, 175), np.uint8), np.zeros((160, 300), bool)
+    cv2.putText(page, "SHITAO", (10, 90), cv2.FONT_HERSHEY_SIMPLEX, 1, (40, 40, 40), 2)
+    hole[60:100, 50:62] = hole[60:100, 230:260] = True
+    write_image("page.png", page)
+    write_image("losses.png", hole)
+    assert restore("page.png", mask="losses.png") == 0
+    ((x, y, width, height),) = json.loads(Path("out.record.json").read_text())["touches_writing"]
+    assert x < 56 < x + width < 100 and y < 80 < y + height
+    assert furthest(read_image("out.preview.jpg")[168 + y, x + width // 2], (0, 255, 255)) < 40
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_run_stopped_while_writing_changes_nothing(earlier, monkeypatch):
+    if earlier:
+        assert restore("scan.png", "out.png", "--alternatives=2", "--grow=3") == 0
     monkeypatch.setattr("inkmend.restore.run.write_image", lambda *_: os.kill(os.getpid(), signal.SIGTERM))
     before = files()
-    assert restore() == 130 and files() == before
+    assert restore("scan.png", "out.png", "--overwrite") == 130 and files() == before
 
 
 @pytest.mark.parametrize(
@@ -314,6 +345,27 @@ def test_a_folder_is_paired_by_name(album):
         with PIL.Image.open(Path("album/done", name).with_suffix(".fill.png")) as layer:
             assert np.array_equal(np.asarray(layer)[..., 3] > 0, np.roll(HOLE, shift, axis=0))
         assert Path("album/done", name).is_file()
+
+
+def test_a_folder_carries_on_only_with_what_was_made_in_the_same_way(album, capsys):
+    assert album(method="A=mine.py:teal") == 0
+    whole = files()
+    for path in Path("album/done").glob("2.*"):
+        path.unlink()
+    capsys.readouterr()
+    assert album(method="A=mine.py:teal") == 0
+    said = capsys.readouterr()
+    assert said.err.count("is skipped") == 3 and said.out.count("Wrote") == 1
+    assert files().keys() == whole.keys()
+    before = files()
+    assert album(method="A=mine.py:above") == 2
+    for option in ("--grow=1", "--alternatives=2", "--seed=1"):
+        assert album(option, method="A=mine.py:teal") == 2
+    for name in ("album/losses/1.png", "album/1.png", "album/done/1.fill.png", "mine.py"):
+        Path(name).write_bytes(before[Path(name)] + b"\n")
+        assert album(method="A=mine.py:teal") == 2
+        Path(name).write_bytes(before[Path(name)])
+    assert files() == before
 
 
 def test_every_bad_file_of_a_folder_is_named_before_any_work(album, capsys):

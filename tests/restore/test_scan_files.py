@@ -21,7 +21,7 @@ from inkmend.core.errors import BadInput
 from inkmend.datasets.decoding import interruptibly
 from inkmend.datasets.encoding import write_scan
 from inkmend.datasets.images import read_image, write_image
-from inkmend.datasets.scans import Form, Scan, read_scan
+from inkmend.datasets.scans import Header, Scan, read_scan
 
 HOLE = np.zeros((40, 48), bool)
 HOLE[10:20, 10:30] = True
@@ -69,7 +69,7 @@ def test_exif_xmp_and_resolution_pass_between_formats(source, suffix, capsys):
         assert result.info["xmp"] == XMP % (1, b"")
         assert float(result.info.get("dpi", [tags.get(282)])[0]) == pytest.approx(600, abs=0.1)
     assert "no room" not in capsys.readouterr().err
-    assert read_scan(Path(f"out.{suffix}")).form.resolution == pytest.approx([600 / 25.4] * 2, abs=0.01)
+    assert read_scan(Path(f"out.{suffix}")).header.resolution == pytest.approx([600 / 25.4] * 2, abs=0.01)
 
 
 def test_iptc_goes_from_jpeg_to_tiff_and_back_without_thumbnails():
@@ -104,6 +104,40 @@ def test_png_text_and_gamma_are_kept_or_named(capsys):
     assert restore("a.png", "c.tif") == 0
     assert "no room for this metadata: PNG text, gamma and primaries" in capsys.readouterr().err
     assert tifffile.TiffFile("c.tif").pages[0].tags["Copyright"].value == CREDIT.decode()
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "jpg", "webp"])
+def test_a_big_endian_exif_comment_stays_legible(suffix):
+    exif = PIL.Image.Exif()
+    exif.endian, exif[34665] = ">", {37510: b"UNICODE\0" + "山水".encode("utf-16-be")}
+    assert restore(save("a.jpg", exif=exif.tobytes()), f"b.{suffix}") == 0
+    with PIL.Image.open(f"b.{suffix}") as result:
+        tags = result.getexif()
+        assert (
+            tags.get_ifd(34665)[37510][8:].decode("utf-16-be" if tags.endian == ">" else "utf-16-le")
+            == "山水"
+        )
+
+
+def test_a_chinese_comment_passes_between_png_and_jpeg_and_gbk_is_left_as_it_is():
+    assert restore(save("a.jpg", comment="山水".encode()), "b.png") == restore("b.png", "c.jpg") == 0
+    assert restore(save("d.jpg", comment="山水".encode("gbk")), "e.jpg") == 0
+    with PIL.Image.open("b.png") as png, PIL.Image.open("c.jpg") as jpeg, PIL.Image.open("e.jpg") as gbk:
+        assert (
+            png.text["Comment"]
+            == jpeg.info["comment"].decode()
+            == gbk.info["comment"].decode("gbk")
+            == "山水"
+        )
+
+
+def test_the_loss_of_extended_xmp_is_named(capsys):
+    more = b"http://ns.adobe.com/xmp/extension/\0" + b"0" * 32 + struct.pack(">II", 4, 0) + b"more"
+    extension = b"\xff\xe1" + (len(more) + 2).to_bytes(2) + more
+    save("a.jpg", xmp=b'<rdf:Description xmpNote:HasExtendedXMP="%s"/>' % (b"0" * 32))
+    head, table, rest = Path("a.jpg").read_bytes().partition(b"\xff\xdb")
+    Path("a.jpg").write_bytes(head + extension + table + rest)
+    assert restore("a.jpg", "b.jpg") == 0 and "extended XMP" in capsys.readouterr().err
 
 
 def test_a_block_too_long_for_a_jpeg_is_named(capsys):
@@ -168,7 +202,7 @@ def test_a_wide_scroll_is_written_in_strips_that_any_reader_takes_and_read_in_an
     samples = np.zeros((128, 75_000, 3), np.uint16)
     tifffile.imwrite("a.tif", samples, rowsperstrip=128, compression="zlib", compressionargs={"level": 0})
     assert read_scan(Path("a.tif")).samples.shape == samples.shape
-    write_scan(Path("b.tif"), Scan(Form((32, 75_000), 16, "rgb16", (), (1, 1), "in", None), samples[:32]))
+    write_scan(Path("b.tif"), Scan(Header((32, 75_000), 16, "rgb16", (), (1, 1), "in", None), samples[:32]))
     assert tifffile.TiffFile("b.tif").pages[0].rowsperstrip == 16
 
 
