@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             name, help=purpose, description=purpose, argument_default=SUPPRESS, allow_abbrev=False
         )
 
-    add = step("make", "Write study.html, for the raters, and key.json, which stays with you.").add_argument
+    add = step("make", "Write send/study.html for the raters, and key.json for you.").add_argument
     add("run", metavar="RUN", help="a run's folder")
     add(
         "--criteria", required=True, metavar="A,B", help="what is rated from 0 to 5, such as Structure,Colour"
@@ -49,16 +49,19 @@ def _make(options: dict[str, Any]) -> int:
 
 def _score(options: dict[str, Any]) -> int:
     from inkmend.core.progress import note
+    from inkmend.core.wording import counted, some
     from inkmend.reports.study.answers import read_panel
     from inkmend.reports.study.key import read_key
 
     key, out = read_key(options["study"]), options.get("out", options["study"] / "results")
     panel = read_panel(key, options["answers"])
+    raters, left_out = counted(len(panel.raters), "rater"), counted(len(panel.left_out), "file")
+    note(f"Read the latest finished answers of {raters} ({some(panel.raters)}), and left out {left_out}.")
 
     from inkmend.reports.study import scoring, views
 
-    outcome = scoring.score(key, panel)
-    views.write(outcome, out)
-    print(views.text(outcome), flush=True)
+    results = scoring.score(key, panel)
+    views.write(results, out)
+    print(views.text(results), flush=True)
     note(f"Tables and plot: {out}")
     return 0

@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,9 @@ from pydantic import Field, StringConstraints
 
 from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
-from inkmend.reports.study.key import KEY_FILE, PAGE_FILE, TABLES, TOP_RATING, Key
+from inkmend.reports.study.key import KEY_FILE, TABLES, TOP_RATING, Key
 
+FORMAT = 2
 _MOST_BYTES = 5_000_000
 
 Rating = Annotated[int, Field(strict=True, ge=0, le=TOP_RATING)]
@@ -25,7 +27,7 @@ class Answers(Record):
     study: str
     rater: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     sitting: str  # drawn when a rater starts; it also decides their order of the pictures
-    revision: int  # how many ratings they had given or changed
+    revision: int  # when it was saved, in milliseconds; in format 1, how many ratings were given or changed
     ratings: dict[str, tuple[Rating | None, ...]]  # by item, in the order of the criteria
     checksum: int
 
@@ -48,35 +50,33 @@ class Panel:
 
 def read_panel(key: Key, paths: Iterable[Path]) -> Panel:
     left_out: list[str] = []
-    latest: dict[str, tuple[Path, Answers]] = {}
-    files = []
+    sittings: dict[str, dict[Path, Answers]] = defaultdict(dict)
     for path, expected in _files(paths).items():
         if (fields := _fields(path)) is not None:
-            files.append((path, _checked(path, fields, key)))
+            answers = _checked(path, fields, key)
+            sittings[answers.sitting][path] = answers
         elif expected:
             raise BadInput(f"{path} is not an answer file, or is cut short; remove it, or ask for it again")
-        elif not path.name.startswith("."):
+        elif not path.name.startswith(".") and path.stem not in ("study", *TABLES):  # the page and results
             left_out.append(f"{path} is left out: it is not an answer file.")
-    for path, answers in sorted(files, key=lambda file: -file[1].revision):
-        kept_path, kept = latest.setdefault(answers.sitting, (path, answers))
-        if kept is answers:
-            continue
-        if kept.revision > answers.revision:
-            left_out.append(f"{path} is left out: {kept_path} is a later save of the same answers.")
-        elif kept.ratings == answers.ratings:
-            left_out.append(f"{path} is left out: it is a copy of {kept_path}.")
-        else:
-            raise BadInput(f"{kept_path} and {path} are one rater's, and their ratings differ; remove one")
 
     raters: dict[str, tuple[Path, Answers]] = {}
-    for path, answers in latest.values():
-        if (done := answers.finished_items) < len(key.items):
-            left_out.append(f"{path} is left out: only {done} of {len(key.items)} pictures are fully rated.")
-        elif (other := raters.setdefault(answers.rater.casefold(), (path, answers))[0]) != path:
-            raise BadInput(
-                f"{other} and {path} are both by {answers.rater!r}; remove one, or if they are two people, "
-                'change "rater" in one'
+    for saves in sittings.values():
+        scored = max(saves, key=lambda path: (saves[path].finished_items, saves[path].revision))
+        answers = saves[scored]
+        left_out += [_why_left_out(path, scored, saves) for path in saves if path != scored]
+        name, done = answers.rater.casefold(), answers.finished_items
+        if done < len(key.items):
+            left_out.append(
+                f"{scored} is left out: only {done} of {len(key.items)} pictures are fully rated."
             )
+        elif name in raters:
+            raise BadInput(
+                f"{raters[name][0]} and {scored} are both by {answers.rater!r}; remove one, or if they are "
+                'two people, change "rater" in one'
+            )
+        else:
+            raters[name] = scored, answers
     if not raters:
         raise BadInput(
             " ".join([*left_out, "No complete answers remain; ask the raters to finish and save."])
@@ -84,6 +84,20 @@ def read_panel(key: Key, paths: Iterable[Path]) -> Panel:
     complete = [raters[name][1] for name in sorted(raters)]
     ratings = [[[of.ratings[item] for item in case.items] for case in key.cases] for of in complete]
     return Panel([answers.rater for answers in complete], np.array(ratings), left_out)
+
+
+def _why_left_out(path: Path, scored: Path, saves: dict[Path, Answers]) -> str:
+    other, chosen = saves[path], saves[scored]
+    if other.ratings == chosen.ratings:
+        return f"{path} is left out: it is a copy of {scored}."
+    if other.finished_items < chosen.finished_items:
+        when = "a later" if other.revision > chosen.revision else "an earlier"
+        return f"{path} is left out: it is {when} save than {scored}, and has fewer pictures rated."
+    if other.revision == chosen.revision:
+        raise BadInput(f"{scored} and {path} are one rater's, and their ratings differ; remove one")
+    if chosen.format == 1:
+        return f"{path} is left out: {scored} has more changes. Neither has a time; keep only the later."
+    return f"{path} is left out: {scored} is a later save of the same answers."
 
 
 def _files(paths: Iterable[Path]) -> dict[Path, bool]:
@@ -94,17 +108,14 @@ def _files(paths: Iterable[Path]) -> dict[Path, bool]:
             found[path.resolve()] = path, True
             continue
         inside = [Path(root, name) for root, _, names in os.walk(path, followlinks=True) for name in names]
-        if not (inside := [file for file in inside if not _is_the_studys(file)]):
+        if not inside:
             raise BadInput(f"{path} holds no answers; put the raters' .json files there")
         for file in sorted(inside):
             hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            found.setdefault(file.resolve(), (file, ".json" in file.name.lower() and not hidden))
+            expected = ".json" in file.name.lower() and not hidden
+            if file.name != KEY_FILE:  # answers may be kept in the study's own folder
+                found.setdefault(file.resolve(), (file, expected))
     return dict(found.values())
-
-
-def _is_the_studys(file: Path) -> bool:
-    """Answers may be kept in the study's own folder."""
-    return file.name in (KEY_FILE, PAGE_FILE) or (file.stem in TABLES and file.with_name(".views").is_file())
 
 
 def _fields(path: Path) -> dict[str, Any] | None:
@@ -126,11 +137,9 @@ def _checked(path: Path, fields: dict[str, Any], key: Key) -> Answers:
         answers = Answers.model_validate(fields)
     except ValueError as error:
         raise altered from error
-    fits = set(answers.ratings) == set(key.items) and all(
-        len(ratings) == len(key.criteria) for ratings in answers.ratings.values()
-    )
     if answers.checksum != answers.expected_checksum():
         raise altered
-    if not fits:
+    counts = {item: len(ratings) for item, ratings in answers.ratings.items()}
+    if counts != dict.fromkeys(key.items, len(key.criteria)):
         raise BadInput(f"{path} and the study's {KEY_FILE} name different pictures; one of them was altered")
     return answers

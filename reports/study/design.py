@@ -1,13 +1,18 @@
-"""`bench study make`: which methods and cases are shown, and the ids that hide them."""
+"""`bench study make`: which methods and cases are shown, the ids that hide them, and the page."""
 
+import io
+import json
 import re
 import secrets
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import PIL.Image
 from pydantic import Field, field_validator
 
+from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
 from inkmend.core.outputs import require_own_folder, write_text
 from inkmend.core.progress import note
@@ -15,10 +20,12 @@ from inkmend.core.records import Record
 from inkmend.core.seeds import derive_seed
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
+from inkmend.reports.html.embedding import uri
+from inkmend.reports.html.templating import template
 from inkmend.reports.pictures import Scene, methods_of_one_track, scene_of
 from inkmend.reports.selection import select
-from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, Case, Key
-from inkmend.reports.study.page import page
+from inkmend.reports.study import answers
+from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, TOP_RATING, Key, StudyCase
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodRecord
 from inkmend.runs.results import Results
@@ -27,6 +34,7 @@ from inkmend.runs.statistics import CELL
 IMAGES = 12
 MOST_CRITERIA = 10
 _MOST_MB = 100  # of pictures; a page with more is slow to open, and fails on phones
+_LOST = np.array([64, 128, 255], np.uint8)  # white would not show on paper
 
 
 class StudyOptions(Record):
@@ -78,7 +86,7 @@ def make(options: StudyOptions) -> Key:
         methods=tuple(method.name for method in methods),
         fingerprints=tuple(method.fingerprint for method in methods),
         cases=tuple(
-            Case(
+            StudyCase(
                 mask_kind=scene.case[0],
                 mask_ratio=scene.case[1],
                 image=scene.case[2],
@@ -88,7 +96,7 @@ def make(options: StudyOptions) -> Key:
             for scene, painting in zip(scenes, np.unique(paintings, return_inverse=True)[1], strict=True)
         ),
     )
-    html = page(key, scenes, options.language)
+    html = _page(key, scenes, options.language)
     write_text(options.out / KEY_FILE, key.model_dump_json(indent=2) + "\n")
     write_text(options.out / PAGE_FILE, html)
     return key
@@ -110,15 +118,15 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
     cases, sample = results.cases, gallery.sample(results.cases)
     if count and count > len(cases):
         raise BadInput(f"--images is {count:,}, and the run has {len(cases):,}; ask for fewer")
-    lots = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
-    rest = cases.assign(lot=lots).sort_values(["lot", "image"])[[*CELL, "image"]]
+    draws = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
+    rest = cases.assign(draw=draws).sort_values(["draw", "image"])[[*CELL, "image"]]
     chosen = list(dict.fromkeys([*sample, *rest.itertuples(index=False, name=None)]))[: count or IMAGES]
 
     scenes: list[Scene] = []
     for case in chosen:
         scene = scene_of(results, case, methods)
         if scene is None or len(scene.methods) < len(methods):
-            fewer = f", or ask for --images {len(scenes)}" * bool(scenes)
+            fewer = f", or ask for --images {len(scenes)}" if scenes else ""
             raise BadInput(
                 f"{results.folder} lacks pictures of {case[2]}; repeat the run with --save-images{fewer}"
             )
@@ -131,3 +139,34 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
             "--methods, or run at a smaller --size"
         )
     return scenes
+
+
+def _page(key: Key, scenes: list[Scene], language: str) -> str:
+    """It gets pixels, random ids and the user's own words, and nothing else of the key."""
+    items, cases = {}, []
+    for number, (case, scene) in enumerate(zip(key.cases, scenes, strict=True)):
+        original, beside = scene.read("original"), {}
+        if scene.has_hole:
+            beside["damaged"] = _uri(np.where(scene.hole()[..., None], _LOST, original))
+        if key.original_shown:
+            beside["original"] = _uri(original)
+        cases.append(beside)
+        for item, method in zip(case.items, scene.methods, strict=True):
+            items[item] = {"id": item, "case": number, "picture": _uri(scene.read(method))}
+    shuffled = [items[item] for item in sorted(items)]  # the ids are random
+    words = json.loads((files("inkmend.reports.study") / "templates" / "words.json").read_bytes())
+    return template("inkmend.reports.study", "study.html").render(
+        study={"format": answers.FORMAT, "id": key.study, "cases": cases, "items": shuffled},
+        criteria=key.criteria,
+        instructions=key.instructions,
+        top=TOP_RATING,
+        words=words[language],
+        language=language,
+    )
+
+
+def _uri(image: Image) -> str:
+    """Encoded afresh, so that no metadata comes along, and without loss, as artefacts are what is rated."""
+    encoded = io.BytesIO()
+    PIL.Image.fromarray(image).save(encoded, "png")
+    return uri("image/png", encoded.getvalue())

@@ -8,13 +8,13 @@ from inkmend.core.records import Record
 from inkmend.core.tracks import Track
 
 FORMAT = 1
-KEY_FILE, PAGE_FILE = "key.json", "study.html"
+KEY_FILE, PAGE_FILE = "key.json", "send/study.html"
 TABLES = ("ratings", "scores", "comparisons", "agreement")
 TOP_RATING = 5
 OVERALL = "All criteria"
 
 
-class Case(Record):
+class StudyCase(Record):
     mask_kind: str
     mask_ratio: str
     image: str
@@ -33,7 +33,7 @@ class Key(Record):
     criteria: tuple[str, ...]
     methods: tuple[str, ...]
     fingerprints: tuple[str, ...]
-    cases: tuple[Case, ...]
+    cases: tuple[StudyCase, ...]
 
     @property
     def items(self) -> list[str]:

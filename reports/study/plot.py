@@ -8,20 +8,20 @@ from inkmend.reports.figures.drawing import PAGE_INCHES, Drawing, FigureLayout, 
 from inkmend.reports.figures.fonts import Fonts
 from inkmend.reports.figures.plots import COLOURS
 from inkmend.reports.study.key import TOP_RATING
-from inkmend.reports.study.scoring import Outcome
+from inkmend.reports.study.scoring import StudyResults
 
 _COLUMNS = 3
 
 
-def plot(outcome: Outcome) -> Drawing:
+def plot(results: StudyResults) -> Drawing:
     """Its caption explains the numbered stand-ins, where a name could not be drawn."""
-    fonts = Fonts([*outcome.key.methods, *outcome.scores["criterion"].unique()])
+    fonts = Fonts([*results.key.methods, *results.scores["criterion"].unique()])
     with fonts.styled():
-        return drawn("scores", fonts.explanation, FigureLayout(_figure(outcome, fonts)))
+        return drawn("scores", fonts.explanation, FigureLayout(_figure(results, fonts)))
 
 
-def _figure(outcome: Outcome, fonts: Fonts) -> Figure:
-    key, criteria = outcome.key, outcome.scores.groupby("criterion", sort=False)
+def _figure(results: StudyResults, fonts: Fonts) -> Figure:
+    key, criteria = results.key, results.scores.groupby("criterion", sort=False)
     rows = math.ceil(criteria.ngroups / _COLUMNS)
     columns = math.ceil(criteria.ngroups / rows)
     labels, places = [fonts.label(method) for method in key.methods], range(len(key.methods))
@@ -37,6 +37,6 @@ def _figure(outcome: Outcome, fonts: Fonts) -> Figure:
         axes.set_yticks(places, labels)
     for axes in panels[criteria.ngroups :]:
         axes.remove()
-    facts = f"raters: {len(outcome.panel.raters)}, images: {len(key.cases)}, {key.track} track"
+    facts = f"raters: {len(results.panel.raters)}, images: {len(key.cases)}, {key.track} track"
     figure.supxlabel(f"Mean rating and 95% interval ({facts})", fontsize=8)
     return figure

@@ -16,7 +16,7 @@ from inkmend.runs.uncertainty import ALPHA, holm
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyResults:
     key: Key
     panel: Panel
     scores: pd.DataFrame
@@ -25,7 +25,7 @@ class Outcome:
     ratings: pd.DataFrame
 
 
-def score(key: Key, panel: Panel) -> Outcome:
+def score(key: Key, panel: Panel) -> StudyResults:
     paintings = np.array([case.painting for case in key.cases])
     by_criterion = {name: panel.ratings[..., [index]] for index, name in enumerate(key.criteria)}
     agreed = [
@@ -50,7 +50,7 @@ def score(key: Key, panel: Panel) -> Outcome:
             }
             for method, given in own.items()
         ]
-    return Outcome(
+    return StudyResults(
         key,
         panel,
         pd.DataFrame(scores),
@@ -63,11 +63,11 @@ def score(key: Key, panel: Panel) -> Outcome:
 
 
 def _estimate(ratings: np.ndarray, paintings: np.ndarray) -> dict[str, float]:
-    """TCSMAF's Eq. 17: each option's frequency times its weight, over the number of answers."""
+    """The mean is TCSMAF's Eq. 17, with each rating as its own weight."""
     frequencies = np.bincount(ratings.ravel(), minlength=TOP_RATING + 1)
     low, high = np.clip(crossed.mean_interval(ratings.mean(axis=2), paintings), 0, TOP_RATING)
     return {
-        "score": float(frequencies @ np.arange(TOP_RATING + 1) / ratings.size),
+        "score": ratings.mean(),
         "ci_low": low,
         "ci_high": high,
         "raters": ratings.shape[0],

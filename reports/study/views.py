@@ -1,4 +1,4 @@
-"""A study's outcome as text, as Markdown and in files."""
+"""A study's results as text, as Markdown and in files."""
 
 import math
 from pathlib import Path
@@ -11,72 +11,69 @@ from inkmend.core.wording import some
 from inkmend.reports.notes import TEST, not_separated, printable
 from inkmend.reports.study.key import OVERALL, TABLES, TOP_RATING
 from inkmend.reports.study.plot import plot
-from inkmend.reports.study.scoring import Outcome
+from inkmend.reports.study.scoring import StudyResults
 from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import SIGNS
 
 
-def write(outcome: Outcome, folder: Path) -> None:
+def write(results: StudyResults, folder: Path) -> None:
     """Replaces only this study's earlier results, and only as they were written."""
     if (folder / ".results").is_file():  # the list of checksums, as releases up to 0.4.1 named it
         (folder / ".results").replace(folder / ".views")
     require_own_folder(folder, ".views")
-    drawing = plot(outcome)
-    texts = {f"{name}.csv": csv_text(getattr(outcome, name)) for name in TABLES}
-    texts["scores.md"] = _markdown(outcome, drawing.caption)
+    drawing = plot(results)
+    texts = {f"{name}.csv": csv_text(getattr(results, name)) for name in TABLES}
+    texts["scores.md"] = _markdown(results, drawing.caption)
     files = {name: text.encode() for name, text in texts.items()}
     files |= {"scores.png": drawing.png, "scores.pdf": drawing.pdf}
-    if kept := write_files(folder, files, owner=outcome.key.study):
+    if kept := write_files(folder, files, owner=results.key.study):
         raise BadInput(
             f"not replaced in {folder}, as edited or made elsewhere: {some([path.name for path in kept])}; "
             "move what is named away, or give a new --out"
         )
 
 
-def text(outcome: Outcome) -> str:
+def text(results: StudyResults) -> str:
     """A block for each criterion, so that the width does not grow with their number."""
-    (_, *criteria), *rows = ([printable(cell) for cell in row] for row in _table(outcome))
+    (_, *criteria), *rows = ([printable(cell) for cell in row] for row in _table(results))
     width = max(cell_len(row[0]) for row in rows)
-    lines = [printable(_caption(outcome))]
+    lines = [printable(_caption(results))]
     for column, criterion in enumerate(criteria, 1):
         lines += ["", criterion]
         lines += [f"  {set_cell_size(row[0], width)}  {row[column]}" for row in rows if row[column]]
-    return "\n".join([*lines, "", *map(printable, _notes(outcome))])
+    return "\n".join([*lines, "", *map(printable, _notes(results))])
 
 
-def _markdown(outcome: Outcome, stand_ins: str) -> str:
-    header, *rows = ([markdown_text(cell) for cell in row] for row in _table(outcome))
+def _markdown(results: StudyResults, stand_ins: str) -> str:
+    header, *rows = ([markdown_text(cell) for cell in row] for row in _table(results))
     table = markdown_table([header, [":--"] * len(header), *rows])
-    below = [*_notes(outcome), *[f"In the plot,{stand_ins}"] * bool(stand_ins)]
-    return f"{markdown_text(_caption(outcome))}\n\n{table}\n\n" + "".join(
-        f"- {markdown_text(note)}\n" for note in below
-    )
+    below = _notes(results)
+    if stand_ins:
+        below.append(f"In the plot,{stand_ins}")
+    bullets = "".join(f"- {markdown_text(note)}\n" for note in below)
+    return f"{markdown_text(_caption(results))}\n\n{table}\n\n{bullets}"
 
 
-def _table(outcome: Outcome) -> list[list[str]]:
-    criteria = list(outcome.scores["criterion"].unique())
-    cells = {}
-    for row in outcome.scores.itertuples():
-        entry = _entry(row.score, row.ci_low, row.ci_high)
-        cells[row.method, row.criterion] = f"{entry} {SIGNS.get(row.mark, '')}".strip()
-    agreed = {
-        row.criterion: _entry(row.alpha, row.ci_low, row.ci_high) for row in outcome.agreement.itertuples()
-    }
-    return [
-        ["Method", *criteria],
-        *([method, *(cells[method, name] for name in criteria)] for method in outcome.key.methods),
-        ["(agreement)", *(agreed.get(name, "") for name in criteria)],
-    ]
+def _table(results: StudyResults) -> list[list[str]]:
+    criteria = list(results.scores["criterion"].unique())
+    rows = {method: [method] for method in results.key.methods}
+    for row in results.scores.itertuples():
+        text = _with_interval(row.score, row.ci_low, row.ci_high)
+        rows[row.method].append(f"{text} {SIGNS.get(row.mark, '')}".strip())
+    agreed = dict.fromkeys(criteria, "")
+    for row in results.agreement.itertuples():
+        agreed[row.criterion] = _with_interval(row.alpha, row.ci_low, row.ci_high)
+    return [["Method", *criteria], *rows.values(), ["(agreement)", *agreed.values()]]
 
 
-def _entry(value: float, low: float, high: float) -> str:
+def _with_interval(value: float, low: float, high: float) -> str:
     if math.isnan(value):
         return "–"
-    return f"{value:.2f}" + f" [{low:.2f}, {high:.2f}]" * (not math.isnan(low))
+    return f"{value:.2f}" if math.isnan(low) else f"{value:.2f} [{low:.2f}, {high:.2f}]"
 
 
-def _caption(outcome: Outcome) -> str:
-    key, raters = outcome.key, len(outcome.panel.raters)
+def _caption(results: StudyResults) -> str:
+    key, raters = results.key, len(results.panel.raters)
     return (
         f"Mean ratings from 0 to {TOP_RATING}. Raters: {raters}. Images: {len(key.cases)}, "
         f"{'with' if key.original_shown else 'without'} the original in view. Track: {key.track}. "
@@ -84,15 +81,15 @@ def _caption(outcome: Outcome) -> str:
     )
 
 
-def _notes(outcome: Outcome) -> list[str]:
-    scores, notes = outcome.scores, []
+def _notes(results: StudyResults) -> list[str]:
+    scores, notes = results.scores, []
     if (scores["mark"] != "").any():
-        notes.append(f"Marks: * best; ~ {not_separated(len(outcome.key.cases))} ({TEST}).")
+        notes.append(f"Marks: * best; ~ {not_separated(len(results.key.cases))} ({TEST}).")
     if scores["ci_low"].notna().any():
         notes.append("Brackets hold 95% intervals, with both raters and paintings taken as samples.")
     if scores["ci_low"].isna().any():
         notes.append("An interval needs two raters, two paintings, and ratings that are not all equal.")
-    if len(outcome.key.criteria) > 1:
+    if len(results.key.criteria) > 1:
         notes.append(f"{OVERALL} is the mean of the criteria.")
     notes.append("Agreement is Krippendorff's ordinal alpha: 1 is perfect, 0 is chance.")
-    return notes + outcome.panel.left_out
+    return notes + results.panel.left_out

@@ -101,7 +101,7 @@ def study(first_study, tmp_path):
 
 
 def embedded(study):
-    html = (study / "study.html").read_text("utf-8")
+    html = (study / "send" / "study.html").read_text("utf-8")
     return json.loads(re.search(r'<script id="study"[^>]*>(.*?)</script>', html)[1])
 
 
@@ -114,7 +114,7 @@ def answer(study, file, rater, ratings=None, **changes):
     key = read_key(study)
     rows = (np.full((4, 3, 2), 3) if ratings is None else ratings).reshape(-1, 2).tolist()
     fields = {
-        "format": 1,
+        "format": 2,
         "study": key.study,
         "rater": rater,
         "sitting": rater,
@@ -134,18 +134,19 @@ def rows_of(path):
 
 
 def test_the_page_gives_no_method_away(study, make):
-    html, key, data = (study / "study.html").read_text("utf-8"), read_key(study), embedded(study)
+    html, key, data = (study / "send" / "study.html").read_text("utf-8"), read_key(study), embedded(study)
     for secret in (*METHODS, "a_b", json.dumps("山水")[1:-1], "-scroll", "museum", "fingerprint", "protocol"):
         assert secret not in html
     made_by = {item: name for case in key.cases for item, name in zip(case.items, key.methods, strict=True)}
     assert [item["id"] for item in data["items"]] == sorted(made_by)
     for item in data["items"]:
         picture = decoded(item["picture"])
-        assert set(item) == {"id", "scene", "picture"}
+        assert set(item) == {"id", "case", "picture"}
         assert not picture.info
         assert (np.array(picture) == level(made_by[item["id"]])).all()
-    assert all(set(scene) == {"damaged"} for scene in data["scenes"])
-    assert (np.array(decoded(data["scenes"][0]["damaged"]))[np.eye(16, dtype=bool)] != 7).all()
+    assert all(set(beside) == {"damaged"} for beside in data["cases"])
+    assert (np.array(decoded(data["cases"][0]["damaged"]))[np.eye(16, dtype=bool)] != 7).all()
+    assert [path.name for path in (study / "send").iterdir()] == ["study.html"]
     # The same command gives other ids, so a rater who has the run cannot make the key again.
     make(out="again")
     assert not set(made_by) & set(read_key(study.parent / "again").items)
@@ -171,7 +172,7 @@ def test_a_study_has_one_track_and_no_failed_method(make, tmp_path):
     assert "=1+1 is left out" in make("--track", "inpaint", tracks=tracks, failed=["=1+1"])[1]
     assert read_key(tmp_path / "study").methods == METHODS[:1]
     make("--track", "synthesis", out="painted", tracks=tracks)
-    assert set(embedded(tmp_path / "painted")["scenes"][0]) == {"original"}
+    assert set(embedded(tmp_path / "painted")["cases"][0]) == {"original"}
 
 
 @pytest.mark.parametrize(
@@ -208,6 +209,7 @@ def test_scores_follow_equation_17_and_names_stay_text(study, bench):
     status, said = bench("score", study, study.parent / "answers")
     assert status == 0
     assert "Raters: 6. Images: 4" in said
+    assert re.search("answers of 6 raters .'=rater0', .* left out 0 files", said)
 
     scores = rows_of(study / "results" / "scores.csv")
     assert [row["method"] for row in scores[:3]] == [METHODS[0], "'=1+1", METHODS[2]]
@@ -260,11 +262,24 @@ def test_copies_earlier_saves_and_unfinished_files_are_left_out_by_name(study):
     answer(study, "b.json", "r1")
     answer(study, "c-copy.json", "r1")
     answer(study, "d-unfinished.json", "r2", unfinished)
+    answer(study, "e-later.json", "r1", unfinished, revision=25)
     panel = read_panel(read_key(study), [study.parent / "answers"])
     assert panel.raters == ["r1"]
     assert (panel.ratings == 3).all()
-    for pattern in (r"a-early.*later save", r"c-copy.*a copy of", r"d-unfinished.*only 11 of 12"):
+    for pattern in (
+        r"a-early.*later save",
+        r"c-copy.*a copy of",
+        r"d-unfinished.*only 11 of 12",
+        r"e-later.*a later save than .*b.json",
+    ):
         assert any(re.search(pattern, sentence) for sentence in panel.left_out)
+
+
+def test_saves_without_a_time_are_not_called_later(study):
+    answer(study, "a.json", "r1", np.full((4, 3, 2), 0), format=1, revision=25)
+    panel = read_panel(read_key(study), [answer(study, "b.json", "r1", format=1).parent])
+    assert (panel.ratings == 0).all()
+    assert "Neither has a time" in panel.left_out[0]
 
 
 def test_answers_count_whatever_they_are_called_and_other_files_are_named(study):
@@ -284,6 +299,7 @@ def test_scoring_replaces_only_its_own_results(study, bench, monkeypatch):
     answers, table = answer(study, "a.json", "r1").parent, study / "results" / "ratings.csv"
     assert bench("score", study, answers)[0] == 0
     answer(study, "b.json", "r2")
+    (table.parent / ".views").rename(table.parent / ".results")  # as release 0.4.1 left it
     assert (bench("score", study, answers)[0], len(rows_of(table))) == (0, 48)
     (mine := study / "mine").mkdir()
     for path in (table, mine / "ratings.csv"):
@@ -315,7 +331,12 @@ def rewritten(path, old, new):
         (lambda study: rewritten(answer(study, "b.json", "r2"), "[3,3]", "[3,9]"), "was altered"),
         (lambda study: answer(study, "b.json", "R1"), "both by 'R1'"),
         (lambda study: answer(study, "b.json", "r1", np.full((4, 3, 2), 5)), "their ratings differ"),
-        (lambda study: answer(study, "b.json", "r1", np.full((4, 3, 2), None), revision=25), "No complete"),
+        (
+            lambda study: answer(study, "a.json", "r1", np.full((4, 3, 2), None)).rename(
+                study.parent / "answers/b.json"
+            ),
+            "No complete",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_trusted_stops_the_scoring(study, bench, spoil, words):
@@ -328,9 +349,29 @@ def test_a_file_that_cannot_be_trusted_stops_the_scoring(study, bench, spoil, wo
     assert not (study / "results").exists()
 
 
+def visit(page, study):
+    page.goto((study / "send" / "study.html").as_uri())
+
+
 def begin(page, name):
     page.fill("#rater", name)
     page.keyboard.press("Enter")
+
+
+def carry_on(page, name):
+    page.get_by_label(f"Carry on as {name}").check()
+    page.click("#start")
+
+
+def load(page, path):
+    page.set_input_files("#load", path)
+    page.wait_for_selector("#raters :checked")
+    page.click("#start")
+
+
+def in_another_browser(page):
+    page.evaluate("localStorage.clear()")
+    page.reload()
 
 
 def rate_by_eye(page, pictures):
@@ -342,56 +383,45 @@ def rate_by_eye(page, pictures):
     return seen
 
 
-def download(page, button, folder):
+def download(page, button, path):
     with page.expect_download() as started:
         page.click(button)
-    started.value.save_as(path := folder / started.value.suggested_filename)
+    started.value.save_as(path)
     return path
 
 
-def test_two_raters_work_through_the_page_and_their_files_are_scored(study, page, tmp_path):
-    page.goto((study / "study.html").as_uri())
+def checked(page):
+    return page.locator("#rating :checked").evaluate_all("all => all.map(radio => radio.name + radio.value)")
+
+
+def test_two_raters_share_a_browser_and_their_files_are_scored(study, page, tmp_path):
+    visit(page, study)
     assert page.locator("#welcome li").all_inner_texts() == list(CRITERIA)
     assert page.inner_text("#welcome .instructions") == "<img src=x onerror=alert(1)>"
     begin(page, "<b>山水")
     page.keyboard.press("Enter")
     assert page.inner_text("#progress") == "Picture 1 of 12"
     first = rate_by_eye(page, 5)
-    page.check("input[name=c0][value='0']")
-    assert page.is_disabled("#next")
-    early = download(page, "#save-early", tmp_path / "early")
     shown = page.get_attribute("#restored img", "src")
 
     page.reload()
-    assert page.inner_text("#progress") == "Picture 6 of 12"
-    page.evaluate("localStorage.clear()")
-    page.reload()
-    page.set_input_files("#load", study / "key.json")
-    page.wait_for_selector("#bad-file")
-    page.set_input_files("#load", early)
-    page.wait_for_selector("#rating")
-    assert page.get_attribute("#restored img", "src") == shown
-    assert page.is_checked("input[name=c0][value='0']")
-    number = decoded(shown).getpixel((0, 0))[0] // 50
-    page.check(f"input[name=c0][value='{number}']")
-    page.check(f"input[name=c1][value='{5 - number}']")
-    page.click("#next")
-    first += [number, *rate_by_eye(page, 6)]
-    assert page.inner_text("#thanks") == "Thank you, <b>山水"
-    download(page, "#save", tmp_path / "answers")
-
-    page.click("#another")
-    page.click("#confirm [value=remove]")
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.keyboard.press("Enter")
+    assert page.inner_text("#message") == "Say who you are first."
+    begin(page, "<B>山水 ")
+    assert "That name is in the list" in page.inner_text("#message")
     begin(page, "r2")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert sorted(rate_by_eye(page, 12)) == sorted(first)
-    download(page, "#save", tmp_path / "answers")
+    second = rate_by_eye(page, 12)
+    download(page, "#save", tmp_path / "answers" / "second.json")
+    page.click("#another")
+    carry_on(page, "<b>山水 (5 of 12 rated)")
+    assert page.get_attribute("#restored img", "src") == shown
+    assert sorted(first + rate_by_eye(page, 7)) == sorted(second)
+    assert page.inner_text("#thanks") == "Thank you, <b>山水"
+    download(page, "#save", tmp_path / "answers" / "first.json")
 
-    panel = read_panel(read_key(study), [early, tmp_path / "answers"])
+    panel = read_panel(read_key(study), [tmp_path / "answers"])
     assert panel.raters == ["<b>山水", "r2"]
     assert (panel.ratings == [[1, 4], [2, 3], [3, 2]]).all()
-    assert len(panel.left_out) == 1
 
     # Over many raters, every picture comes to every place about equally often.
     ids = "(_, n) => shuffled(crc32(String(n)).toString(16)).map((item) => item.id)"
@@ -400,56 +430,63 @@ def test_two_raters_work_through_the_page_and_their_files_are_scored(study, page
     assert np.abs(np.array(counts) - 100).max() < 40
 
 
-def checked(page):
-    return page.locator("input:checked").evaluate_all("all => all.map(radio => radio.name + radio.value)")
-
-
-def test_keys_go_to_the_criterion_in_focus_and_no_answers_are_lost_unasked(study, page, tmp_path):
-    downloads = []
-    page.on("download", lambda started: downloads.append(started))
-    page.goto((study / "study.html").as_uri())
+def test_the_latest_save_is_scored_and_an_earlier_file_undoes_nothing(study, page, tmp_path):
+    visit(page, study)
     begin(page, "r1")
-    page.focus("input[name=c1]")
-    page.keyboard.type("4")
-    assert checked(page) == ["c14"]
-    for key in ("ArrowUp", "1", "Backspace", "Backspace", "2", "5", "3"):
+    for key in ("4", "Backspace", "2", "5", "ArrowUp", "1", "5"):
         page.keyboard.press(key)
-    assert checked(page) == ["c02", "c13"]
-    early = download(page, "#save-early", tmp_path / "early")
-    page.keyboard.type("\n01\n")
-    assert (page.inner_text("#progress"), len(downloads)) == ("Picture 3 of 12", 1)
+    assert checked(page) == ["c01", "c15"]
+    early = download(page, "#save-early", tmp_path / "answers" / "early.json")
+    page.keyboard.type("033\n" + "33\n" * 11)  # with more changes than the last save has
+    download(page, "#save", tmp_path / "answers" / "middle.json")
 
+    page.reload()
     page.set_input_files("#load", study / "key.json")
-    page.wait_for_selector("#bad-file")
+    page.get_by_text("does not hold answers").wait_for()
     page.set_input_files("#load", early)
-    page.click("#confirm [value=cancel]")
-    page.keyboard.type("5")
-    assert (checked(page), page.is_visible("#bad-file")) == (["c05"], False)
-    page.set_input_files("#load", early)
-    later = download(page, "#confirm [value=save]", tmp_path / "later")
-    assert page.inner_text("#progress") == "Picture 2 of 12"
-    assert page.evaluate("answers.revision") > json.loads(later.read_bytes())["revision"]
-    page.set_input_files("#load", later)
-    page.locator("#progress", has_text="Picture 3").wait_for()
+    page.get_by_text("this browser: 1. The later ones count.").wait_for()
+    assert page.inner_text("#raters") == "Carry on as r1 (12 of 12 rated)"
 
-    page.click("#another")
-    page.keyboard.press("Escape")
-    assert checked(page) == ["c05"]
-    page.click("#another")
-    page.click("#confirm [value=remove]")
-    begin(page, "r2")
-    assert (page.inner_text("#who"), checked(page)) == ("r2", [])
+    in_another_browser(page)
+    load(page, early)
+    page.keyboard.type("55\n" * 11)
+    download(page, "#save", tmp_path / "answers" / "last.json")
+    panel = read_panel(read_key(study), [tmp_path / "answers"])
+    assert sorted(panel.ratings.ravel()) == [1, *[5] * 23]
+
+
+def test_on_a_phone_all_is_in_view_and_a_double_tap_rates_nothing(study, page):
+    page.set_viewport_size({"width": 375, "height": 600})
+    visit(page, study)
+    page.fill("#rater", "r1")
+    page.dblclick("#start")
+    assert (page.inner_text("#progress"), checked(page)) == ("Picture 1 of 12", [])
+    for part in page.locator("#restored img, fieldset, #next").all():
+        box = part.bounding_box()
+        assert box["x"] + box["width"] <= 375
+        assert box["y"] + box["height"] <= 600
+    page.dblclick("input[name=c0][value='2']")
+    page.dblclick("input[name=c1][value='4']")
+    page.dblclick("#next")
+    assert (page.inner_text("#progress"), checked(page)) == ("Picture 2 of 12", [])
+    page.dblclick("#another")
+    carry_on(page, "r1")
+    page.dblclick("#back")
+    assert (page.inner_text("#progress"), checked(page)) == ("Picture 1 of 12", ["c02", "c14"])
 
 
 def test_the_page_works_in_chinese_and_says_when_progress_cannot_be_kept(make, page, tmp_path):
     make("--language", "zh", "--show-original")
-    page.goto((tmp_path / "study" / "study.html").as_uri())
+    visit(page, tmp_path / "study")
     page.evaluate("() => { Storage.prototype.setItem = () => { throw Error('full'); }; }")
     begin(page, "r")
     rate_by_eye(page, 1)
-    assert page.is_visible("#not-kept")
     assert page.is_visible("#original")
     assert page.inner_text("#progress") == "第 2 张，共 12 张"
+    page.click("#another")
+    assert (page.is_visible("#not-kept"), page.is_visible("#kept")) == (True, False)
+    page.get_by_label("已评 1 张").check()
+    page.click("#start")
     page.evaluate("() => { Storage.prototype.setItem = () => {}; }")
     page.keyboard.type("1")
     assert page.is_hidden("#not-kept")
