@@ -109,10 +109,17 @@ class Header:
 
 @dataclass(frozen=True)
 class Scan:
+    path: Path
     header: Header
     samples: Samples  # height x width x bands, upright and as stored
     metadata: Metadata = field(default_factory=Metadata)
     gain: float = 1  # that brings the levels in use to the full range
+
+    def transparent(self) -> Hole:
+        """Where the stored colour is not the painting's."""
+        if self.header.alpha is None:
+            return np.zeros(self.header.shape, bool)
+        return np.equal(self.samples[..., self.header.alpha], 0)
 
     def with_used_range(self, paint: Hole) -> "Scan":
         """Cameras and scanners store 10 to 14 bits in 16 as they are, which would look black."""
@@ -126,15 +133,16 @@ class Scan:
                 return self
         return replace(self, gain=self.header.top / (2**bits - 1))
 
-    def announce_gain(self, path: Path) -> None:
+    def announce_gain(self) -> None:
         if self.gain != 1:
-            note(f"{path} uses 1/{self.gain:.0f} of its 16-bit range, so it is read as if brighter.")
+            note(f"{self.path} uses 1/{self.gain:.0f} of its 16-bit range, and is read as if brighter.")
 
-    def srgb(self) -> Image:
-        """The colours as `read_image` gives them, but for the gain."""
-        header, image = self.header, np.empty((*self.header.shape, 3), np.uint8)
-        for rows in strips(header.shape):
-            colours = header.straight(self.samples[rows])[..., : header.colours]
+    def srgb(self, step: int = 1) -> Image:
+        """The colours of every `step`th row as `read_image` gives them, but for the gain."""
+        header, samples = self.header, self.samples[::step]
+        image = np.empty((*samples.shape[:2], 3), np.uint8)
+        for rows in strips(image.shape):
+            colours = header.straight(samples[rows])[..., : header.colours]
             if self.gain != 1:
                 colours = np.minimum(colours * self.gain, header.top).astype(np.uint16)
             image[rows] = srgb_values(header.picture(colours))
@@ -154,7 +162,7 @@ def read_header(path: Path) -> Header:
 
 def read_scan(path: Path) -> Scan:
     with opened(path, as_stored=True) as picture:
-        return Scan(_header_of(picture), samples_of(picture), read_metadata(path, picture))
+        return Scan(path, _header_of(picture), samples_of(picture), read_metadata(path, picture))
 
 
 def _header_of(picture: pyvips.Image) -> Header:

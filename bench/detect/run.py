@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,7 +12,7 @@ from inkmend.core.outputs import require_free, together
 from inkmend.core.progress import note
 from inkmend.core.system.devices import resolve_device
 from inkmend.core.wording import counted
-from inkmend.datasets.images import image_shape, write_image
+from inkmend.datasets.images import write_image
 from inkmend.datasets.scans import read_scan
 from inkmend.detect.jobs import Detection, DetectOptions, find_detections
 from inkmend.detect.scores import log_odds, marked
@@ -30,14 +29,14 @@ def detect(options: DetectOptions) -> Iterator[tuple[Detection, float]]:
     outputs = [path for job in jobs for path in (job.mask, job.overlay)]
     require_free(outputs, [*inputs, *filter(None, [options.weights])], options.overwrite)
     with_strokes = [job for job in jobs if job.strokes]
-    note(f"Examining {counted(len(jobs), 'scan')} from {options.image}, {len(with_strokes)} with strokes.")
+    note(f"Found {counted(len(jobs), 'scan')} at {options.image}, {len(with_strokes)} with strokes.")
     for job in jobs[1:]:  # so that no bad file is first met after an hour's work
         read_scan(job.image)
     network = load_network(resolve_device(options.device), options.weights)
 
     @lru_cache(maxsize=1)  # a lone scan with strokes is needed twice
     def read(job: Detection) -> tuple[Image, Floats, Strokes, Hole]:
-        strokes, (image, transparent) = _read_strokes(job, options), _read_colours(job.image)
+        image, strokes, transparent = _read_inputs(job, options)
         return image, log_odds(network, image, f"Examining {job.image.name}"), strokes, transparent
 
     samples = [sample(*read(job)[:3]) for job in with_strokes]
@@ -57,25 +56,19 @@ def detect(options: DetectOptions) -> Iterator[tuple[Detection, float]]:
         yield job, float(hole.mean())
 
 
-def _read_colours(path: Path) -> tuple[Image, Hole]:
-    """And what is wholly transparent. The colour stored there means nothing, so the mean stands in."""
-    scan = read_scan(path)
-    if scan.header.alpha is None:
-        transparent = np.zeros(scan.header.shape, bool)
-    else:
-        transparent = scan.samples[..., scan.header.alpha] == 0
+def _read_inputs(job: Detection, options: DetectOptions) -> tuple[Image, Strokes, Hole]:
+    """With what is wholly transparent. The colour stored there means nothing, so the mean stands in."""
+    scan = read_scan(job.image)
+    transparent = scan.transparent()
     scan = scan.with_used_range(~transparent)
-    scan.announce_gain(path)
+    scan.announce_gain()
     image = scan.srgb()
-    image[transparent] = cv2.mean(image, (~transparent).view(np.uint8))[:3]
-    return image, transparent
-
-
-def _read_strokes(job: Detection, options: DetectOptions) -> Strokes:
-    layers = dict.fromkeys(Strokes._fields, np.broadcast_to(False, image_shape(job.image)))
+    if transparent.any():
+        image[transparent] = cv2.mean(image, (~transparent).view(np.uint8))[:3]
+    layers = dict.fromkeys(Strokes._fields, np.broadcast_to(False, transparent.shape))
     reading = MaskOptions(hole_colour=options.hole_colour, outlines="keep")
     for kind, path in job.strokes.items():
-        layer, remark = read_markings(path, job.image, reading)
+        layer, remark = read_markings(path, scan, reading)
         note(f"{path} {remark}.")
         if not layer.any():
             raise BadInput(f"{path} has no strokes; paint them white on black, or on a transparent layer.")
@@ -86,4 +79,4 @@ def _read_strokes(job: Detection, options: DetectOptions) -> Strokes:
         raise BadInput(
             f"{job.strokes['damage']} and {job.strokes['sound']} both mark x={x}, y={y}; erase one."
         )
-    return strokes
+    return image, strokes, transparent

@@ -5,18 +5,23 @@ import math
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
+from scipy.special import expit
 from torch import Tensor
 
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.networks.tensors import image_batch
 from inkmend.core.progress import Bar
-from inkmend.detect.calibration import calibrate
+from inkmend.datasets.scans import strips
 from inkmend.methods.detection.network import STRIDE, Detector
 from inkmend.methods.networks.batching import padded
 from inkmend.restore.tiles import Tile, overlap, tiles_over
 
 _TILE = 1024
 _LEARNED_SIDE = 300  # about the short side of the paintings that the network learned from
+_BINS = (43, 64, 64)  # of tone, and of two axes of hue
+_SIZE = int(np.prod(_BINS))
 
 
 def tiles_of(shape: tuple[int, ...]) -> list[Tile]:
@@ -58,10 +63,40 @@ def log_odds(network: Detector, image: Image, title: str) -> Floats:
                 bar.update(done)
             mean += _resized(scores, mean.shape[::-1], cv2.INTER_LINEAR)
     mean /= len(sizes)
-    calibrate(image, mean)
+    _calibrate(image, mean)
     return mean
 
 
 def marked(scores: Floats, sensitivity: float) -> Hole:
     """Where the log-odds, read as a probability, are above 1 - `sensitivity`."""
     return scores > math.log((1 - sensitivity) / sensitivity)
+
+
+def _bins(image: Image) -> NDArray[np.int32]:
+    tone, red, blue = cv2.split(cv2.cvtColor(cv2.GaussianBlur(image, (0, 0), 0.7), cv2.COLOR_RGB2YCrCb))
+    bins = (tone // 6).astype(np.int32)
+    for hue in (red, blue):
+        bins = bins * 64 + (hue.clip(64, 191) // 2 - 32)
+    return bins
+
+
+def _damaged_shares(bins: NDArray[np.int32], scores: Floats) -> NDArray[np.float64]:
+    """For each colour, the share of its pixels that the network is fairly sure of."""
+    counts = np.zeros((2, _SIZE))
+    for rows in strips(scores.shape):
+        for count, weights in zip(counts, (expit(scores[rows].ravel() - 1), None), strict=True):
+            count += np.bincount(bins[rows].ravel(), weights, _SIZE)
+    damaged, everywhere = (gaussian_filter(count.reshape(_BINS), 0.7).ravel() for count in counts)
+    return damaged / (everywhere + 10)
+
+
+def _calibrate(image: Image, scores: Floats) -> None:
+    """Adjust the log-odds, in place, by what only the whole scan shows."""
+    bins = _bins(image)
+    # Losses on one scan tend to look alike, so a colour that is often damage counts as evidence.
+    evidence = 1.5 * np.log1p(_damaged_shares(bins, scores) / 0.03)
+    # In a style that it never learned, the network suspects everything, and its median pixel shows it.
+    suspicion = 0.75 * np.clip(np.median(scores[::4, ::4]) + 6, 0, 5)
+    shift = evidence - suspicion - 0.5
+    for rows in strips(scores.shape):
+        scores[rows] += shift[bins[rows]]

@@ -4,19 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmend.core.arrays import Hole, Labels
+from inkmend.core.arrays import Floats, Hole, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
 from inkmend.core.wording import counted
-from inkmend.datasets.images import image_shape, read_labels, read_sketch, require_same_size
-from inkmend.datasets.scans import Scan, read_scan
-from inkmend.masks.morphology import grown_evenly
+from inkmend.datasets.decoding import Samples
+from inkmend.datasets.images import read_labels, read_sketch, require_same_size
+from inkmend.datasets.scans import Scan, read_scan, strips
+from inkmend.masks.morphology import grown, grown_evenly
 from inkmend.restore.markings import read_markings
 from inkmend.restore.options import ScanOptions
-from inkmend.restore.rim import untrusted
+
+_REACH = 8  # pixels from the mask within which missed damage is looked for
+_CELL = 16  # pixels a side; colours are averaged over three cells each way
+_STEP = 0.06  # of the full range, by which the mask's edge must differ from the paint beyond
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class DamagedScan:
     @cached_property
     def unknown(self) -> Hole:
         """All that the fill must not go by."""
-        unknown = self.lost | untrusted(self.scan, self.hole, self.rim)
+        unknown = self.lost | _untrusted(self.scan, self.hole, self.rim)
         return self.lost if unknown.all() else unknown
 
     @property
@@ -52,7 +57,7 @@ class DamagedScan:
         return int(np.count_nonzero(self.hole)) / self.hole.size
 
     def announce(self, sources: ScanFiles) -> None:
-        self.scan.announce_gain(sources.image)
+        self.scan.announce_gain()
         if sources.mask is None:
             note(f"{sources.image} has no mask, so all of it is taken for sound paint.")
             return
@@ -66,18 +71,55 @@ def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
     for path, what in (sources.semantic, "semantic map"), (sources.sketch, "sketch"):
         if path is not None:
             require_same_size(path, sources.image, what)
+    scan = read_scan(sources.image)
     if sources.mask is None:
-        hole, remark = np.zeros(image_shape(sources.image), bool), ""
+        hole, remark = np.zeros(scan.header.shape, bool), ""
     else:
-        hole, remark = read_markings(sources.mask, sources.image, options)
+        hole, remark = read_markings(sources.mask, scan, options)
         hole = grown_evenly(hole, options.grow)
     semantic = None if sources.semantic is None else read_labels(sources.semantic)
     sketch = None if sources.sketch is None else read_sketch(sources.sketch)
-    scan = read_scan(sources.image)
-    lost = hole if scan.header.alpha is None else hole | (scan.samples[..., scan.header.alpha] == 0)
+    lost = hole if scan.header.alpha is None else hole | scan.transparent()
     if lost.all():
         raise BadInput(
             f"all of {sources.image} is masked or transparent (100%), which leaves no paint to go by; "
             "check the mask, --hole-colour and --grow."
         )
     return DamagedScan(scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark)
+
+
+def _untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
+    """The hole, `rim` pixels around it, and nearby pixels in the colour of damage, which would tint the fill.
+
+    Where a mask is too tight, the pixels that touch it differ from those a little further out, and so show
+    that colour. Nothing under the mask is read.
+    """
+    result = grown(hole, rim)
+    margin = 3 * _CELL
+    for rows in strips(hole.shape) if rim else ():
+        top = max(rows.start - margin, 0)
+        around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
+        if hole[around].any():
+            result[rows] |= _missed(scan.samples[around, :, : scan.header.colours], hole[around])[inner]
+    return result
+
+
+def _missed(colours: Samples, hole: Hole) -> Hole:
+    near = grown(hole, _REACH) & ~hole
+    y, x = np.nonzero(near)
+    cells, pixels = (y // _CELL, x // _CELL), colours[y, x] / np.float32(np.iinfo(colours.dtype).max)
+
+    def mean_over(ring: Hole) -> Floats:
+        sums = np.zeros(
+            (hole.shape[0] // _CELL + 1, hole.shape[1] // _CELL + 1, pixels.shape[1] + 1), np.float32
+        )
+        chosen, index = ring[y, x], np.ravel_multi_index(cells, sums.shape[:2])
+        for band, values in enumerate([*pixels[chosen].T, None]):
+            sums.reshape(-1, sums.shape[2])[:, band] = np.bincount(index[chosen], values, sums[..., 0].size)
+        sums = np.asarray(cv2.blur(sums, (3, 3)), np.float32)
+        return (sums[..., :-1] / np.maximum(sums[..., -1:], 1e-6))[cells]
+
+    edge, beyond = mean_over(grown(hole, 1)), mean_over(~grown(hole, 3))
+    step, off = np.square(edge - beyond).mean(axis=1), np.square(pixels - edge).mean(axis=1)
+    near[y, x] = (step > _STEP**2) & (off < step / 4)
+    return near

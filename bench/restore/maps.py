@@ -39,7 +39,9 @@ def draw_draft(image: Image, unknown: Hole, options: ScanOptions, device: str) -
     """Fill what is `unknown`, in place, so that maps can be read there too."""
     if unknown.any():
         restorer = load_restorer(parse_spec(_DRAFT_METHOD), lambda: device)
-        Filler(restorer, options.tile, options.seed).fill(image, unknown, unknown, None, "Drafting")
+        Filler(restorer, options.tile, options.seed).fill(
+            image, unknown, unknown, None, "Drafting the losses"
+        )
 
 
 def completed_maps(damage: DamagedScan, options: ScanOptions, device: str) -> ScanMaps:

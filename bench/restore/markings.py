@@ -13,8 +13,8 @@ from inkmend.core.records import Record
 from inkmend.core.wording import counted
 from inkmend.datasets.decoding import eight_bit, opened, samples_of, split_alpha, srgb_values
 from inkmend.datasets.holes import HoleColour, Mask, looks_inverted
-from inkmend.datasets.images import examine_mask, image_shape, read_mask, require_same_size
-from inkmend.datasets.scans import strips
+from inkmend.datasets.images import examine_mask, read_mask, require_same_size
+from inkmend.datasets.scans import Scan, strips
 from inkmend.masks.morphology import grown
 from inkmend.restore.labelme import is_labelme, read_labelme
 
@@ -30,12 +30,12 @@ class MaskOptions(Record):
     labels: tuple[str, ...] = ()
 
 
-def read_markings(path: Path, scan: Path, options: MaskOptions) -> Mask:
+def read_markings(path: Path, scan: Scan, options: MaskOptions) -> Mask:
     """What `path` marks on `scan`, with a remark on how it was read."""
     if is_labelme(path):
-        marked = read_labelme(path, image_shape(scan), options.labels)
+        marked = read_labelme(path, scan.header.shape, options.labels)
         return _with_outlines(path, marked, options.outlines or "keep", by_hand=True)
-    require_same_size(path, scan, "mask")
+    require_same_size(path, scan.path, "mask")
     with opened(path) as picture:
         band = split_alpha(picture)[1]
         alpha = None if band is None else eight_bit(samples_of(band))[..., 0]
@@ -81,10 +81,11 @@ def _colours(path: Path, step: int = 1) -> Image:
         return srgb_values(split_alpha(picture)[0].subsample(1, step))
 
 
-def _is_copy(path: Path, scan: Path, hole_colour: HoleColour | None) -> bool:
+def _is_copy(path: Path, scan: Scan, hole_colour: HoleColour | None) -> bool:
     """Whether much of the file is the scan. Black, white and pure colours may match a backdrop by chance."""
-    step = image_shape(scan)[0] // _SAMPLED_ROWS + 1
-    copy, original = _colours(path, step), _colours(scan, step)
+    step = scan.header.shape[0] // _SAMPLED_ROWS + 1
+    copy = _colours(path, step)
+    original = scan.srgb(step)[: len(copy)]  # libvips rounds the count of rows down
     same = _distance(copy, original) <= _NOISE
     muted = ((copy >= 2 * _NOISE) & (copy <= 255 - 2 * _NOISE)).any(axis=2)
     if muted.mean() >= 0.1 and same[muted].mean() >= 1 / 3:
@@ -98,25 +99,25 @@ def _is_copy(path: Path, scan: Path, hole_colour: HoleColour | None) -> bool:
         return True
     if hole_colour is None:
         raise BadInput(
-            f"{path} shows the black and white of {scan}, so it could be a copy of it or a mask; mark a copy "
-            "in a colour such as red, or confirm a mask with --hole-colour."
+            f"{path} shows the black and white of {scan.path}, so it could be a copy of it or a mask; "
+            "mark a copy in a colour such as red, or confirm a mask with --hole-colour."
         )
     return False
 
 
-def _marks_on_copy(path: Path, scan: Path) -> Mask:
+def _marks_on_copy(path: Path, scan: Scan) -> Mask:
     copy = _colours(path)
-    moved = _distance(copy, _colours(scan))
+    moved = _distance(copy, scan.srgb())
     changed = copy[moved > _CHANGED]
     if not len(changed):
         raise BadInput(
-            f"{path} is {scan} with nothing marked on it; paint the losses in a colour that stands out."
+            f"{path} is {scan.path} with nothing marked on it; paint the losses in a colour that stands out."
         )
     mark = np.median(changed[:: len(changed) // 10_000 + 1], axis=0).astype(np.uint8)
     from_mark = _distance(copy, mark)
     if (from_mark[moved > _CHANGED] <= 1.5 * _CHANGED).mean() < 0.7:
         raise BadInput(
-            f"{path} differs from {scan} in more than one colour; mark the losses in one colour on an "
+            f"{path} differs from {scan.path} in more than one colour; mark the losses in one colour on an "
             "otherwise unchanged copy, or on a transparent layer."
         )
     marked = (moved > _CHANGED) & (from_mark <= 1.5 * _CHANGED) | (moved > np.maximum(from_mark, _NOISE))

@@ -128,8 +128,8 @@ def _restore_scan(
                 note(f"{path} is from earlier work, and is no part of this restoration.")
     if writing:
         note(
-            f"The fill of {name} may touch writing or a seal in {counted(len(writing), 'place')}, "
-            f"framed in {files['preview'].name}. Check it there: strokes that it adds mean nothing."
+            f"The fill of {name} meets writing, seals or bold lines in {counted(len(writing), 'place')}, "
+            f"framed in {files['preview'].name}; check that it invents no strokes there."
         )
     if dropped:
         note(f"{files['restored']} has no room for this metadata: {', '.join(dropped)}.")

@@ -4,9 +4,8 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from inkmend.cli.app import main
-from inkmend.methods.detection.examples import ExampleSource
+from inkmend.methods.detection.examples import ExampleSource, jpeg
 from inkmend.methods.detection.sampling import Sampler, blur
-from inkmend.methods.detection.scanning import jpeg
 
 CPU = torch.device("cpu")
 

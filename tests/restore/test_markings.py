@@ -13,6 +13,7 @@ from skimage.draw import polygon2mask
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import read_image, read_mask, write_image
+from inkmend.datasets.scans import read_scan
 from inkmend.restore.markings import MaskOptions, read_markings
 
 SHAPE = (96, 128)
@@ -32,7 +33,7 @@ def folder(tmp_path, monkeypatch):
 def hole_of(name, pixels=None, **options):
     if pixels is not None:
         write_image(name, pixels)
-    return read_markings(Path(name), Path("scan.png"), MaskOptions(**options)).hole
+    return read_markings(Path(name), read_scan(Path("scan.png")), MaskOptions(**options)).hole
 
 
 def restored(scan, hole, *options):
@@ -174,7 +175,7 @@ def test_a_mark_unlike_the_others_is_never_dropped_in_silence(ground, mark, othe
     picture = ground.copy()
     picture[DISC], picture[80:90, 110:120] = mark, other
     write_image("marks.png", picture)
-    hole, remark = read_markings(Path("marks.png"), Path("scan.png"), MaskOptions())
+    hole, remark = read_markings(Path("marks.png"), read_scan(Path("scan.png")), MaskOptions())
     assert hole[80:90, 110:120].all() or "(100 pixels, from x=110, y=80)" in remark
 
 

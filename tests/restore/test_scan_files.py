@@ -21,7 +21,7 @@ from inkmend.core.errors import BadInput
 from inkmend.datasets.decoding import interruptibly
 from inkmend.datasets.encoding import write_scan
 from inkmend.datasets.images import read_image, write_image
-from inkmend.datasets.scans import Header, Scan, read_scan
+from inkmend.datasets.scans import read_scan
 
 HOLE = np.zeros((40, 48), bool)
 HOLE[10:20, 10:30] = True
@@ -201,8 +201,9 @@ def test_a_grey_scan_stays_grey(name, bands, in_process):
 def test_a_wide_scroll_is_written_in_strips_that_any_reader_takes_and_read_in_any():
     samples = np.zeros((128, 75_000, 3), np.uint16)
     tifffile.imwrite("a.tif", samples, rowsperstrip=128, compression="zlib", compressionargs={"level": 0})
-    assert read_scan(Path("a.tif")).samples.shape == samples.shape
-    write_scan(Path("b.tif"), Scan(Header((32, 75_000), 16, "rgb16", (), (1, 1), "in", None), samples[:32]))
+    scan = read_scan(Path("a.tif"))
+    assert scan.samples.shape == samples.shape
+    write_scan(Path("b.tif"), scan)
     assert tifffile.TiffFile("b.tif").pages[0].rowsperstrip == 16
 
 
