@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from inkmend.cli.options import add_config, add_hole_colour, add_scoring
+from inkmend.core.errors import BadInput
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--masks", metavar="DIR", help="a mask for each original; only the hole is then taken from a result")
     add_hole_colour(parser)
     add("--track", metavar="T", help="what the methods were given: inpaint (default), guided or synthesis")
+    add("--force", action="store_true", help="score results that the checks refuse, with a remark")
     add_scoring(parser)
+    add("--overwrite", action="store_true", help="replace rows of other results, and edited tables")
     add_config(parser)
 
 
@@ -21,7 +24,12 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.cli.config import with_config
     from inkmend.engine.options import ScoreOptions
 
-    checked = ScoreOptions.checked(with_config(options, ScoreOptions))
+    options = with_config(options, ScoreOptions)
+    if not options.get("restored") or "reference" not in options:
+        raise BadInput(
+            "name the results and their originals, as in: bench score results --reference paintings"
+        )
+    checked = ScoreOptions.checked(options)
 
     from inkmend.cli.outcome import announce
     from inkmend.engine.external.score import score

@@ -67,16 +67,7 @@ def our_files() -> str:
 
 
 @cache
-def installation() -> str:
-    """Of inkmend, Python and the version of every library."""
-    return digest(our_files(), sys.version, _libraries())
-
-
 def numerical_libraries() -> list[str]:
     """Their names and versions. Installing any other package changes no score."""
-    return list(filter(_NUMERICAL.match, _libraries()))
-
-
-@cache
-def _libraries() -> list[str]:
-    return sorted({path.stem for folder in sys.path for path in Path(folder).glob("*.dist-info")})
+    installed = {path.stem for folder in sys.path for path in Path(folder).glob("*.dist-info")}
+    return sorted(filter(_NUMERICAL.match, installed))

@@ -7,10 +7,11 @@ is replaced only with --overwrite, and an input never (`require_free`). A file i
 
 import errno
 import hashlib
+import json
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,6 +21,7 @@ from inkmend.core.hashing import sha256_of
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _CHECKSUMS = ".views"
+_MOVES = ".moves.json"
 
 
 @contextmanager
@@ -54,6 +56,36 @@ def _lack_of_room(error: Exception, partial: Path) -> OSError | None:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def move_together(folder: Path, moves: Mapping[Path, Path]) -> None:
+    """Move files within `folder`. They are listed first, so that `finish_moves` completes a killed call."""
+    listed = [[path.relative_to(folder).as_posix() for path in move] for move in moves.items()]
+    write_text(folder / _MOVES, json.dumps(listed))
+    _move(moves)
+    (folder / _MOVES).unlink(missing_ok=True)
+
+
+def finish_moves(folder: Path) -> None:
+    """Call it before reading files that `move_together` may have been moving."""
+    if not (folder / _MOVES).is_file():
+        return
+    with suppress(FileNotFoundError):  # the process that began them has just finished
+        moves = {folder / old: folder / new for old, new in json.loads((folder / _MOVES).read_bytes())}
+        if not all(path.resolve().is_relative_to(folder.resolve()) for path in (*moves, *moves.values())):
+            raise BadInput(f"{folder / _MOVES} names files outside its folder; delete it")
+        _move(moves)
+        (folder / _MOVES).unlink()
+
+
+def _move(moves: Mapping[Path, Path]) -> None:
+    for source, destination in moves.items():
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):  # it has been moved already
+            source.replace(destination)
+    for emptied in {source.parent for source in moves}:
+        with suppress(OSError):  # it holds other files
+            emptied.rmdir()
 
 
 def require_own_folder(folder: Path, marker: str) -> None:

@@ -12,6 +12,10 @@ from inkmend.core.errors import BadInput
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    def changed(self, **fields: Any) -> Self:
+        """A copy with these fields, which are not validated."""
+        return self.model_copy(update=fields)
+
     @classmethod
     def require_known(cls, keys: Iterable[str], source: str = "") -> None:
         for key in keys:
@@ -20,13 +24,14 @@ class Record(BaseModel):
                 hint = (
                     f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(cls.model_fields)}."
                 )
-                raise BadInput(f"{source and source + ': '}unknown key {key!r}. {hint}")
+                prefix = f"{source}: " if source else ""
+                raise BadInput(f"{prefix}unknown key {key!r}. {hint}")
 
     @classmethod
     def checked(cls, fields: Mapping[str, Any], source: str = "") -> Self:
         """Validate what a user gave; the BadInput names the field, and `source` if there is one."""
         cls.require_known(fields, source)
-        prefix = source and f"{source}: "
+        prefix = f"{source}: " if source else ""
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
 from inkmend.datasets.dataset import Painting
-
-if TYPE_CHECKING:
-    from inkmend.engine.manifest import Case
+from inkmend.runs.results import CaseName
 
 
 class CellName(NamedTuple):
@@ -26,6 +24,20 @@ class Origin:
     seed: int
 
 
+@dataclass(frozen=True)
+class Case:
+    """One painting with one hole."""
+
+    cell: CellName
+    image: str
+    painting: Painting
+    hole: Hole | None
+
+    @property
+    def name(self) -> CaseName:
+        return *self.cell, self.image
+
+
 class CaseSource(Protocol):
     @property
     def origin(self) -> Origin: ...
@@ -36,21 +48,16 @@ class CaseSource(Protocol):
     @property
     def cells(self) -> Sequence[CellName]: ...
 
-    def check(self) -> None:
-        """Raise BadInput for what can be found wrong before any painting is read."""
-
-    def read_ahead(self) -> None:
-        """All its paintings will soon be wanted."""
-
-    def inspect(self, cases: "Sequence[Case]") -> None:
-        """Is shown each painting's cases, from any thread, if the first pass decodes them."""
-
-    def sources(self) -> str:
-        """A hash of the files and options that its paintings and holes are made from."""
-
     def group(self, name: str) -> str: ...
 
     def painting(self, name: str) -> Painting: ...
 
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole | None:
         """None where outputs made elsewhere come without masks."""
+
+
+def load_cases(data: CaseSource, name: str) -> list[Case]:
+    """A painting in each cell."""
+    painting = data.painting(name)
+    height, width = painting.image.shape[:2]
+    return [Case(cell, name, painting, data.hole(name, cell, (height, width))) for cell in data.cells]

@@ -1,207 +1,154 @@
-"""Where a few paintings at a time are restored and scored: in this process, or in a worker's."""
+"""Where a few paintings at a time are read, restored and scored: in this process, or in a worker's."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, Protocol
+from itertools import chain, pairwise
+from typing import Protocol
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.hashing import content_hash
 from inkmend.core.system.devices import Machine
 from inkmend.core.system.limits import readers
-from inkmend.engine.cases import CaseSource
-from inkmend.engine.manifest import Case, CaseName, ImageHashes, load_cases
-from inkmend.engine.methods import EvaluatedMethod, MethodKey, Output, harness_work
+from inkmend.engine.cases import Case, CaseSource, load_cases
+from inkmend.engine.guidance import harness_work
+from inkmend.engine.manifest import ImageHashes
+from inkmend.engine.methods import Output, OutputSource
 from inkmend.metrics.scorer import Comparison, Measurement, Scorer
-from inkmend.runs.record import MethodRecord
+from inkmend.runs.record import MethodKey, MethodRecord
+from inkmend.runs.results import CaseName
 
 
 @dataclass(frozen=True)
 class Request:
     """What is wanted of one method."""
 
-    method: MethodKey
-    timed_on: str | None  # the device of the run's record, where latency is measured
+    method: MethodRecord
     scored: frozenset[CaseName]
     pictured: frozenset[CaseName]
-    # For a user's method only: the hashes of outputs whose scores are stored, and need not be computed.
-    known: Mapping[CaseName, str] | None = None
-    only_costs: bool = False  # for a network with random weights
+    timed: bool
+    # For a user's method: the hashes of outputs whose scores are stored, and need not be computed again.
+    known: Mapping[CaseName, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
     hashes: dict[str, ImageHashes]  # its paintings, as the manifest has them
     requests: tuple[Request, ...]
 
 
 @dataclass
-class JobResult:
+class Scored:
+    """One method's output on one case."""
+
+    method: MethodKey
+    case: CaseName
+    costs: dict[str, float]
+    output_sha256: str  # empty unless the method is a user's
+    measurement: Measurement | None = None  # None where the output is a known one
+
+
+@dataclass
+class TaskResult:
     paintings: int
     originals: dict[str, Measurement] = field(default_factory=dict)
-    measurements: list[tuple[MethodKey, CaseName, Measurement]] = field(default_factory=list)
-    output_hashes: dict[tuple[MethodKey, CaseName], str] = field(default_factory=dict)  # of users' methods
-    retimed: list[tuple[MethodKey, CaseName, float]] = field(default_factory=list)  # known outputs' latencies
-    pictures: list[tuple[MethodKey, Case, Output]] = field(default_factory=list)
+    scored: list[Scored] = field(default_factory=list)
+    pictures: list[tuple[MethodKey, Case, Image]] = field(default_factory=list)
     failures: dict[MethodKey, str] = field(default_factory=dict)
 
 
 class Executor(Protocol):
-    """Runs a run's jobs, locally or on a cluster."""
-
-    def warm_up(self, method: MethodKey) -> MethodRecord:
-        """Warm a method up, and say what it is."""
-
-    def work(self, jobs: Iterator[Job]) -> Iterator[JobResult]:
-        """One for each job, in any order."""
+    def work(self, tasks: Iterator[Task]) -> Iterator[TaskResult]:
+        """One result for each task, in any order."""
 
     def hardware(self) -> dict[str, str]: ...
 
 
-def run_jobs(
-    call: Callable[..., Any],
-    jobs: Iterator[Job],
-    lock: Callable[[str | None], AbstractContextManager[object]] = lambda timed_on: nullcontext(),
-) -> Iterator[JobResult]:
-    """Run jobs on a `LocalExecutor`. `call(name, *arguments)` reaches its methods, wherever it is.
-
-    Each call is made within `lock(device)` if it is timed on that device, and else within `lock(None)`.
-    """
-    if job := next(jobs, None):
-        with lock(None):
-            call("take", job)
-    while job:
-        for request in job.requests:
-            with lock(request.timed_on):
-                call("restore", request)
-        job = next(jobs, None)
-        with lock(None):
-            done = call("score", job)
-        yield done
-
-
 class LocalExecutor:
-    """Restores and scores in this process."""
+    """A task's three steps are separate calls, so that a cluster can give a timed one the device alone."""
 
     def __init__(
-        self, data: CaseSource, methods: Sequence[EvaluatedMethod], scorer: Scorer, machine: Machine
+        self, data: CaseSource, methods: Sequence[OutputSource], scorer: Scorer, machine: Machine
     ) -> None:
         self._data, self._scorer, self._machine = data, scorer, machine
-        self._methods = {evaluated.key: evaluated for evaluated in methods}
-        self._records: dict[MethodKey, MethodRecord] = {}
-        self._cases: dict[CaseName, Case] = {}
+        self._methods = {method.key: method for method in methods}
+        self._read_ahead: dict[str, list[Case]] = {}
+        self._cases: list[Case] = []
         self._outputs: list[tuple[Request, Case, Output]] = []
-        self._done = JobResult(0)
-        self.first = cache(lambda: load_cases(data, data.names[0])[0])
+        self.result = TaskResult(0)
 
     def hardware(self) -> dict[str, str]:
         return self._machine.hardware()
 
-    def warm_up(self, method: MethodKey) -> MethodRecord:
-        if method not in self._records:
-            self._records[method] = self._methods[method].warm_up(self.first)
-        return self._records[method]
+    def work(self, tasks: Iterator[Task]) -> Iterator[TaskResult]:
+        for task, following in pairwise(chain(tasks, [None])):
+            assert task
+            self.read(task)
+            for request in task.requests:
+                self.restore(request)
+            yield self.score(following)
 
-    def work(self, jobs: Iterator[Job]) -> Iterator[JobResult]:
-        return run_jobs(lambda name, *arguments: getattr(self, name)(*arguments), jobs)
-
-    def take(self, job: Job) -> None:
-        with readers() as pool:
-            self._start_job(job, [pool.submit(self._read, *each) for each in job.hashes.items()])
-
-    def first_output(self, method: MethodKey) -> Image | str:
-        """Once it is warm; or why there is none."""
-        try:
-            return self.warm_up(method).failure or next(self._methods[method].outputs([self.first()])).image
-        except MethodFailed as error:
-            return str(error)
+    def read(self, task: Task) -> None:
+        self._outputs, self.result = [], TaskResult(len(task.hashes))
+        if self._read_ahead.keys() != task.hashes.keys():
+            with readers() as pool:
+                self._read_ahead = dict(pool.map(self._load, task.hashes, task.hashes.values()))
+        self._cases = list(chain.from_iterable(self._read_ahead.values()))
 
     def restore(self, request: Request) -> None:
-        # A user's method may import PyTorch in its first call, which is then not seeded.
-        if request.timed_on or request.known is not None:
-            record = self.warm_up(request.method)
-            if record.failure:
-                self._done.failures[request.method] = record.failure
-                return
-            if request.timed_on not in (None, record.device):
-                raise BadInput(
-                    f"{record.name} would be timed on {record.device}, but the run's times are from "
-                    f"{request.timed_on}; use one kind of device, or leave latency out of --metrics"
-                )
-        cases = [
-            case for name, case in self._cases.items() if name in request.scored or name in request.pictured
-        ]
+        cases = [case for case in self._cases if case.name in request.scored | request.pictured]
         try:
-            for case, output in zip(cases, self._methods[request.method].outputs(cases), strict=True):
+            for case, output in zip(cases, self._methods[request.method.key].outputs(cases), strict=True):
                 self._outputs.append((request, case, output))
         except MethodFailed as error:
-            self._done.failures[request.method] = str(error)
+            self.result.failures[request.method.key] = str(error)
 
-    def score(self, following: Job | None) -> JobResult:
-        """The following job is read meanwhile, and is in hand before its first call is timed."""
-        done, outputs = self._done, self._outputs
+    def score(self, following: Task | None) -> TaskResult:
+        """The following task's paintings are decoded meanwhile, so that no decoding overlaps a timed call."""
+        ahead = following.hashes if following else {}
         with readers() as pool:
-            loading = (
-                [pool.submit(self._read, *each) for each in following.hashes.items()] if following else []
-            )
-            done.pictures = [
-                (r.method, case, output) for r, case, output in outputs if case.name in r.pictured
-            ]
-            if unscored := list(self._unscored(outputs, done)):
-                with harness_work("computing the metrics"):
-                    self._measure(unscored, done)
-            self._start_job(following or Job({}, ()), loading)
-        return done
+            loading = pool.map(self._load, ahead, ahead.values())
+            self._score_outputs()
+            self._read_ahead = dict(loading)
+        return self.result
 
-    def _unscored(
-        self, outputs: list[tuple[Request, Case, Output]], done: JobResult
-    ) -> Iterator[tuple[MethodKey, Case, Output]]:
-        for request, case, output in outputs:
-            if case.name not in request.scored:
-                continue
-            if request.only_costs:
-                done.measurements.append((request.method, case.name, Measurement(output.costs)))
-                continue
-            if request.known is not None:
-                done.output_hashes[request.method, case.name] = content = content_hash(output.image)
-                if request.known.get(case.name) == content:
-                    if request.timed_on and output.latency_ms is not None:
-                        done.retimed.append((request.method, case.name, output.latency_ms))
-                    continue
-            yield request.method, case, output
-
-    def _read(self, name: str, expected: ImageHashes) -> list[Case]:
+    def _load(self, name: str, expected: ImageHashes) -> tuple[str, list[Case]]:
         cases = load_cases(self._data, name)
         if ImageHashes.of(cases) != expected:
             raise BadInput(
                 f"the painting {name}, its labels or its mask is not what it was when the run began; "
                 "put that right and repeat the command"
             )
-        return cases
+        return name, cases
 
-    def _start_job(self, job: Job, loading: list[Future[list[Case]]]) -> None:
-        self._outputs, self._done = [], JobResult(len(job.hashes))
-        self._cases = {case.name: case for cases in loading for case in cases.result()}
-        for request in job.requests:
-            self._methods[request.method].load()
+    def _score_outputs(self) -> None:
+        unscored = defaultdict(list)  # by painting
+        for request, case, output in self._outputs:
+            method = request.method
+            if case.name in request.pictured:
+                self.result.pictures.append((method.key, case, output.image))
+            if case.name not in request.scored:
+                continue
+            sha256 = "" if method.fingerprint else content_hash(output.image)
+            scored = Scored(method.key, case.name, output.costs, sha256)
+            self.result.scored.append(scored)
+            if method.untrained:
+                scored.measurement = Measurement({})
+            elif request.known.get(case.name) != sha256:
+                unscored[case.image].append((scored, case, output.image))
+        if unscored:
+            with harness_work("computing the metrics"):
+                self._measure(unscored)
 
-    def _measure(self, outputs: list[tuple[MethodKey, Case, Output]], done: JobResult) -> None:
+    def _measure(self, unscored: Mapping[str, list[tuple[Scored, Case, Image]]]) -> None:
         """A painting's own features are computed once, for all methods and cells."""
-        by_painting = defaultdict(list)
-        for each in outputs:
-            by_painting[each[1].image].append(each)
         comparisons = []
-        for own in by_painting.values():
-            painting, restored = own[0][1].painting, [(output.image, case.hole) for _, case, output in own]
+        for own in unscored.values():
+            painting = own[0][1].painting
+            restored = [(image, case.hole) for _, case, image in own]
             comparisons.append(Comparison(painting.image, painting.labels, restored))
-        scored = self._scorer.compare(comparisons)
-        for (name, own), (features, measurements) in zip(by_painting.items(), scored, strict=True):
-            done.originals[name] = Measurement({}, features)
-            for (method, case, output), measurement in zip(own, measurements, strict=True):
-                done.measurements.append(
-                    (method, case.name, Measurement(measurement.values | output.costs, measurement.features))
-                )
+        for name, (features, measurements) in zip(unscored, self._scorer.compare(comparisons), strict=True):
+            self.result.originals[name] = Measurement({}, features)
+            for (scored, _, _), measurement in zip(unscored[name], measurements, strict=True):
+                scored.measurement = measurement

@@ -1,77 +1,147 @@
-"""Which folder a run goes to, and what it may do to a run that is already there."""
+"""Which folder a run goes to, and what it may do to a finished run that is already there."""
 
-import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
+
 from inkmend.core.errors import BadInput
-from inkmend.metrics.catalog import METRICS, substitutes
+from inkmend.core.hashing import digest
+from inkmend.core.outputs import atomic, claimed
+from inkmend.core.progress import note
+from inkmend.metrics.catalog import substitutes
 from inkmend.runs.differences import protocol_differences
 from inkmend.runs.record import MethodRecord, RunRecord, file_stem
-from inkmend.runs.results import RECORD_FILE, read_record
+from inkmend.runs.results import COPY_FILE, RECORD_FILE, Results, read_record, write_record
+from inkmend.runs.statistics import CELL, summarise
 
 RUNS = Path("runs")
 
 
-def is_complete(record: RunRecord) -> bool:
-    """False while a user's method has yet to give the outputs by which it is known."""
-    return all(method.fingerprint or method.failure for method in record.methods)
+def default_folder(record: RunRecord) -> Path:
+    """Named by what is run, so that the same command carries on and another gets a folder of its own.
 
-
-def default_folder(record: RunRecord, provisional: bool = False) -> Path:
-    """Named by what is run, so that the same command carries on and another gets a folder of its own."""
-    methods = sorted((*method.key, method.fingerprint) for method in record.methods)
-    digest = hashlib.sha256(repr([record.protocol_hash, _asked(record), methods]).encode()).hexdigest()
-    return RUNS / f"{file_stem(record.protocol.dataset)[:-7]}-{digest[:8]}{'-unfinished' * provisional}"
-
-
-def _asked(record: RunRecord) -> list[tuple[str, int, str]]:
-    added = substitutes(name for name, info in record.metrics.items() if info.unavailable)
-    return sorted(
-        (name, of.version, of.definition) for name, of in record.metrics.items() if name not in added
+    A user's method may have changed in ways that nothing shows, so it never goes to a finished run.
+    """
+    methods = sorted(
+        [*each.key, each.fingerprint, each.weights_sha256 or "", each.stands_for or "", each.file or ""]
+        for each in record.methods
     )
+    identity = digest(record.protocol_hash, _asked(record), methods)
+    stem = f"{file_stem(record.protocol.dataset)[:-7]}-{identity[:8]}"
+    has_users_method = any(not method.fingerprint for method in record.methods)
+    folder, number = RUNS / stem, 1
+    while has_users_method and (folder / RECORD_FILE).exists() and read_record(folder).finished:
+        number += 1
+        folder = RUNS / f"{stem}-{number}"
+    return folder
 
 
-def earlier_record(folder: Path, record: RunRecord) -> RunRecord | None:
-    """Of the finished run that `record` repeats or adds methods to. A different run is refused."""
-    if not (folder / RECORD_FILE).exists():
-        return None
-    earlier = read_record(folder)
-    if difference := _difference(earlier, record):
-        raise BadInput(f"{folder} holds a different run ({difference}); give a new --out")
-    for name, info in record.metrics.items():
-        if earlier.finished and info.unavailable and name in earlier.computed:
-            raise BadInput(f"the run in {folder} has {name}, which would be lost: {info.unavailable}")
-    return earlier if earlier.finished else None
+@contextmanager
+def opened(folder: Path, record: RunRecord, cases: pd.DataFrame, overwrite: bool) -> Iterator[Results | None]:
+    """Yields the finished run that `record` repeats or adds methods to, if any. Another run is refused."""
+    with claimed(folder, RECORD_FILE):
+        earlier = None
+        if (folder / RECORD_FILE).exists():
+            before = read_record(folder)
+            if difference := _difference(before, record):
+                raise BadInput(f"{folder} holds a different run ({difference}); give a new --out")
+            if before.finished:
+                earlier = Results.read(folder)
+                _require_nothing_lost(earlier, record, cases, overwrite)
+        if earlier is None:
+            write_record(folder, record)
+        for path in folder.rglob(f".{'[0-9a-f]' * 12}.partial*"):  # half written by a run that was killed
+            path.unlink()
+        yield earlier
 
 
-def sweep(folder: Path) -> None:
-    """Remove the half-written files of a run that was killed."""
-    for path in folder.rglob(f".{'[0-9a-f]' * 12}.partial*"):
-        path.unlink()
+def _asked(record: RunRecord) -> dict[str, tuple[int, str]]:
+    """The metrics' definitions, without the substitutes for those whose weights are missing."""
+    added = substitutes(name for name, info in record.metrics.items() if info.unavailable)
+    return {name: (of.version, of.definition) for name, of in record.metrics.items() if name not in added}
 
 
-def _difference(earlier: RunRecord, record: RunRecord) -> str | None:
-    if found := protocol_differences(earlier.protocol, record.protocol, ("the folder", "this run")):
+def _difference(before: RunRecord, record: RunRecord) -> str | None:
+    if found := protocol_differences(before.protocol, record.protocol, ("the folder", "this run")):
         return "; ".join(found.values())
-    changed = {name for name, _, _ in set(_asked(earlier)) ^ set(_asked(record))}
-    if not changed <= (earlier.metrics.keys() & record.metrics.keys()) - METRICS.keys():
-        return "other metrics"
-    scored = {method.key: method for method in earlier.methods if earlier.finished and not method.failure}
-    # A user's metric may change, as long as no row keeps its old values.
-    if changed and (unnamed := scored.keys() - {method.key for method in record.methods}):
-        return f"{min(changed)} has changed since it scored {min(unnamed)[0]}, which is not named this time"
-    for method in record.methods:
-        if method.key in scored and _is_another(scored[method.key], method):
-            return f"{method.name} has changed since"
-    return None
+    return None if _asked(before).keys() == _asked(record).keys() else "other metrics"
+
+
+def _require_nothing_lost(earlier: Results, record: RunRecord, cases: pd.DataFrame, overwrite: bool) -> None:
+    folder, before = earlier.folder, earlier.record
+    columns = [*CELL, "image", "image_sha256", "hole_sha256"]
+    if len(earlier.cases[columns].merge(cases[columns])) != len(cases):
+        raise BadInput(f"the paintings have been renamed since the run in {folder}; give a new --out")
+    named = {method.key: method for method in record.methods}
+    unnamed = [method.name for method in before.scored_methods if method.key not in named]
+    for name, old in before.computed.items():
+        new = record.metrics.get(name)
+        if new and new.unavailable:
+            raise BadInput(f"the run in {folder} has {name}, which would be lost: {new.unavailable}")
+        if new and unnamed and (new.version, new.definition) != (old.version, old.definition):
+            raise BadInput(
+                f"{name} has changed since it scored {unnamed[0]} in {folder}; "
+                "name all of that run's methods again, or give a new --out"
+            )
+    for method in before.scored_methods:
+        if not overwrite and method.key in named and _is_another(method, named[method.key]):
+            raise BadInput(
+                f"{method.name} has changed since its row in {folder} was made; "
+                "give it another label or a new --out, or add --overwrite"
+            )
 
 
 def _is_another(old: MethodRecord, new: MethodRecord) -> bool:
-    """Other weights, results or another file under the same name. Changed code is only scored again."""
-    if old.file and new.file:
-        return Path(old.file).exists() and not Path(old.file).samefile(new.file)
-    if not new.fingerprint:
+    """Other weights, results, options or another file under the same name. Edited code is scored again."""
+    if old.fingerprint == new.fingerprint:
         return False
-    made_elsewhere = None in (old.batch_size, new.batch_size)
-    other_input = made_elsewhere or old.weights_sha256 != new.weights_sha256
-    return bool(new.failure) or (other_input and old.fingerprint != new.fingerprint)
+    made_elsewhere = old.batch_size is None or new.batch_size is None
+    if made_elsewhere or old.weights_sha256 != new.weights_sha256 or old.stands_for != new.stands_for:
+        return True
+    return bool(old.file and new.file and Path(old.file).exists() and not Path(old.file).samefile(new.file))
+
+
+def with_earlier_rows(
+    folder: Path,
+    record: RunRecord,
+    cases: pd.DataFrame,
+    scores: pd.DataFrame,
+    sets: pd.DataFrame,
+    earlier: Results | None,
+) -> Results:
+    """Methods of the earlier run that were not named this time keep their rows and their places."""
+    named = {method.key: method for method in record.methods}
+    before = {method.key: method for method in earlier.record.scored_methods} if earlier else {}
+    kept = [key for key in before if key not in named]
+    if earlier and kept:
+        scores = pd.concat([_rows_of(kept, earlier.scores), scores], ignore_index=True)
+        sets = pd.concat([_rows_of(kept, earlier.sets), sets], ignore_index=True)
+        versions = {}  # those rows may come from other software
+        for name, now in record.versions.items():
+            known = earlier.record.versions.get(name, now).split(" | ")
+            versions[name] = " | ".join(dict.fromkeys([*known, now]))
+        record = record.changed(methods=tuple((before | named).values()), versions=versions)
+    return Results(folder, record, summarise(record, cases, scores, sets), scores, cases, sets)
+
+
+def _rows_of(methods: list[tuple[str, str]], table: pd.DataFrame) -> pd.DataFrame:
+    return table[pd.MultiIndex.from_frame(table[["method", "track"]]).isin(methods)]
+
+
+def write_run(results: Results, pictures: Mapping[Path, Path], earlier: Results | None) -> None:
+    """Where a row is replaced by another, a copy of the earlier tables stays in earlier/."""
+    if earlier and (earlier.folder / COPY_FILE).exists():
+        now = {method.key: method.fingerprint for method in results.record.scored_methods}
+        replaced = [
+            each.name for each in earlier.record.scored_methods if now.get(each.key) != each.fingerprint
+        ]
+        if replaced:
+            stamp = file_stem(earlier.record.created)[:-7]
+            copy = results.folder / "earlier" / f"{stamp}-{digest(earlier.record.model_dump_json())[:6]}.zip"
+            with atomic(copy) as partial:
+                shutil.copyfile(earlier.folder / COPY_FILE, partial)
+            note(f"{', '.join(replaced)} changed, and is scored anew. The earlier tables are kept in {copy}.")
+    results.write(pictures)

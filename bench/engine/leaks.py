@@ -1,13 +1,6 @@
 """Which test images a method has trained on, going by the perceptual hashes in its checkpoint's card.
 
-A run makes one `Leaks` once its methods are loaded, shows it every undamaged painting of the whole data set
-(with the manifest, so that resumed and distributed runs miss none), and only then describes its methods:
-
-    leaks = Leaks(restorer.card for restorer in restorers)
-    leaks.check(name, painting.image)                          # for each painting
-    MethodRecord(..., seen_in_training=leaks.seen(restorer.card))
-
-The reports do the rest. A check takes a few milliseconds, keeps no pixels, and may run in any thread.
+A check takes a few milliseconds, keeps no pixels, and may run in any thread.
 """
 
 from collections.abc import Iterable

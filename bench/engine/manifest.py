@@ -1,40 +1,23 @@
 """A first pass over the data: it names a bad file before the long work, and fixes the protocol by content."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from inkmend.core.arrays import Hole, Image
 from inkmend.core.hashing import content_hash, hash_of_set
 from inkmend.core.progress import note, tracked
 from inkmend.core.system.limits import in_threads
 from inkmend.core.wording import some
 from inkmend.datasets.copies import join_copies
-from inkmend.datasets.dataset import Painting
 from inkmend.datasets.likeness import hash_copy
-from inkmend.engine.cases import CaseSource, CellName
+from inkmend.engine.cases import Case, CaseSource, CellName, load_cases
 from inkmend.runs.record import Cell, Protocol
-from inkmend.runs.results import table_of
+from inkmend.runs.results import CaseName, table_of
 from inkmend.runs.statistics import in_cell
-
-CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
-
-
-@dataclass(frozen=True)
-class Case:
-    """One painting with one hole."""
-
-    cell: CellName
-    image: str
-    painting: Painting
-    hole: Hole | None
-
-    @property
-    def name(self) -> CaseName:
-        return *self.cell, self.image
 
 
 class ImageHashes(NamedTuple):
@@ -43,7 +26,7 @@ class ImageHashes(NamedTuple):
     height: int
     width: int
     image_sha256: str
-    look: str  # its perceptual hashes
+    perceptual_hash: str
     labels_sha256: str
     holes_sha256: tuple[str, ...]
     hole_fractions: tuple[float | None, ...]
@@ -61,10 +44,6 @@ class ImageHashes(NamedTuple):
             tuple(None if case.hole is None else float(case.hole.mean()) for case in cases),
         )
 
-    @classmethod
-    def from_json(cls, fields: list[Any]) -> "ImageHashes":
-        return cls._make(tuple(field) if isinstance(field, list) else field for field in fields)
-
 
 @dataclass(frozen=True)
 class Manifest:
@@ -73,31 +52,33 @@ class Manifest:
     hashes: dict[str, ImageHashes]  # by image
     cells: Sequence[CellName]
 
+    def case_names(self, images: Iterable[str] | None = None) -> list[CaseName]:
+        return [(*cell, image) for image in images or self.hashes for cell in self.cells]
 
-def load_cases(data: CaseSource, name: str) -> list[Case]:
-    """A painting in each cell."""
-    painting = data.painting(name)
-    height, width = painting.image.shape[:2]
-    return [Case(cell, name, painting, data.hole(name, cell, (height, width))) for cell in data.cells]
+    def content_of(self, case: CaseName) -> tuple[str, str]:
+        """The hashes of its painting and its hole."""
+        kind, ratio, image = case
+        hashes = self.hashes[image]
+        return hashes.image_sha256, hashes.holes_sha256[self.cells.index(CellName(kind, ratio))]
+
+    def largest_batch(self) -> int:
+        """Only neighbours of one shape share a call."""
+        shapes = groupby((of.height, of.width) for of in self.hashes.values())
+        return max(len(list(alike)) for _, alike in shapes) * len(self.cells)
 
 
 def build_manifest(
-    data: CaseSource,
-    show: Callable[[str, Image], None] = lambda name, image: None,
-    guidance: str | None = None,
+    data: CaseSource, inspect: Callable[[list[Case]], None] | None = None, guidance: str | None = None
 ) -> Manifest:
-    """`show` is given each painting, from any thread."""
+    """`inspect` is given each painting's cases, from any thread."""
 
     def read(name: str) -> ImageHashes:
         cases = load_cases(data, name)
-        show(name, cases[0].painting.image)
-        data.inspect(cases)
+        if inspect:
+            inspect(cases)
         return ImageHashes.of(cases)
 
-    return manifest_of(data, list(in_threads(read, tracked(data.names, "Reading paintings"))), guidance)
-
-
-def manifest_of(data: CaseSource, hashes: Sequence[ImageHashes], guidance: str | None) -> Manifest:
+    hashes = list(in_threads(read, tracked(data.names, "Reading paintings")))
     by_name = dict(zip(data.names, hashes, strict=True))
     group_of = _groups(data, by_name)
     cases = table_of(
@@ -112,6 +93,10 @@ def manifest_of(data: CaseSource, hashes: Sequence[ImageHashes], guidance: str |
     for name, of in by_name.items():
         groups.setdefault(group_of[name], []).append(of.image_sha256)
     labelled = [of.image_sha256 + of.labels_sha256 for of in hashes if of.labels_sha256]
+    cells = []
+    for cell in sorted(data.cells):
+        own = in_cell(cases, cell)
+        cells.append(Cell(**cell._asdict(), masks_sha256=hash_of_set(own.image_sha256 + own.hole_sha256)))
     protocol = Protocol(
         **vars(data.origin),
         images=len(hashes),
@@ -119,21 +104,14 @@ def manifest_of(data: CaseSource, hashes: Sequence[ImageHashes], guidance: str |
         labels_sha256=hash_of_set(labelled) if labelled else None,
         readers=guidance,
         groups_sha256=hash_of_set(map(hash_of_set, groups.values())),
-        cells=tuple(
-            Cell(
-                mask_kind=cell.mask_kind,
-                mask_ratio=cell.mask_ratio,
-                masks_sha256=hash_of_set((own := in_cell(cases, cell)).image_sha256 + own.hole_sha256),
-            )
-            for cell in sorted(data.cells)
-        ),
+        cells=tuple(cells),
     )
     return Manifest(protocol, cases, by_name, data.cells)
 
 
 def _groups(data: CaseSource, hashes: dict[str, ImageHashes]) -> dict[str, str]:
     stated = {name: data.group(name) for name in hashes}
-    groups = join_copies(stated, {name: (of.image_sha256, of.look) for name, of in hashes.items()})
+    groups = join_copies(stated, {name: (of.image_sha256, of.perceptual_hash) for name, of in hashes.items()})
     if joined := [name for name in groups if groups[name] != stated[name]]:
         note(f"Copies of one painting count once in intervals and tests: {some(joined)} joined other images.")
     return groups

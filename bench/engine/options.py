@@ -84,6 +84,7 @@ class ScoreOptions(ScoringOptions):
     masks: Path | None = None
     hole_colour: HoleColour = "white"
     track: Track = Track.INPAINT
+    force: bool = False
 
 
 class ExportOptions(DataOptions):

@@ -6,18 +6,20 @@ from pathlib import Path
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import require_own_folder
-from inkmend.core.system.devices import Machine, surroundings
+from inkmend.core.progress import note
+from inkmend.core.system.devices import Machine
 from inkmend.core.system.global_state import generators_kept
+from inkmend.engine.cases import load_cases
 from inkmend.engine.cluster.connection import cluster_of
 from inkmend.engine.cluster.executor import DaskExecutor
-from inkmend.engine.cluster.worker import WorkerSetup
+from inkmend.engine.cluster.worker import worker_setup
 from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import Executor, LocalExecutor
-from inkmend.engine.history import History
+from inkmend.engine.leaks import Leaks
+from inkmend.engine.manifest import build_manifest
+from inkmend.engine.methods import MethodSettings, build_methods
 from inkmend.engine.options import RunOptions
-from inkmend.engine.pipeline import evaluate, make_scorer
-from inkmend.engine.plan import RunPlan
-from inkmend.engine.running import Conditions, build_methods
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select
@@ -25,45 +27,55 @@ from inkmend.runs.results import RECORD_FILE, Results
 
 
 def run(options: RunOptions, scores_only: bool = False) -> Results:
-    """With `scores_only` there is no warm-up, picture or view."""
-    # In order of cost, so that a mistake is reported as early as it can be.
-    with offline(options.offline):  # a pipeline may be named by its place on the hub
+    """With `scores_only` there is no warm-up, picture or view.
+
+    The steps are in order of cost, so that a mistake is reported as early as it can be.
+    """
+    with offline(options.offline), generators_kept(), ExitStack() as stack:
         specs, guidance = parse_specs(options.methods), options.guidance()
-    metrics = select(options.metrics or DEFAULT_METRICS)
-    untrained = [spec.name for spec in specs if spec.untrained]
-    if untrained and not any(name in metrics for name in ("latency", *COUNTS)):
-        raise BadInput(f"{untrained[0]} has random weights, and can only be timed; add latency to --metrics")
-    if options.out:
-        require_own_folder(options.out, RECORD_FILE)
-    with ExitStack() as stack:
-        stack.enter_context(offline(options.offline))
-        stack.enter_context(generators_kept())
+        metrics = select(options.metrics or DEFAULT_METRICS)
+        counted = tuple(name for name in COUNTS if name in metrics)
+        untrained = [spec.name for spec in specs if spec.untrained]
+        if untrained and not counted and "latency" not in metrics:
+            raise BadInput(
+                f"{untrained[0]} has random weights, and can only be timed; add latency to --metrics"
+            )
+        if options.out:
+            require_own_folder(options.out, RECORD_FILE)
+
         cluster = stack.enter_context(cluster_of(options))
         data = DamagedDataset(options, check=False)
         stack.enter_context(data.in_processes())
         machine = Machine("cpu" if cluster else options.device)  # a client loads methods only to check them
         batch_size = min(options.batch_size, len(data.names) * len(data.cells))
-        counted = tuple(name for name in COUNTS if name in metrics)
-        conditions = Conditions(
-            options.track, guidance, options.seed, batch_size, Path.cwd(), not scores_only, counted
-        )
-        methods = build_methods(specs, machine, conditions, stack)
+        settings = MethodSettings(options.track, guidance, options.seed, batch_size, Path.cwd(), counted)
+        methods = build_methods(specs, machine, settings, stack)
         scorer = make_scorer(metrics, options, machine)
-        local = LocalExecutor(data, methods, scorer, machine)
-        executor: Executor = local
+        data.check()
+        if not scores_only:
+            note(data.describe())
+
+        data.read_ahead()
+        cards = [method.load() for method in methods]
+        leaks = Leaks(cards)
+        manifest = build_manifest(
+            data, lambda cases: leaks.check(cases[0].image, cases[0].painting.image), guidance.identity()
+        )
+        record = new_record(manifest, metrics, scorer, data.remarks())
+
+        executor: Executor = LocalExecutor(data, methods, scorer, machine)
         if cluster:
-            setup = WorkerSetup(
-                options, data, methods, conditions, [*scorer.names, *scorer.custom], local.first
-            )
-            executor = stack.enter_context(DaskExecutor(cluster, setup))
-        where = [options.device, options.workers, bool(options.scheduler), surroundings()]
-        setting = [
-            sorted(scorer.names),
-            "latency" in metrics,
-            batch_size,
-            scores_only,
-            where,
-            guidance.identity(),
-        ]
-        plan = RunPlan(data, methods, History(options.out), setting, guidance.identity())
-        return evaluate(plan, executor, metrics, scorer, options, scores_only)
+            setup = worker_setup(options, data, methods, settings, [*scorer.names, *scorer.custom])
+            executor = stack.enter_context(DaskExecutor(cluster, methods, setup))
+        first, records = load_cases(data, data.names[0])[0], []
+        for method, card in zip(methods, cards, strict=True):
+            if scores_only:
+                own = method.record()
+            elif isinstance(executor, DaskExecutor):
+                own = executor.warm_up(method)
+            else:
+                own = method.warm_up(first)
+            seen = () if own.untrained else leaks.seen(card)
+            largest_batch = min(own.batch_size or 1, manifest.largest_batch())
+            records.append(own.changed(seen_in_training=seen, batch_size=largest_batch))
+        return evaluate(manifest, record.changed(methods=tuple(records)), executor, options, not scores_only)

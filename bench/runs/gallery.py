@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from inkmend.reports import naming
 from inkmend.runs.record import MethodRecord, RunRecord
 from inkmend.runs.results import Case
 from inkmend.runs.statistics import CELL, measures_quality
@@ -22,13 +21,13 @@ def has_pictures(method: MethodRecord) -> bool:
 
 
 def pictured(
-    record: RunRecord, cases: pd.DataFrame, pixels: int, everything: bool, named: str | Iterable[str] | None
+    record: RunRecord, cases: pd.DataFrame, pixels: int, everything: bool, named: Iterable[str] | None
 ) -> Callable[[Case], bool]:
     """Whether to keep a case's pictures. `pixels` counts those of all the paintings.
 
     Unless paintings are `named`, a small run keeps all, so that a figure can show any of them.
     """
-    names, drawn = set(naming.paintings(named or (), cases["image"])), set(sample(cases))
+    names, drawn = set(named or ()), set(sample(cases))
     small = pixels * len(record.protocol.cells) * len(record.methods) <= _ALL_UP_TO
     return lambda case: everything or (small and named is None) or case in drawn or case[2] in names
 
@@ -39,8 +38,8 @@ def sample(cases: pd.DataFrame) -> list[Case]:
     A run with more cells takes fewer from each, but the same first ones, so merged runs share pictures.
     """
     contents = (cases["image_sha256"] + cases["hole_sha256"]).tolist()
-    lots = cases.assign(lot=[hashlib.sha256(content.encode()).hexdigest() for content in contents])
-    cells = lots.sort_values(["lot", "image"]).groupby(CELL)
+    hashed = cases.assign(order=[hashlib.sha256(content.encode()).hexdigest() for content in contents])
+    cells = hashed.sort_values(["order", "image"]).groupby(CELL)
     drawn = cells.head(max(1, SAMPLE_SIZE // cells.ngroups))
     drawn = drawn.assign(turn=drawn.groupby(CELL).cumcount()).sort_values(["turn", *CELL])
     return list(drawn[[*CELL, "image"]].itertuples(index=False, name=None))

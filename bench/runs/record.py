@@ -10,6 +10,8 @@ from inkmend.core.records import Record
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS, Bounds, IntervalKind, MetricInfo
 
+MethodKey = tuple[str, str]  # name, track
+
 FORMAT = 1
 ALL_RATIOS = "all"  # the mask ratio of a cell whose paintings bring their own masks
 
@@ -97,12 +99,12 @@ class MethodRecord(Record):
     failure: str | None = None  # a method that failed has no scores
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> MethodKey:
         return self.name, self.track.value
 
     @property
     def timing(self) -> tuple[str | None, int | None]:
-        """Two latencies may be compared only where this is equal."""
+        """Latencies are compared only where this is equal, and ranked only where `timed_in` is too."""
         return self.device, self.batch_size
 
     @property
@@ -125,6 +127,10 @@ class RunRecord(Record):
     @property
     def computed(self) -> dict[str, MetricRecord]:
         return {name: info for name, info in self.metrics.items() if not info.unavailable}
+
+    @property
+    def scored_methods(self) -> list[MethodRecord]:
+        return [method for method in self.methods if not method.failure]
 
     @field_validator("metrics", mode="before")
     @classmethod

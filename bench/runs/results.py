@@ -1,10 +1,9 @@
 """A run's folder, read and written. Every table, figure and check is a view of these rows."""
 
 import json
-import shutil
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -12,16 +11,18 @@ from typing import Self
 import pandas as pd
 
 from inkmend.core.errors import BadInput
-from inkmend.core.outputs import atomic, write_text
+from inkmend.core.outputs import atomic, finish_moves, move_together, write_text
 from inkmend.core.progress import note
 from inkmend.runs.record import FORMAT, MethodRecord, RunRecord, file_stem
 from inkmend.runs.spreadsheet import read_csv, write_csv
 
-Case = tuple[str, str, str]  # mask kind, mask ratio, image
+CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
+Case = CaseName
 
 RECORD_FILE = "run.json"
 # The tables again, as they were written. People open the CSV files in a spreadsheet, and save them.
 COPY_FILE = ".tables.zip"
+_NEW_TABLES = ".new-tables"
 WHOLE_SET = -1  # in the `left_out` column of sets.csv
 
 _CELL: dict[str, type] = {"mask_kind": str, "mask_ratio": str}
@@ -71,25 +72,25 @@ class Results:
     def picture_file(self, case: Case, what: MethodRecord | str) -> Path:
         return self.locate(case, what) if self.locate else picture_path(self.folder, *case, what)
 
-    def write(self) -> None:
-        """run.json goes last: it is what declares the tables whole."""
+    def write(self, pictures: Mapping[Path, Path] | None = None) -> None:
+        """All of it replaces an earlier run, or none. `pictures` are files to move, with their places."""
         if self.locate:
             raise BadInput("a selection is not a run, and would overwrite one; save its tables and figures")
+        new = self.folder / _NEW_TABLES
         for name in COLUMNS:
-            write_csv(self.folder / f"{name}.csv", getattr(self, name))
+            write_csv(new / f"{name}.csv", getattr(self, name))
+        write_record(new, self.record)
+        files = [*(f"{name}.csv" for name in COLUMNS), RECORD_FILE]
         with (
-            atomic(self.folder / COPY_FILE) as partial,
-            zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy,
+            atomic(new / COPY_FILE) as partial,
+            zipfile.ZipFile(
+                partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as copy,
         ):
-            with copy.open(RECORD_FILE, "w") as member:
-                member.write(self.record.model_dump_json().encode())
-            for file in (f"{name}.csv" for name in COLUMNS):
-                with (
-                    (self.folder / file).open("rb") as table,
-                    copy.open(file, "w", force_zip64=True) as member,
-                ):
-                    shutil.copyfileobj(table, member)
-        write_record(self.folder, self.record)
+            for file in files:
+                copy.write(new / file, file)
+        tables = {new / file: self.folder / file for file in (COPY_FILE, *files)}
+        move_together(self.folder, {**(pictures or {}), **tables})
 
     @classmethod
     def read(cls, folder: Path | str) -> Self:
@@ -97,7 +98,7 @@ class Results:
         record = read_record(folder)
         if not record.finished:
             raise BadInput(f"the run in {folder} is not finished; repeat its command to carry on")
-        return cls(folder, record, **(_copied_tables(folder, record) or _checked_tables(folder, record)))
+        return cls(folder, record, **(_copied_tables(folder, record) or _plain_tables(folder, record)))
 
 
 def _copied_tables(folder: Path, record: RunRecord) -> dict[str, pd.DataFrame] | None:
@@ -118,35 +119,21 @@ def _copied_tables(folder: Path, record: RunRecord) -> dict[str, pd.DataFrame] |
         return None
 
 
-def _checked_tables(folder: Path, record: RunRecord) -> dict[str, pd.DataFrame]:
-    # These modules build on this one.
-    from inkmend.runs.consistency import changed_values, misnamed_rows
-    from inkmend.runs.gallery import sample
-    from inkmend.runs.statistics import CELL, summarise
-
-    def altered(fault: str) -> BadInput:
-        return BadInput(
-            f"{folder}: {fault}. Was it saved by a spreadsheet? Put the original back, or repeat the run's "
-            "command to write it again"
-        )
-
+def _plain_tables(folder: Path, record: RunRecord) -> dict[str, pd.DataFrame]:
+    """A spreadsheet that has saved them turns the image 001 into 1, and the ratio 10-20 into a date."""
+    altered = "is missing or altered. Was it saved by a spreadsheet? Put the original back, or run it again"
     tables = {}
     for name, columns in COLUMNS.items():
         try:
             tables[name] = read_csv(folder / f"{name}.csv", columns)
         except (OSError, ValueError) as error:
-            raise altered(f"{name}.csv is missing or altered") from error
-    for fault in misnamed_rows(record, tables):
-        raise altered(fault)
-    cases, pictured = tables["cases"], set(folder.glob("pictures/*/original.png"))
-    every: list[Case] = list(cases[[*CELL, "image"]].itertuples(index=False, name=None))
-    lost = [case for case in sample(cases) if picture_path(folder, *case, "original") not in pictured]
-    if lost and pictured - {picture_path(folder, *case, "original") for case in every}:
-        raise altered(f"cases.csv has the image {lost[0][2]!r}, and pictures/ has other names")
-    summary = summarise(record, cases, tables["scores"], tables["sets"])
-    for fault in changed_values(tables["summary"], summary):
-        raise altered(fault)
-    return tables | {"summary": summary}
+            raise BadInput(f"{folder / name}.csv {altered}") from error
+    ratios = [cell.mask_ratio for cell in record.protocol.cells]
+    for name, table in tables.items():
+        unknown_images = name == "scores" and not table["image"].isin(tables["cases"]["image"]).all()
+        if unknown_images or not table["mask_ratio"].isin(ratios).all():
+            raise BadInput(f"{folder / name}.csv {altered}")
+    return tables
 
 
 def write_record(folder: Path, record: RunRecord) -> None:
@@ -154,6 +141,7 @@ def write_record(folder: Path, record: RunRecord) -> None:
 
 
 def read_record(folder: Path) -> RunRecord:
+    finish_moves(folder)
     path = folder / RECORD_FILE
     if not path.is_file():
         raise BadInput(f"{folder} is not a run's folder: it has no {RECORD_FILE}")

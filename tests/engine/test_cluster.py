@@ -235,7 +235,7 @@ def test_local_workers_answer_only_their_run_and_merge_their_features(many, tmp_
         return work(self, jobs)
 
     monkeypatch.setattr(executor.DaskExecutor, "work", watched)
-    monkeypatch.setattr("inkmend.engine.loop._PAINTINGS_AT_ONCE", 2)
+    monkeypatch.setattr("inkmend.engine.evaluate._PAINTINGS_AT_ONCE", 2)
     monkeypatch.chdir(Path(many["dataset"]).parent)
     options = many | {"dataset": Path(many["dataset"]).name, "metrics": "psnr,kd-dino", "limit": 4}
     shared = inkmend.run("telea", **options, workers=2, device="cpu", out=tmp_path / "shared")

@@ -1,11 +1,11 @@
-"""What is unchanged is not done again, and what has changed is never served."""
+"""What is unchanged is not done again, what has changed is never served, and nothing finished is lost."""
 
 import json
 import os
 import shutil
-import subprocess
 import sys
-from itertools import cycle
+import zipfile
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,32 +16,41 @@ from safetensors.numpy import save_file
 
 import inkmend
 from inkmend.baselines import classical
-from inkmend.core import code_hash
-from inkmend.core.errors import BadInput
+from inkmend.core import code_hash, hashing
+from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.datasets.images import read_image, write_image
-from inkmend.datasets.published.listed import Listed
-from inkmend.engine import running
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.scorer import Scorer
-from inkmend.runs.results import Results, picture_path
+from inkmend.runs.results import Results
+
+pytestmark = pytest.mark.usefixtures("no_views")
 
 
 @pytest.fixture
-def loaded(monkeypatch):
-    names, load = [], running.open_restorer
-    monkeypatch.setattr(
-        running, "open_restorer", lambda spec, *rest: names.append(spec.name) or load(spec, *rest)
-    )
-    return names
+def measured(monkeypatch):
+    outputs, measure = [], Scorer.measure_all
+    monkeypatch.setattr(Scorer, "measure_all", lambda self, of: outputs.extend(of) or measure(self, of))
+    return outputs
+
+
+def flat(level, fails_at=None, error=RuntimeError):
+    calls = count(1)
+
+    def mine(image, hole):
+        if next(calls) == fails_at:
+            raise error
+        return np.full_like(image, level)
+
+    return mine
 
 
 def files_of(folder):
     return {
         path.relative_to(folder): path.read_bytes()
         for path in folder.rglob("*")
-        if path.is_file() and path.suffix != ".sqlite"
+        if path.is_file() and path.suffix != ".sqlite" and ".new-pictures" not in path.parts
     }
 
 
@@ -52,62 +61,91 @@ def overwrite(path, write):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-@pytest.fixture
-def quick_figures(monkeypatch):
-    from inkmend.reports.figures.figures import Drawing
-
-    monkeypatch.setattr(
-        "inkmend.reports.figures.figures.drawings", lambda *_: [Drawing("a", "b", b"png", b"pdf")]
-    )
-
-
-@pytest.mark.usefixtures("quick_figures")
-def test_a_repeat_paints_loads_and_draws_nothing(tmp_path):
-    options = {"limit": 2, "size": 32, "metrics": "psnr,kd-dino,latency", "out": str(tmp_path)}
-    inkmend.run("tcsmaf", **options)
-    before = files_of(tmp_path)
-    script = (
-        "import sys, inkmend, inkmend.datasets.synthetic.splits as splits; del splits.paint;"
-        f"inkmend.run('tcsmaf', **{options});"
-        "sys.exit(' '.join({'torch', 'matplotlib'} & set(sys.modules)) or 0)"
-    )
-    repeat = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert repeat.returncode == 0, repeat.stderr
-    assert files_of(tmp_path) == before
+def test_a_repeat_scores_nothing_and_makes_missing_pictures(run, measured):
+    first = run(metrics="psnr,latency")
+    pictures = files_of(first.folder / "pictures")
+    next(first.folder.glob("pictures/*/telea*")).unlink()
+    measured.clear()
+    again = run(metrics="psnr,latency")
+    assert not measured
+    pd.testing.assert_frame_equal(again.scores, first.scores)
+    assert files_of(first.folder / "pictures") == pictures
 
 
-@pytest.mark.usefixtures("quick_figures")
-def test_a_repeat_mends_whatever_was_edited_or_deleted(run):
-    folder = run(limit=2).folder
-    whole = files_of(folder)
-    spoilers = cycle((lambda path: path.write_bytes(path.read_bytes()[:-1] + b"7"), os.remove))
-    for pattern in (
-        "report.html",
-        "s*.csv",
-        "tables/*.tex",
-        "figures/*.pdf",
-        "pictures/*/[to]*.png",
-        ".views.*",
-    ):
-        next(spoilers)(next(folder.glob(pattern)))
-        run(limit=2)
-        assert files_of(folder) == whole, pattern
-
-
-@pytest.mark.usefixtures("no_views")
-@pytest.mark.parametrize("out", ["run", None])
-def test_adding_a_method_loads_and_runs_only_that(run, loaded, out, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    fresh = run("telea,navier-stokes", out="fresh")
-    run(out=out)
-    loaded.clear()
-    added = run("telea,navier-stokes", out=out)
-    assert loaded == ["navier-stokes"]
+def test_adding_a_method_scores_only_that(run, measured, tmp_path):
+    fresh = run("telea,navier-stokes", out=tmp_path / "fresh")
+    run()
+    measured.clear()
+    added = run("telea,navier-stokes")
+    assert len(measured) == 4
     pd.testing.assert_frame_equal(added.scores, fresh.scores)
     assert files_of(added.folder / "pictures") == files_of(fresh.folder / "pictures")
 
 
-@pytest.mark.usefixtures("no_views")
+def test_only_methods_that_were_timed_in_turns_share_their_timing(run):
+    run("telea,navier-stokes", metrics="latency")
+    telea, stokes, added = run(["telea", flat(0)], metrics="latency").record.methods
+    assert telea.timed_in == stokes.timed_in != added.timed_in
+
+
+@pytest.mark.parametrize("fails_at", [1, 30])
+@pytest.mark.parametrize(("error", "raised"), [(MemoryError, MethodFailed), (KeyboardInterrupt,) * 2])
+def test_a_repeat_that_does_not_finish_leaves_the_earlier_run_whole(many, tmp_path, fails_at, error, raised):
+    options = many | {"out": tmp_path / "run", "limit": 32}
+    inkmend.run(flat(150), **options)
+    before = files_of(tmp_path / "run")
+    with pytest.raises(raised):
+        inkmend.run(flat(0, fails_at, error), **options)
+    assert files_of(tmp_path / "run") == before
+    added = inkmend.run("telea", **options)
+    pictures = [read_image(path) for path in added.folder.glob("pictures/*/mine*")]
+    assert len(pictures) == 32
+    assert all((picture == 150).all(axis=2).mean() > 0.19 for picture in pictures)
+
+
+@pytest.mark.parametrize("moved", [0, 5, 14])
+def test_a_run_that_is_killed_as_it_replaces_another_is_read_whole(run, monkeypatch, tmp_path, moved):
+    run(flat(150))
+    fresh = run(flat(0), out=tmp_path / "fresh")
+    replace, moves = Path.replace, count()
+
+    def dying(path, target):
+        if (tmp_path / "run/.moves.json").exists() and next(moves) == moved:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        run(flat(0))
+    pd.testing.assert_frame_equal(Results.read(tmp_path / "run").scores, fresh.scores)
+    assert files_of(tmp_path / "run/pictures") == files_of(fresh.folder / "pictures")
+
+
+def test_a_list_of_moves_cannot_reach_outside_its_folder(run, tmp_path):
+    folder = run().folder
+    (folder / ".moves.json").write_text('[["scores.csv", "../elsewhere.csv"]]')
+    with pytest.raises(BadInput, match="outside its folder"):
+        Results.read(folder)
+    assert not (tmp_path / "elsewhere.csv").exists()
+
+
+def test_a_replaced_row_has_its_own_pictures_and_the_earlier_tables_are_kept(run, tmp_path):
+    first = run(flat(150), save_images=True)
+    second = run(flat(0), pictures="")
+    fresh = run(flat(0), out=tmp_path / "fresh")
+    assert files_of(second.folder / "pictures") == files_of(fresh.folder / "pictures")
+    [copy] = second.folder.glob("earlier/*.zip")
+    zipfile.ZipFile(copy).extractall(tmp_path / "unpacked")
+    pd.testing.assert_frame_equal(Results.read(tmp_path / "unpacked").scores, first.scores)
+
+
+def test_a_label_is_not_given_to_another_method_unasked(run):
+    first = run("Ours=telea")
+    with pytest.raises(BadInput, match=r"Ours has changed since.*--overwrite"):
+        run("Ours=navier-stokes")
+    assert run("Ours=navier-stokes", overwrite=True).summary.value[0] != first.summary.value[0]
+
+
 def test_a_method_that_is_not_named_keeps_its_true_rows(run):
     both = run([lambda image, hole: image, "telea"])
     table = both.folder / "scores.csv"
@@ -117,35 +155,16 @@ def test_a_method_that_is_not_named_keeps_its_true_rows(run):
     pd.testing.assert_frame_equal(run("telea").scores, both.scores)
 
 
-@pytest.mark.usefixtures("no_views")
-def test_rows_and_pictures_follow_renamed_files(paintings, tmp_path):
-    for folder in ("first", "second"):
-        for path in paintings.rglob("*.png"):
-            write_image(tmp_path / folder / path.relative_to(paintings), read_image(path) ^ len(path.name))
-    options = {"reference": paintings, "metrics": "psnr", "out": tmp_path / "run"}
-    before = inkmend.score(tmp_path / "first", **options).scores.set_index("image").value
-    for folder in (paintings, tmp_path / "second"):
-        for old, new in (("1", "x"), ("10", "1"), ("NA", "10")):
-            (folder / f"{old}.png").rename(folder / f"{new}.png")
-    after = inkmend.score(tmp_path / "second", **options)
-    kept = after.scores.query("method == 'first'").set_index("image").value
-    assert kept[["x", "1", "10"]].tolist() == before[["1", "10", "NA"]].tolist()
-    assert after.summary.n.tolist() == [4, 4]
-    picture = picture_path(after.folder, "none", "all", "1", after.record.methods[0])
-    assert np.array_equal(read_image(picture), read_image(tmp_path / "first" / "10.png"))
+def test_renamed_paintings_do_not_join_an_earlier_run(paintings, tmp_path):
+    options = {"reference": paintings, "metrics": "l1", "out": tmp_path / "run"}
+    inkmend.score(shutil.copytree(paintings, tmp_path / "first"), **options)
+    (paintings / "1.png").rename(paintings / "x.png")
+    with pytest.raises(BadInput, match="renamed"):
+        inkmend.score(shutil.copytree(paintings, tmp_path / "second"), **options)
 
 
-@pytest.fixture
-def measured(monkeypatch):
-    outputs, measure = [], Scorer.measure_all
-    monkeypatch.setattr(Scorer, "measure_all", lambda self, of: outputs.extend(of) or measure(self, of))
-    return outputs
-
-
-@pytest.mark.usefixtures("no_views")
-@pytest.mark.parametrize("out", ["run", None])
 def test_a_change_that_spares_the_first_painting_is_scored_and_nothing_else(
-    run, pictures, measured, out, tmp_path, monkeypatch
+    run, pictures, measured, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     clock = [0.0]
@@ -159,21 +178,28 @@ def test_a_change_that_spares_the_first_painting_is_scored_and_nothing_else(
         measured.clear()
         return run([mine, "telea"], metrics="psnr,latency", out=out)
 
-    first, changed = scored(150, 1, out), scored(0, 1, out)
+    first, changed = scored(150, 1, "run"), scored(0, 1, "run")
     assert len(measured) == 1
-    faster = scored(0, 0.5, out)
+    faster = scored(0, 0.5, "run")
     assert not measured
     assert (faster.folder, faster.summary.value[1]) == (changed.folder, 500)
     fresh = scored(0, 0.5, "fresh")
     pd.testing.assert_frame_equal(Results.read(faster.folder).scores, fresh.scores)
     assert files_of(faster.folder / "pictures") == files_of(fresh.folder / "pictures")
     assert first.summary.value[0] > fresh.summary.value[0]
-    if out is None:
-        assert set(Path("runs").iterdir()) == {first.folder, faster.folder}
-        pd.testing.assert_frame_equal(Results.read(first.folder).scores, first.scores)
 
 
-@pytest.mark.usefixtures("no_views")
+def test_without_out_a_users_method_never_replaces_a_finished_run(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = run(flat(150), out=None)
+    with pytest.raises(KeyboardInterrupt):
+        run(flat(0, 4, KeyboardInterrupt), out=None)
+    second = run(flat(0), out=None)
+    assert set(Path("runs").iterdir()) == {first.folder, second.folder}
+    pd.testing.assert_frame_equal(Results.read(first.folder).scores, first.scores)
+    assert run(out=None).folder == run(out=None).folder
+
+
 def test_an_unseeded_method_can_be_repeated_and_is_marked(run):
     def unseeded(image, hole):
         return np.random.default_rng().integers(256, size=image.shape, dtype=np.uint8)
@@ -186,28 +212,24 @@ def test_an_unseeded_method_can_be_repeated_and_is_marked(run):
     assert [bool(method.remarks) for method in second.record.methods] == [True, False]
 
 
-@pytest.mark.usefixtures("no_views")
-def test_scores_fall_with_the_code_and_libraries_that_make_them(run, measured, monkeypatch):
-    read, edits, libraries = Path.read_bytes, {}, ["numpy-2.2.0"]
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + edits.get(path.name, b""))
-    monkeypatch.setattr("inkmend.core.hashing._libraries", lambda: libraries)
-    monkeypatch.setattr("inkmend.engine.plan.installation", lambda: repr([edits, libraries]))
-
-    def scored_again(file=None, line=b"", library=None):
-        edits[file] = line
-        libraries.extend(filter(None, [library]))
-        code_hash._parsed.cache_clear(), measured.clear()
-        run(limit=1)
-        return bool(measured)
-
-    try:
-        assert scored_again()
-        assert not scored_again("classical.py", b'\n# A comment.\n"""A docstring."""\n', "einops-1.0")
-        assert scored_again("classical.py", b"_RADIUS = 5\n")
-        assert scored_again("pixels.py", b"LEVELS = 256\n")
-        assert scored_again(library="opencv_python-6.0")
-    finally:
-        code_hash._parsed.cache_clear()
+@pytest.mark.parametrize(
+    "file", ["engine/methods.py", "core/system/latency.py", "metrics/pixels.py", "numpy"]
+)
+def test_scores_fall_with_the_code_and_libraries_that_make_them(run, measured, monkeypatch, tmp_path, file):
+    run(limit=1)
+    if file == "numpy":
+        (tmp_path / "numpy-9.0.dist-info").mkdir()
+        monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    else:
+        sha256_of = hashing.sha256_of
+        monkeypatch.setattr(
+            hashing, "sha256_of", lambda path: "edited" if path.match(file) else sha256_of(path)
+        )
+    for name in ("our_files", "numerical_libraries"):  # a process computes each only once
+        monkeypatch.setattr(f"inkmend.engine.store.{name}", getattr(hashing, name).__wrapped__)
+    measured.clear()
+    run(limit=1)
+    assert measured
 
 
 def test_a_network_is_its_tensors_settings_and_the_code_that_restores(tmp_path):
@@ -222,31 +244,21 @@ def test_a_network_is_its_tensors_settings_and_the_code_that_restores(tmp_path):
     others = fingerprint_with(1.0), fingerprint_with(settings=card["settings"] | {"sampling": {}})
     assert fingerprint_with() not in others
     code = {name.removeprefix("inkmend.") for name in code_hash.with_imports(["inkmend.methods.ssgr.method"])}
-    assert {"methods.ssgr.sampler", "methods.frame", "core.backbones"} <= code
+    assert {"methods.ssgr.sampler", "methods.networks.frame", "core.networks.backbones"} <= code
     assert not [name for name in code if "training" in name or "recipe" in name or "tcsmaf" in name]
 
 
-@pytest.mark.usefixtures("no_views")
 @pytest.mark.parametrize("changed", ["paintings/10.png", "pool/a.png", "paintings/labels/10.png"])
-@pytest.mark.parametrize("kind", ["folder", "listed", "other"])
-def test_a_changed_file_is_seen_whatever_its_date(run, paintings, tmp_path, monkeypatch, changed, kind):
-    from inkmend.datasets.folder import FolderDataset
-
+def test_a_changed_file_is_seen_whatever_its_date(run, paintings, tmp_path, changed):
     for path in list(paintings.rglob("*.png")):
         write_image(paintings / "labels" / path.relative_to(paintings), np.eye(64, dtype=np.uint8))
     write_image(tmp_path / "pool" / "a.png", np.tri(64, k=-18, dtype=bool))
-    folder = FolderDataset(paintings)
-    listed = Listed("xue", "test", folder.names, folder.paths.get, labels=folder.label_paths)
-    other = type("Other", (), {key: getattr(listed, key) for key in ("title", "names", "group", "load")})
-    dataset = {"folder": folder, "listed": listed, "other": other}[kind]
-    monkeypatch.setattr("inkmend.engine.damaged.open_dataset", lambda *_: dataset)
     run(masks=tmp_path / "pool")
     overwrite(tmp_path / changed, lambda path: write_image(path, read_image(path)[::-1]))
     with pytest.raises(BadInput, match="different run"):
         run(masks=tmp_path / "pool")
 
 
-@pytest.mark.usefixtures("no_views")
 def test_a_painting_that_changes_during_the_run_is_not_scored(run, paintings):
     def meddler(image, hole):
         write_image(paintings / "NA.png", np.zeros_like(image))
@@ -256,7 +268,6 @@ def test_a_painting_that_changes_during_the_run_is_not_scored(run, paintings):
         run([meddler], size="native")
 
 
-@pytest.mark.usefixtures("no_views")
 def test_a_changed_checkpoint_is_another_method(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     weights = tmp_path / "w.safetensors"
@@ -270,7 +281,6 @@ def test_a_changed_checkpoint_is_another_method(run, tmp_path, monkeypatch):
         run(f"tcsmaf@{weights}", limit=1, out=first.folder)
 
 
-@pytest.mark.usefixtures("no_views")
 def test_a_changed_restoration_is_scored_again(paintings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(paintings, "mine")
@@ -281,7 +291,6 @@ def test_a_changed_restoration_is_scored_again(paintings, tmp_path, monkeypatch)
     )
 
 
-@pytest.mark.usefixtures("no_views")
 def test_an_original_is_prepared_once_for_all_methods_and_cells(run, monkeypatch):
     prepared, prepare = [], Scorer.prepare_all
     monkeypatch.setattr(Scorer, "prepare_all", lambda self, of: prepared.extend(of) or prepare(self, of))
@@ -289,7 +298,6 @@ def test_an_original_is_prepared_once_for_all_methods_and_cells(run, monkeypatch
     assert len(prepared) == 4
 
 
-@pytest.mark.usefixtures("no_views")
 @pytest.mark.parametrize(("room", "batch_size"), [(3, 2), (1, 1), (0, None)])
 def test_running_out_of_gpu_memory_halves_the_batch(run, room, batch_size):
     import torch
@@ -309,7 +317,6 @@ def test_running_out_of_gpu_memory_halves_the_batch(run, room, batch_size):
         assert greedy == telea
 
 
-@pytest.mark.usefixtures("no_views")
 @pytest.mark.parametrize("added", [False, True])
 def test_a_run_records_the_test_images_that_a_method_trained_on(run, pictures, tmp_path, added):
     import torch

@@ -83,7 +83,7 @@ def files_of(results):
 
 
 def test_after_a_full_disk_an_interrupt_and_a_kill(options, start, tmp_path, monkeypatch):
-    process = start(ROOM=70_000)
+    process = start(ROOM=30_000)
     last = process.communicate()[1].splitlines()[-1]
     assert process.returncode == 2
     assert "work.sqlite" in last

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("no_views")
 
 
 def test_it_has_latency_memory_and_parameters_and_nothing_else(run, monkeypatch):
-    monkeypatch.setattr("inkmend.engine.collect.METRICS", {})  # which any set metric would need
+    monkeypatch.setattr("inkmend.engine.store.METRICS", {})  # which any set metric would need
     names = ["sdm+untrained=compact+steps=1", "spade+untrained=compact", "tcsmaf+untrained=compact"]
     results = run(names, metrics="psnr,kd-dino,latency", size=32, limit=2, save_images=True)
     assert results.summary.dropna(subset="value")[["method", "metric"]].to_numpy().tolist() == [

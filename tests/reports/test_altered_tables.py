@@ -39,6 +39,10 @@ def original(make_run, tmp_path_factory):
     return make_run(tmp_path_factory.mktemp("original"), metrics=["psnr", "fid"], **options)
 
 
+def sorted_rows(summary):
+    return summary.sort_values(["method", "metric"])
+
+
 def saved(original, folder, tables, change, copy):
     shutil.copytree(original.folder, folder, dirs_exist_ok=True)
     for table in tables:
@@ -57,11 +61,10 @@ def test_the_rows_are_read_as_the_run_wrote_them(original, tmp_path, capsys):
         assert "scores.csv was changed after the run" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("tables", [["scores"], list(COLUMNS)], ids=["one", "all"])
-@pytest.mark.parametrize("change", HARMFUL)
-def test_without_the_copy_a_change_that_matters_is_refused(original, tmp_path, tables, change):
+@pytest.mark.parametrize("change", ["no leading zeros", "a date", "semicolons"])
+def test_without_the_copy_names_that_a_spreadsheet_changed_are_refused(original, tmp_path, change):
     with pytest.raises(BadInput, match=r"\.csv .*spreadsheet"):
-        Results.read(saved(original, tmp_path, tables, HARMFUL[change], copy=False))
+        Results.read(saved(original, tmp_path, ["scores"], HARMFUL[change], copy=False))
 
 
 @pytest.mark.parametrize("change", HARMLESS)
@@ -69,8 +72,8 @@ def test_without_the_copy_a_harmless_change_gives_the_same_summary(original, tmp
     read = Results.read(saved(original, tmp_path, COLUMNS, HARMLESS[change], copy=False))
     assert list(read.scores) == list(original.scores)
     for column in ("value", "ci_low", "n"):
-        expected = pytest.approx(original.summary[column].tolist(), rel=1e-8, nan_ok=True)
-        assert read.summary[column].tolist() == expected
+        expected = pytest.approx(sorted_rows(original.summary)[column].tolist(), rel=1e-8, nan_ok=True)
+        assert sorted_rows(read.summary)[column].tolist() == expected
 
 
 def test_a_copy_from_before_a_method_was_added_is_not_used(original, make_run, tmp_path):

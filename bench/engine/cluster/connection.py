@@ -28,7 +28,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 class Cluster:
-    """Local workers are started when they are first needed, so a repeat does not wait for them."""
+    """Local workers are started when they are first needed, so bad input is reported without that wait."""
 
     def __init__(self, options: RunOptions, stack: ExitStack) -> None:
         self._options, self._stack = options, stack
@@ -104,18 +104,18 @@ def _leave(client: "Client") -> None:
         client.close(timeout=_ANSWER_S)
 
 
-def _cards(device: str) -> list[str]:
+def _gpus(device: str) -> list[str]:
     """The GPUs to deal out, as CUDA_VISIBLE_DEVICES names them."""
     if device == "cpu" or (chosen := named_device(device)).type == "cpu":
         return []
     count = sys.modules["torch"].cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    cards = visible.split(",")[:count] if visible else list(map(str, range(count)))
-    return [cards[chosen.index]] if ":" in device else cards
+    gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
+    return [gpus[chosen.index]] if ":" in device else gpus
 
 
 def worker_environments(count: int, device: str) -> list[dict[str, str]]:
-    cards = _cards(device)
+    gpus = _gpus(device)
     common = {
         "DASK_LOGGING__DISTRIBUTED": "critical",
         "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",  # it would interrupt timed calls
@@ -123,7 +123,7 @@ def worker_environments(count: int, device: str) -> list[dict[str, str]]:
         **environment(max(cores() // count, 1)),
         "PYTHONPATH": os.pathsep.join(sys.path),  # a function given from Python is imported by name
     }
-    return [common | ({"CUDA_VISIBLE_DEVICES": cards[i % len(cards)]} if cards else {}) for i in range(count)]
+    return [common | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {}) for i in range(count)]
 
 
 @contextmanager

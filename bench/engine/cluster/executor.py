@@ -1,10 +1,10 @@
-"""Distributing jobs to workers, which may come and go. The client alone writes the run's folder."""
+"""Distributing tasks to workers, which may come and go. The client alone writes the run's folder."""
 
 import queue
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -15,10 +15,10 @@ from inkmend.core.errors import BadInput, InkmendError
 from inkmend.core.progress import note
 from inkmend.engine.cluster.connection import Cluster
 from inkmend.engine.cluster.lock import DeviceLock
-from inkmend.engine.cluster.worker import WorkerExecutor, WorkerSetup, software
-from inkmend.engine.executor import Job, JobResult, run_jobs
-from inkmend.engine.methods import MethodKey, alike
-from inkmend.runs.record import MethodRecord
+from inkmend.engine.cluster.worker import WorkerExecutor, software
+from inkmend.engine.executor import Task, TaskResult
+from inkmend.engine.methods import RunningMethod, alike
+from inkmend.runs.record import MethodKey, MethodRecord
 
 _POLL_S = 0.25
 _WAIT_FOR_WORKERS_S = 300
@@ -32,22 +32,22 @@ class _Lost(Exception):
 
 
 class _Worker:
-    def __init__(self, address: str, cluster: Cluster, setup: WorkerSetup) -> None:
+    def __init__(self, address: str, cluster: Cluster, setup: bytes) -> None:
         self.address, self._client = address, cluster.client
         self.host = address.rpartition(":")[0]
-        self.processor, self.card = "", None
+        self.processor, self.gpu = "", None
         self.gone = threading.Event()
-        self.jobs: deque[Job] = deque()  # taken, and not yet done
+        self.tasks: deque[Task] = deque()  # taken, and not yet done
         self.compared: set[MethodKey] = set()
-        self._executor = self._submit(WorkerExecutor, software(), setup.packed)
+        self._executor = self._submit(WorkerExecutor, software(), setup)
 
     def _submit(self, *task: Any) -> Any:
         return self._client.submit(*task, workers=[self.address], pure=False)
 
-    def call(self, name: str, *arguments: Any) -> Any:
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            future = self._submit(WorkerExecutor.answer, self._executor, name, *arguments)
-            # A task that is bound to a dead worker never ends, so the wait is broken to look.
+            future = self._submit(WorkerExecutor.answer, self._executor, function, *arguments)
+            # A task that is bound to a dead worker never ends, so the wait is broken to check.
             while not self.gone.is_set() and not _is_done(future):
                 pass
             if self.gone.is_set():
@@ -66,12 +66,12 @@ class _Worker:
         return answer
 
     def locate(self, on_gpu: bool = False) -> None:
-        self.processor, self.card = self.call("place", on_gpu)
+        self.processor, self.gpu = self.call(WorkerExecutor.devices, on_gpu)
 
     def require_same(self, first_outputs: dict[MethodKey, Image]) -> None:
         """Only its output shows that a user's method has the same checkpoints here as on the others."""
         for method in first_outputs.keys() - self.compared:
-            own, place = self.call("first_output", method), f"the worker at {self.address}"
+            own, place = self.call(WorkerExecutor.first_output, method), f"the worker at {self.address}"
             if isinstance(own, str):
                 raise BadInput(f"{place}: {method[0]} works on another worker but fails here: {own}")
             if not alike(own, first_outputs[method]):
@@ -91,8 +91,8 @@ def _is_done(future: Any) -> bool:
 
 
 class DaskExecutor:
-    def __init__(self, cluster: Cluster, setup: WorkerSetup) -> None:
-        self._cluster, self._setup = cluster, setup
+    def __init__(self, cluster: Cluster, methods: Sequence[RunningMethod], setup: bytes) -> None:
+        self._cluster, self._methods, self._setup = cluster, methods, setup
         self._workers: dict[str, _Worker] = {}
         self._locks: dict[tuple[str, str | None], DeviceLock] = defaultdict(DeviceLock)
         self._first_outputs: dict[MethodKey, Image] = {}  # of users' methods that do not vary
@@ -101,9 +101,9 @@ class DaskExecutor:
         self._closed, self._watcher = threading.Event(), threading.Thread(target=self._watch, daemon=True)
 
     def __enter__(self) -> Self:
-        for each in self._setup.methods:  # it has declared its tracks, and may hold a worker's card
-            if not each.source.spec.built_in:
-                each.source.restorer.close()
+        for each in self._methods:  # it has declared its tracks, and may hold a worker's GPU
+            if not each.named.spec.built_in:
+                each.named.restorer.close()
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -111,36 +111,33 @@ class DaskExecutor:
         for worker in list(self._workers.values()):
             worker.gone.set()
 
-    def warm_up(self, method: MethodKey) -> MethodRecord:
-        evaluated = next(each for each in self._setup.methods if each.key == method)
-        if not self._setup.conditions.rehearsed:
-            return evaluated.warm_up(self._setup.first)
-        record, spec = self._ask_any("warm_up", method), evaluated.source.spec
-        if not (spec.built_in or record.failure or record.varies) and not isinstance(
-            output := self._ask_any("first_output", method), str
-        ):
-            self._first_outputs[method] = output
-        return record.model_copy(update={"file": spec.file and str(spec.file)})
+    def warm_up(self, method: RunningMethod) -> MethodRecord:
+        record, spec = self._ask_any(WorkerExecutor.warm_up, method.key), method.named.spec
+        if not (spec.built_in or record.failure or record.varies):
+            output = self._ask_any(WorkerExecutor.first_output, method.key)
+            if not isinstance(output, str):
+                self._first_outputs[method.key] = output
+        return record.changed(file=str(spec.file) if spec.file else None)
 
     def hardware(self) -> dict[str, str]:
-        return self._ask_any("hardware")
+        return self._ask_any(WorkerExecutor.hardware)
 
-    def _ask_any(self, name: str, *arguments: Any) -> Any:
+    def _ask_any(self, function: Callable[..., Any], *arguments: Any) -> Any:
         for _ in range(_ATTEMPTS):
             try:
-                return self._wait_for_workers()[0].call(name, *arguments)
+                return self._wait_for_workers()[0].call(function, *arguments)
             except _Lost:
                 continue
         raise InkmendError(f"{_ATTEMPTS} workers died in turn while warming up; see their logs")
 
-    def work(self, jobs: Iterator[Job]) -> Iterator[JobResult]:
-        """`jobs` is read only in the caller's thread. Each worker has a thread that waits on it."""
-        waiting: deque[Job] = deque()
-        events: queue.SimpleQueue[tuple[_Worker, JobResult | Exception | None]] = queue.SimpleQueue()
+    def work(self, tasks: Iterator[Task]) -> Iterator[TaskResult]:
+        """`tasks` is read only in the caller's thread. Each worker has a thread that waits on it."""
+        waiting: deque[Task] = deque()
+        events: queue.SimpleQueue[tuple[_Worker, TaskResult | Exception | None]] = queue.SimpleQueue()
         busy: set[_Worker] = set()
         deaths: Counter[str] = Counter()
         while True:
-            waiting.extend(islice(jobs, max(len(self._present) + 1 - len(waiting), 0)))
+            waiting.extend(islice(tasks, max(len(self._present) + 1 - len(waiting), 0)))
             if not waiting and not busy:
                 return
             if not busy:
@@ -152,7 +149,7 @@ class DaskExecutor:
                 worker, event = events.get(timeout=_POLL_S)
             except queue.Empty:
                 continue
-            if isinstance(event, JobResult):
+            if isinstance(event, TaskResult):
                 yield event
                 continue
             busy.remove(worker)
@@ -162,51 +159,60 @@ class DaskExecutor:
             elif event:
                 raise event
 
-    def _serve(self, worker: _Worker, waiting: deque[Job], events: queue.SimpleQueue[Any]) -> None:
-        def taken() -> Iterator[Job]:
-            while True:
-                try:
-                    worker.jobs.append(waiting.popleft())
-                except IndexError:
-                    return
-                yield worker.jobs[-1]
+    def _serve(self, worker: _Worker, waiting: deque[Task], events: queue.SimpleQueue[Any]) -> None:
+        def take() -> Task | None:
+            try:
+                worker.tasks.append(waiting.popleft())
+            except IndexError:
+                return None
+            return worker.tasks[-1]
 
         try:
             with self._lock(worker, None):
                 worker.locate()  # one that has just joined is checked before it is given anything
                 worker.require_same(self._first_outputs)
-            for done in run_jobs(worker.call, taken(), lambda device: self._lock(worker, device)):
-                worker.jobs.popleft()
-                events.put((worker, done))
+            task = take()
+            while task:
+                with self._lock(worker, None):
+                    worker.call(WorkerExecutor.read, task)
+                for request in task.requests:
+                    with self._lock(worker, request.method.device if request.timed else None):
+                        worker.call(WorkerExecutor.restore, request)
+                task = take()
+                with self._lock(worker, None):
+                    result = worker.call(WorkerExecutor.score, task)
+                worker.tasks.popleft()
+                events.put((worker, result))
             events.put((worker, None))
         except Exception as error:
             events.put((worker, error))
 
     @contextmanager
     def _lock(self, worker: _Worker, timed_on: str | None) -> Iterator[None]:
-        """A call that is timed on the processor has the host to itself; one on a GPU has that card."""
+        """A call that is timed on the processor has the host to itself; one on a GPU has that GPU."""
         host, on_gpu = self._locks[worker.host, None], timed_on not in (None, worker.processor)
         with ExitStack() as stack:
             stack.enter_context(host.alone() if timed_on and not on_gpu else host.together())
-            if on_gpu and worker.card is None:  # known only once torch is imported
+            if on_gpu and worker.gpu is None:  # known only once torch is imported
                 worker.locate(on_gpu)
-            if worker.card:
-                card = self._locks[worker.host, worker.card]
-                stack.enter_context(card.alone() if on_gpu else card.together())
+            if worker.gpu:
+                gpu = self._locks[worker.host, worker.gpu]
+                stack.enter_context(gpu.alone() if on_gpu else gpu.together())
             yield
 
-    def _requeue(self, worker: _Worker, waiting: deque[Job], deaths: Counter[str]) -> None:
-        if worker.jobs:
-            deaths[names := ", ".join(worker.jobs[0].hashes)] += 1
+    def _requeue(self, worker: _Worker, waiting: deque[Task], deaths: Counter[str]) -> None:
+        if worker.tasks:
+            names = ", ".join(worker.tasks[0].hashes)
+            deaths[names] += 1
             if deaths[names] == _ATTEMPTS:
                 raise InkmendError(f"{_ATTEMPTS} workers died in turn on {names}; see their logs")
-        waiting.extendleft(reversed(worker.jobs))
+        waiting.extendleft(reversed(worker.tasks))
 
     def _wait_for_workers(self) -> list[_Worker]:
         """Wait for workers, and have all that are there checked before any is used."""
         if self._watcher.ident is None:
             self._cluster.client  # noqa: B018
-            self._look()
+            self._poll()
             self._watcher.start()
         deadline, told = time.monotonic() + _WAIT_FOR_WORKERS_S, False
         while True:
@@ -242,9 +248,9 @@ class DaskExecutor:
 
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_S) and not self._trouble:
-            self._look()
+            self._poll()
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         try:
             client = self._cluster.client
             self._present = frozenset(client.sync(client.scheduler.ncores, callback_timeout=_SILENCE_S))

@@ -8,13 +8,13 @@ from typing import Literal
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import claimed, require_own_folder, write_text
-from inkmend.core.progress import tracked
+from inkmend.core.progress import note, tracked
 from inkmend.core.records import Record
 from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import write_once
-from inkmend.engine.cases import CellName
+from inkmend.engine.cases import CellName, load_cases
 from inkmend.engine.damaged import DamagedDataset
-from inkmend.engine.manifest import build_manifest, load_cases
+from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import ExportOptions
 from inkmend.methods.contract import erase
 from inkmend.runs.record import Protocol
@@ -28,6 +28,7 @@ class ExportRecord(Record):
     format: Literal[1] = 1
     protocol: Protocol
     groups: dict[str, str]  # by image
+    remarks: tuple[str, ...] = ()  # for the tables
 
     @classmethod
     def read(cls, folder: Path) -> "ExportRecord":
@@ -40,7 +41,7 @@ class ExportRecord(Record):
 
     def describes(self, protocol: Protocol) -> bool:
         """Groups aside: exports of 0.2.0 and before did not join copies of one painting."""
-        return protocol.model_copy(update={"groups_sha256": self.protocol.groups_sha256}) == self.protocol
+        return protocol.changed(groups_sha256=self.protocol.groups_sha256) == self.protocol
 
     def stem(self, cell: CellName, image: str) -> str:
         """A case's path within reference/, damaged/ and masks/. Several cells get a sub-folder each."""
@@ -54,31 +55,33 @@ def export(options: ExportOptions) -> ExportRecord:
     with offline(options.offline):
         data, out = DamagedDataset(options), options.out
     require_own_folder(out, EXPORT_FILE)
+    note(data.describe())
     with data.in_processes():
         return _export(data, out)
 
 
 def _export(data: DamagedDataset, out: Path) -> ExportRecord:
-    manifest = ExportRecord(
+    record = ExportRecord(
         protocol=build_manifest(data).protocol,
         groups={name: data.group(name) for name in data.names},
+        remarks=data.remarks(),
     )
     with claimed(out, EXPORT_FILE):
-        if (out / EXPORT_FILE).exists() and not _is_same(ExportRecord.read(out), manifest):
+        if (out / EXPORT_FILE).exists() and not _is_same(ExportRecord.read(out), record):
             raise BadInput(f"{out} holds a different export; give a new --out")
-        write_text(out / EXPORT_FILE, manifest.model_dump_json(indent=2) + "\n")
-        for _ in in_threads(partial(_write, data, manifest, out), tracked(data.names, "Writing")):
+        write_text(out / EXPORT_FILE, record.model_dump_json(indent=2) + "\n")
+        for _ in in_threads(partial(_write, data, record, out), tracked(data.names, "Writing")):
             pass
-    return manifest
+    return record
 
 
-def _write(data: DamagedDataset, manifest: ExportRecord, out: Path, name: str) -> None:
+def _write(data: DamagedDataset, record: ExportRecord, out: Path, name: str) -> None:
     cases = load_cases(data, name)
     painting = cases[0].painting
     if painting.labels is not None:
         write_once(out / "labels" / f"{name}.png", painting.labels)
     for case in cases:
-        hole, file = case.hole, f"{manifest.stem(case.cell, name)}.png"
+        hole, file = case.hole, f"{record.stem(case.cell, name)}.png"
         assert hole is not None
         write_once(out / "reference" / file, painting.image)
         write_once(out / "damaged" / file, erase(painting.image, hole))

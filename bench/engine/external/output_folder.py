@@ -1,21 +1,21 @@
 """A folder of results that were made elsewhere, in the place of a method."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.core.hashing import content_hash, digest, hash_of_set, sha256_of
-from inkmend.core.progress import note, tracked
+from inkmend.core.hashing import content_hash, hash_of_set, sha256_of
+from inkmend.core.progress import note
 from inkmend.core.system.limits import in_threads
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import has_lossy_compression, read_image, read_profile
+from inkmend.engine.cases import Case
 from inkmend.engine.external.agreement import Agreement, compare
 from inkmend.engine.external.reference_folder import ReferenceFolder
 from inkmend.engine.external.result_checks import check_results
-from inkmend.engine.manifest import Case, load_cases
 from inkmend.engine.methods import Output
 from inkmend.methods.contract import composite
 from inkmend.runs.record import MethodRecord
@@ -29,22 +29,21 @@ class OutputFolder:
         self._files = {stem: sha256_of(path) for stem, path in self._paths.items()}
         self._compared: dict[str, tuple[str, Agreement]] = {}  # by stem, with the hash of its pixels
         self._without_profile: set[str] = set()
-        reference.inspectors.append(self._compare)
 
-    def identity(self) -> str:
-        return digest(self._files)
-
-    def load(self) -> None:
-        """Its files are read as they are scored."""
-
-    def warm_up(self, first: Callable[[], Case]) -> MethodRecord:
+    def record(self, force: bool) -> MethodRecord:
+        """Once all its files are compared. A certain fault is refused, or with `force` becomes a remark."""
         reference = self._reference
-        if not self._compared:  # the originals are known from an earlier run, and have not been read
-            names = tracked(reference.names, f"Reading {self.key[0]}")
-            list(in_threads(lambda name: self._compare(load_cases(reference, name)), names))
         results = {path: self._compared[stem][1] for stem, path in self._paths.items()}
         originals = {path: reference.paths[stem] for stem, path in self._paths.items()}
-        remarks = (*check_results(self._folder, results, originals, self._track), *self._remarks_on_files())
+        try:
+            doubts = check_results(self._folder, results, originals, self._track)
+        except BadInput as fault:
+            if not force:
+                raise BadInput(
+                    f"{str(fault).rstrip('.')}. --force scores the results as they are."
+                ) from fault
+            doubts = [f"it was scored with --force, though {fault}"]
+        remarks = (*doubts, *self._remarks_on_files())
         for remark in remarks:
             note(f"{self.key[0]}: {remark}")
         fingerprint = hash_of_set(stem + pixels for stem, (pixels, _) in self._compared.items())
@@ -60,7 +59,7 @@ class OutputFolder:
         if stripped := len(self._without_profile):
             yield f"{stripped:,} {of_all} lost their original's colour profile, and were read through it."
 
-    def _compare(self, cases: Sequence[Case]) -> None:
+    def compare(self, cases: Sequence[Case]) -> None:
         for case in cases:
             image, hole = self._read(case), None if self._track == Track.SYNTHESIS else case.hole
             agreement = compare(case.painting.image, image, hole)

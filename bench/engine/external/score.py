@@ -11,14 +11,14 @@ from inkmend.core.progress import note
 from inkmend.core.system.children import SECONDS_A_FILE, process_pool
 from inkmend.core.system.devices import Machine
 from inkmend.datasets.listing import as_text
+from inkmend.engine.cases import Case
+from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import LocalExecutor
 from inkmend.engine.external.export import EXPORT_FILE
 from inkmend.engine.external.output_folder import OutputFolder
 from inkmend.engine.external.reference_folder import ReferenceFolder
-from inkmend.engine.history import History
+from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import ScoreOptions
-from inkmend.engine.pipeline import evaluate, make_scorer
-from inkmend.engine.plan import RunPlan
 from inkmend.metrics.catalog import DEFAULT_METRICS, METRICS, OF_THE_METHOD
 from inkmend.metrics.custom import select
 from inkmend.runs.results import RECORD_FILE, Results
@@ -26,12 +26,13 @@ from inkmend.runs.results import RECORD_FILE, Results
 
 def score(options: ScoreOptions) -> Results:
     metrics = select(options.metrics or [name for name in DEFAULT_METRICS if name != "latency"])
-    for name in (name for name in OF_THE_METHOD if name in metrics):
+    if costs := [name for name in OF_THE_METHOD if name in metrics]:
         raise BadInput(
-            f"{name} cannot be measured from finished images; use `bench run` with FILE.py:FUNCTION"
+            f"{costs[0]} cannot be measured from finished images; use `bench run` with FILE.py:FUNCTION"
         )
     data = ReferenceFolder(options)
-    if not data.has_masks and (hole_only := [n for n in METRICS if n in metrics and n.endswith("-hole")]):
+    hole_only = [name for name in METRICS if name in metrics and name.endswith("-hole")]
+    if hole_only and not data.has_masks:
         raise BadInput(f"{', '.join(hole_only)} needs --masks")
     if options.out:
         require_own_folder(options.out, RECORD_FILE)
@@ -40,18 +41,25 @@ def score(options: ScoreOptions) -> Results:
     files = len(data.paths) * (1 + data.has_masks + len(methods))
     with offline(options.offline), process_pool(files * SECONDS_A_FILE) as data.pool:
         scorer = make_scorer(metrics, options, machine)
-        local = LocalExecutor(data, methods, scorer, machine)
-        plan = RunPlan(data, methods, History(options.out), sorted(scorer.names))
-        if data.manifest and not data.manifest.describes(plan.manifest.protocol):
+
+        def compare(cases: Sequence[Case]) -> None:
+            for method in methods:
+                method.compare(cases)
+
+        note(data.describe())
+        manifest = build_manifest(data, compare)
+        if data.export and not data.export.describes(manifest.protocol):
             raise BadInput(
                 f"the originals, labels or masks are not those that {EXPORT_FILE} beside "
                 f"{options.reference} describes; export them again, or delete that file "
                 "to score them as they are"
             )
         if data.has_masks:
-            fractions = plan.manifest.cases.hole_fraction
+            fractions = manifest.cases.hole_fraction
             note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
-        return evaluate(plan, local, metrics, scorer, options)
+        record = new_record(manifest, metrics, scorer, data.export.remarks if data.export else ())
+        record = record.changed(methods=tuple(method.record(options.force) for method in methods))
+        return evaluate(manifest, record, LocalExecutor(data, methods, scorer, machine), options)
 
 
 def _named(folders: Sequence[Path]) -> list[tuple[str, Path]]:

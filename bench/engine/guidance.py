@@ -1,17 +1,19 @@
 """What the guided tracks are given of each original."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
+from inkmend.core.errors import BadInput, is_out_of_gpu_memory
 from inkmend.core.system.devices import Machine
+from inkmend.core.system.global_state import Settings
 from inkmend.core.system.latency import timed
-from inkmend.engine.manifest import Case
-from inkmend.engine.methods import harness_work
+from inkmend.engine.cases import Case
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Guidance
 
 
-class Maps:
+class OriginalGuidance:
     """The guidance of the undamaged originals, read once for all methods and cells, with what it cost."""
 
     def __init__(self, machine: Machine, guidance: GuidanceConfig) -> None:
@@ -38,3 +40,18 @@ class Maps:
 
     def forget(self) -> None:
         self._read = {}
+
+
+@contextmanager
+def harness_work(task: str) -> Iterator[None]:
+    """For the harness's own networks: the libraries' default settings, and one line if a GPU is too small."""
+    try:
+        with Settings().applied():
+            yield
+    except RuntimeError as error:
+        if not is_out_of_gpu_memory(error):
+            raise
+        raise BadInput(
+            f"the GPU ran out of memory while {task}; lower --size, run fewer methods at once, "
+            "or use --device cpu"
+        ) from error
