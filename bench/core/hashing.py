@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 _PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "metrics", "runs", "reports", "engine")
 # By how their names begin: those that compute for a method or a metric.
@@ -29,7 +31,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def content_hash(array: np.ndarray | None) -> str:
+def content_hash(array: "np.ndarray | None") -> str:
     if array is None:
         return ""
     return hashlib.sha256(str(array.shape).encode() + array.tobytes()).hexdigest()

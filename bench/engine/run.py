@@ -52,11 +52,11 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
         methods = build_methods(specs, machine, settings, stack)
         scorer = make_scorer(metrics, options, machine)
         data.check()
-        if not scores_only:
-            note(data.describe())
 
         data.read_ahead()
         cards = [method.load() for method in methods]
+        if not scores_only:
+            note(data.describe())
         leaks = Leaks(cards)
         manifest = build_manifest(
             data, lambda cases: leaks.check(cases[0].image, cases[0].painting.image), guidance.identity()

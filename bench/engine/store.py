@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -185,7 +186,7 @@ class Store:
             if path.stem not in wanted:
                 path.unlink()
 
-    def _read(self, columns: str, owner: MethodKey | str, case: CaseName | str) -> tuple[str, ...]:
+    def _read(self, columns: str, owner: MethodKey | str, case: CaseName | str) -> tuple[Any, ...]:
         query = f"SELECT {columns} FROM measurements WHERE name = ?"
         return tuple(self._connection.execute(query, [_name(owner, case)]).fetchone())
 
