@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,22 +21,9 @@ from inkmend.core.user_files import describe_error
 from inkmend.methods.contract import accepted
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
-from inkmend.methods.interface import Method, Problem, Track
+from inkmend.methods.interface import Method, Problem, Provenance, Track
 from inkmend.methods.specs import Spec
 from inkmend.methods.user.code import Function, load_user_method
-
-
-class Provenance(Protocol):
-    """What the tables say of a network: its `Card`, or what is known of a checkpoint without one."""
-
-    @property
-    def preset(self) -> str | None: ...
-
-    @property
-    def parameters(self) -> int: ...
-
-    @property
-    def budget(self) -> str: ...
 
 
 class Profile(NamedTuple):

@@ -6,7 +6,7 @@ import inspect
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import digest
 from inkmend.core.references import parse_reference
-from inkmend.core.user_files import describe_error, load_object
+from inkmend.core.user_files import UserFile, describe_error
 from inkmend.metrics.catalog import METRICS, MetricInfo, resolve
 from inkmend.metrics.family import Measurement, PlainFamily
 
@@ -72,12 +72,16 @@ class UserMetric(PlainFamily):
             raise BadInput(f"{name} is the name of a built-in metric; give yours a label: {_HOW_TO_LABEL}")
         self._name, self._source, self._better = name, source, better
         with redirect_stdout(sys.stderr):  # stdout is for the tables
-            target = load_object(*source) if isinstance(source, tuple) else source
-            self._function, declared = self._adapted(target)
+            file = UserFile(source[0]) if isinstance(source, tuple) else None
+            self._installed: Callable[[], Any] = file.installed if file else nullcontext
+            with self._installed():
+                target = file.get(source[1]) if file else source
+                self._function, declared = self._adapted(target)
+                code = _code(target)
         if declared not in (True, False, None):
             raise BadInput(f"the metric {name} has higher_is_better = {declared!r}; give True or False")
         self._probe = self._probed()
-        definition = f"a user's metric, {digest(_code(target), self._probe)[:10]}"
+        definition = f"a user's metric, {digest(code, self._probe)[:10]}"
         better = declared if better is None else better
         self.info = MetricInfo(name, name, definition, __name__, higher_is_better=better, bounds=(None, None))
 
@@ -93,7 +97,7 @@ class UserMetric(PlainFamily):
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         lost = np.zeros(restored.shape[:2], bool) if hole is None else hole.copy()
         try:
-            with redirect_stdout(sys.stderr):
+            with redirect_stdout(sys.stderr), self._installed():
                 value = self._function(restored.copy(), prepared.copy(), lost)
         except (Exception, SystemExit) as error:
             case = f"a {lost.shape[1]}x{lost.shape[0]} image"

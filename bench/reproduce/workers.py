@@ -3,20 +3,21 @@
 import time
 from collections import Counter
 from collections.abc import Generator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import closing
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import note
+from inkmend.core.system.children import ChildEnded, ChildPool
 from inkmend.core.system.devices import resolve_device
+from inkmend.core.system.limits import cores
+from inkmend.core.system.thread_settings import environment
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.maps import read_maps
 from inkmend.methods.training.recipe import Setting
 from inkmend.reproduce.estimate import duration
-from inkmend.reproduce.options import ReproduceOptions
-from inkmend.reproduce.processes import process_pool
 from inkmend.reproduce.trainings import Trainer
 
 
@@ -30,9 +31,8 @@ def train_all(
     options, jobs = trainer.options, sorted(jobs, key=lambda job: job.seed)
     count = min(options.workers or 1, len(jobs))
     waiting, failures, started = Counter(job.seed for job in jobs), {}, time.monotonic()
-    with closing(
-        _in_workers(trainer, jobs, count, mapped) if count > 1 else _here(trainer, jobs)
-    ) as finished:
+    attempts = _in_workers(trainer, jobs, count, mapped) if count > 1 else _here(trainer, jobs)
+    with closing(attempts) as finished:
         for number, (job, failure) in enumerate(finished, 1):
             title = f"{job.method}, {job.out.name}"
             if failure:
@@ -48,9 +48,13 @@ def train_all(
     return failures
 
 
-def _attempt(trainer: Trainer, job: Job, shared_by: int) -> str | None:
+def _attempt(trainer: Trainer, shared_by: int, job: Job | None) -> str | None:
+    """Returns its failure. Without a job, it only reads the corpus."""
     try:
-        trainer.run(job, shared_by)
+        if job is None:
+            trainer.corpus.hashes  # noqa: B018
+        else:
+            trainer.run(job, shared_by)
     except MethodFailed as error:
         return str(error)
     return None
@@ -58,38 +62,23 @@ def _attempt(trainer: Trainer, job: Job, shared_by: int) -> str | None:
 
 def _here(trainer: Trainer, jobs: Sequence[Job]) -> Generator[tuple[Job, str | None], None, None]:
     for job in jobs:
-        yield job, _attempt(trainer, job, 1)
+        yield job, _attempt(trainer, 1, job)
 
 
 def _in_workers(
     trainer: Trainer, jobs: Sequence[Job], count: int, mapped: bool
 ) -> Generator[tuple[Job, str | None], None, None]:
-    options = trainer.options.model_dump_json()
-    try:
-        with process_pool(count) as pool:
-            for _ in range(count):
-                pool.submit(_read_corpus, options)
-            if mapped:  # once, while the workers start, or each would read them
-                read_maps(
-                    Setting(trainer.corpus, resolve_device(trainer.options.device), 0, trainer.prepared)
-                )
-            futures = {pool.submit(_train, options, job, count): job for job in jobs}
+    attempt = partial(_attempt, Trainer(trainer.options), count)  # one that has read nothing, so it is small
+    # They report progress in lines, since their bars would overwrite each other.
+    variables = environment(max(cores() // count, 1)) | {"TTY_COMPATIBLE": "0"}
+    with closing(ChildPool(count, variables)) as pool:
+        for _ in range(count):
+            pool.submit(attempt, None)
+        if mapped:  # once, while the workers start, or each would read them
+            read_maps(Setting(trainer.corpus, resolve_device(trainer.options.device), 0, trainer.prepared))
+        futures = {pool.submit(attempt, job): job for job in jobs}
+        try:
             for future in as_completed(futures):
                 yield futures[future], future.result()
-    except BrokenExecutor as error:
-        raise MethodFailed(
-            "a training process died, perhaps for lack of memory; repeat the command with fewer --workers"
-        ) from error
-
-
-@cache
-def _worker_trainer(options: str) -> Trainer:
-    return Trainer(ReproduceOptions.model_validate_json(options))
-
-
-def _read_corpus(options: str) -> None:
-    _worker_trainer(options).corpus.hashes  # noqa: B018
-
-
-def _train(options: str, job: Job, shared_by: int) -> str | None:
-    return _attempt(_worker_trainer(options), job, shared_by)
+        except ChildEnded as error:
+            raise MethodFailed(f"in training, {error}; repeat the command with fewer --workers") from error

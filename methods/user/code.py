@@ -4,17 +4,14 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput, InkmendError
 from inkmend.core.references import option_value
-from inkmend.core.user_files import describe_error, import_file
-from inkmend.methods.interface import Method, Problem, Track
+from inkmend.core.user_files import UserFile, describe_error
+from inkmend.methods.interface import Method, Problem, Provenance, Track
 from inkmend.methods.specs import Spec
-
-if TYPE_CHECKING:
-    from inkmend.methods.restorer import Provenance
 
 
 class Function:
@@ -31,10 +28,11 @@ class Function:
 
 def load_user_method(
     spec: Spec, device: Callable[[], str]
-) -> tuple[Method, tuple[Track, ...], "Provenance | None"]:
+) -> tuple[Method, tuple[Track, ...], Provenance | None]:
     """The method, the tracks that it declares, and what is known of a network's weights."""
     try:
-        if _is_network(spec, found := _find(spec)):
+        found = _find(spec)
+        if _is_network(spec, found):
             from inkmend.methods.user_network import load_network
 
             network, card = load_network(spec, found, device())
@@ -44,8 +42,7 @@ def load_user_method(
     except InkmendError:
         raise
     except (Exception, SystemExit) as error:
-        hint = "; it gets no command-line arguments" * (isinstance(error, SystemExit) and error.code == 2)
-        raise BadInput(f"cannot load {spec.name}: {describe_error(error)}{hint}") from error
+        raise BadInput(f"cannot load {spec.name}: {describe_error(error)}") from error
     if not hasattr(target, "restore") and not callable(target):
         raise BadInput(f"{spec.name} is not a function, an nn.Module or a class with a `restore` method")
     method = target if hasattr(target, "restore") else Function(target)
@@ -73,10 +70,6 @@ def _find(spec: Spec) -> Any:
         return pkgutil.resolve_name(spec.entry.target)
     if spec.file is None:
         return spec.given
-    # As for a script, but with no bytecode, which would outlive an edit made within the same second.
-    source = spec.file.resolve()
-    sys.path.insert(0, str(source.parent))
-    sys.argv, sys.dont_write_bytecode = [str(source)], True
-    if not hasattr(module := import_file(source), spec.attribute):
-        raise BadInput(f"{spec.file} defines no {spec.attribute!r}")
-    return getattr(module, spec.attribute)
+    file = UserFile(spec.file)
+    file.install()  # for good, since the process is its own
+    return file.get(spec.attribute)

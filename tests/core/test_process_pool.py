@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -14,12 +16,10 @@ from inkmend.datasets.synthetic import paint
 
 # It has no `if __name__ == "__main__"`, like most scripts that call `inkmend.run`.
 SCRIPT = """
-import os, time
-from inkmend.core.system import children as process_pool
-process_pool.reader_count = lambda: 2
-with process_pool.process_pool(60) as pool:
-    print(pool.call(os.getpid), flush=True)
-    time.sleep(60)
+from inkmend.core.system.children import Child
+child = Child()
+print(child.call(eval, "__import__('subprocess').Popen(['sleep', '60']).pid"), flush=True)
+child.call(eval, "sum(range(1 << 60))")  # which never lets go of the interpreter's lock
 """
 
 
@@ -67,19 +67,47 @@ def test_errors_and_deaths_reach_the_caller_in_one_line():
     with process_pool(60) as pool:
         with pytest.raises(BadInput, match="cannot paint at 1 pixels"):
             pool.call(paint, 0, 1)
-        with pytest.raises(BadInput, match="lack of memory"):
-            pool.call(os._exit, 1)
+        with pytest.raises(BadInput, match="exit status 3"):
+            pool.call(os._exit, 3)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_what_a_child_prints_goes_to_stderr(capfd):
+    with process_pool(60) as pool:
+        assert pool.call(os.write, 1, b"from C, ") == 8
+        pool.call(print, "from Python")
+    assert capfd.readouterr() == ("", "from C, from Python\n")
+
+
+def test_a_child_that_cannot_start_shows_why(tmp_path, monkeypatch, capfd):
+    (tmp_path / "sitecustomize.py").write_text("raise SystemExit('libexample is missing')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with process_pool(60) as pool, pytest.raises(BadInput, match="exit status 1"):
+        pool.call(os.getpid)
+    assert "libexample is missing" in capfd.readouterr().err
+
+
+def test_closing_a_pool_drops_unfinished_work():
+    before = psutil.Process().children()
+    with process_pool(60) as pool:
+        for _ in range(3):
+            pool.start(signal.pause)
+    assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_the_processes_end_with_their_caller_and_run_none_of_its_files(ending, tmp_path):
     (folder := tmp_path / "work").mkdir()
     for name in ("pickle", "signal", "inkmend"):
         (folder / f"{name}.py").write_text("raise SystemExit")
     (script := tmp_path / "script.py").write_text(SCRIPT)
     with subprocess.Popen([sys.executable, script], cwd=folder, stdout=subprocess.PIPE) as caller:
-        worker = psutil.Process(int(caller.stdout.readline()))
-        assert worker.ppid() == caller.pid
+        helper = psutil.Process(int(caller.stdout.readline()))
+        family = psutil.Process(caller.pid).children(recursive=True)
+        assert helper in family
         caller.send_signal(ending)
-    psutil.wait_procs([worker], timeout=3)
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    deadline = time.monotonic() + 30
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            while process.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)

@@ -112,7 +112,18 @@ def test_after_a_crash_the_next_problem_gets_a_new_process():
         assert np.array_equal(restorer.restore([Problem(image, ~hole, None, 0)]), [image])
 
 
+def test_a_method_may_hand_its_own_functions_to_spawned_processes(run):
+    Path("mine.py").write_text(
+        "import concurrent.futures, multiprocessing\n"
+        "pool = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))\n"
+        "def level(): return 15\n"
+        "def fill(image, hole): return image * 0 + pool.submit(level).result()\n"
+    )
+    spawned, fifteen = run(["mine.py:fill", grey(15)], metrics="l1", limit=1).summary.value
+    assert spawned == fifteen
+
+
 def test_a_file_that_cannot_be_loaded_is_bad_input(run):
     Path("mine.py").write_text("import not_installed\n")
-    with pytest.raises(BadInput, match=r"cannot load mine\.py:fill: ModuleNotFoundError"):
+    with pytest.raises(BadInput, match=r"mine\.py cannot be loaded: ModuleNotFoundError"):
         run("mine.py:fill")

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
-from inkmend.core.user_files import load_object
+from inkmend.core.user_files import UserFile
 from inkmend.datasets.images import write_image
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Track
@@ -59,7 +59,8 @@ def net(tmp_path, monkeypatch):
         monkeypatch.setattr(sys, name, copy.copy(getattr(sys, name)))
     (tmp_path / "net.py").write_text(SOURCE)
     torch.manual_seed(0)
-    return load_object(tmp_path / "net.py", "Net")
+    yield UserFile(tmp_path / "net.py").get("Net")
+    sys.modules.pop("net", None)
 
 
 @pytest.fixture(scope="module")
