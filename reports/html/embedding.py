@@ -12,7 +12,7 @@ import PIL.Image
 from inkmend.datasets.images import read_image
 from inkmend.reports.figures.drawing import Drawing
 
-_BYTES, _FIGURE_BYTES = 14_000_000, 6_000_000  # in all, and the most for figures; base64 adds a third
+_BYTES, _FIGURE_BYTES = 14_000_000, 6_000_000  # in all, and for figures' own files; base64 adds a third
 _PREVIEW_BYTES, _PREVIEW_SIDE = 50_000, 768
 _FIGURE_PREVIEW_BYTES, _FIGURE_PREVIEW_SIDE = 1_500_000, 2400  # for all figures together
 
@@ -30,7 +30,7 @@ class Embedded:
 class EmbeddedFigure:
     drawing: Drawing
     picture: Embedded
-    pdf: str  # its address, which is that of the file in figures/ where it is too large
+    pdf: str  # empty where it is too large
 
 
 def embed(
@@ -43,10 +43,11 @@ def embed(
 
 
 def _figures(drawings: Sequence[Drawing]) -> list[EmbeddedFigure]:
-    uris, room = {}, _FIGURE_BYTES - _FIGURE_PREVIEW_BYTES
+    uris, room = {}, _FIGURE_BYTES
     files = [(d.png, "image/png") for d in drawings] + [(d.pdf, "application/pdf") for d in drawings]
     for content, kind in sorted(files, key=lambda file: len(file[0])):
-        if (room := room - len(content)) >= 0:
+        room -= len(content)
+        if room >= 0:
             uris[content] = uri(kind, content)
     previews = sum(drawing.png not in uris for drawing in drawings)
 
@@ -54,10 +55,9 @@ def _figures(drawings: Sequence[Drawing]) -> list[EmbeddedFigure]:
         if drawing.png in uris:
             return Embedded(uris[drawing.png])
         whole = PIL.Image.open(io.BytesIO(drawing.png)).convert("RGB")
-        preview = _jpeg(whole, _FIGURE_PREVIEW_SIDE, _FIGURE_PREVIEW_BYTES // previews)
-        return Embedded(preview, True, f"figures/{drawing.stem}.png")
+        return Embedded(_jpeg(whole, _FIGURE_PREVIEW_SIDE, _FIGURE_PREVIEW_BYTES // previews), True)
 
-    return [EmbeddedFigure(d, picture(d), uris.get(d.pdf, f"figures/{d.stem}.pdf")) for d in drawings]
+    return [EmbeddedFigure(d, picture(d), uris.get(d.pdf, "")) for d in drawings]
 
 
 def _pictures(cases: Sequence[Sequence[Path]], room: int, folder: Path) -> dict[Path, Embedded]:
@@ -83,8 +83,9 @@ def _jpeg(picture: PIL.Image.Image, side: int, budget: int) -> str:
     """As faithful as the budget allows: quality gives way a little, and then size."""
     side = min(side, max(picture.size))
     for quality, scale in ((95, 1), (88, 1), *((80, 0.8**step) for step in range(16))):
-        picture.thumbnail((max(1, round(side * scale)),) * 2)
-        picture.save(buffer := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
+        buffer, longest = io.BytesIO(), max(1, round(side * scale))
+        picture.thumbnail((longest, longest))
+        picture.save(buffer, "JPEG", quality=quality, subsampling=0)
         if buffer.tell() <= budget:
             break
     return uri("image/jpeg", buffer.getvalue())

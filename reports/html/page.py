@@ -1,13 +1,14 @@
 """report.html: one file, which needs no network and stays small however large the run is."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
+from inkmend.reports.comparisons import Mark, Pair, Ranking
 from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.html.embedding import embed
 from inkmend.reports.html.templating import template
@@ -15,46 +16,28 @@ from inkmend.reports.leaderboard import Leaderboard, describe_cell, heading, sho
 from inkmend.reports.pictures import Scene, sampled, scene_of
 from inkmend.reports.tables.tables import BY_RATIO, Table, csv_text, slug, tables_of
 from inkmend.runs import gallery
-from inkmend.runs.results import Case, Results
+from inkmend.runs.results import Results
 from inkmend.runs.statistics import CELL, LATENCY
 
-_RANKS = ("worst", "second worst", "third worst")
-
-
-@dataclass(frozen=True)
-class _Tile:
-    title: str
-    file: Path
-    score: str
-    rank: str  # among the method's own results
-
-
-@dataclass(frozen=True)
-class _Strip:
-    """One case in one track."""
-
-    title: str
-    original: Path
-    hole: Path | None
-    restored: list[_Tile]
-
-    @property
-    def files(self) -> list[Path]:
-        return [self.original, *filter(None, [self.hole]), *(tile.file for tile in self.restored)]
+Paintings = dict[str, list[Scene]]  # by name: each damage, in each track
+Result = tuple[str, ...]  # a method, its track and a case
 
 
 def page(results: Results, leaderboards: list[Leaderboard], drawings: list[Drawing]) -> str:
-    record = results.record
-    worst, sample = _paintings(results, list(dict.fromkeys(each.track for each in leaderboards)))
-    cases = [strip.files for strips in (worst | sample).values() for strip in strips]
-    figures, pictures = embed(drawings, cases, results.folder)
+    record, ranks = results.record, _ranks(results)
+    tracks = list(dict.fromkeys(leaderboard.track for leaderboard in leaderboards))
+    worst, sample = _paintings(results, tracks, ranks)
+    shown = [case for cases in (worst | sample).values() for case in cases]
+    figures, pictures = embed(drawings, [_picture_files(case) for case in shown], results.folder)
     tables = [table for table in tables_of(results, leaderboards) if table.axis == BY_RATIO]
     return template("inkmend.reports.html", "report.html").render(
         record=record,
         data=notes.data(results),
         leaderboards=leaderboards,
         tables=sorted(tables, key=lambda table: list(Track).index(table.leaderboards[0].track)),
-        files=_files,
+        exported=_exported,
+        closest=_closest,
+        rounded=_rounded,
         notes=notes,
         heading=heading,
         describe_cell=describe_cell,
@@ -65,61 +48,80 @@ def page(results: Results, leaderboards: list[Leaderboard], drawings: list[Drawi
         sample=sample,
         worst=worst,
         pictures=pictures,
+        ranks=ranks,
+        scores=_scores(results, shown),
+        several_tracks=len(tracks) > 1,
     )
 
 
-def _files(table: Table, section: str | None = None) -> dict[str, str]:
-    """The LaTeX and CSV of one section, or of all side by side."""
-    if section:
-        stem = f"{table.stem}-{slug(table.sections[section].cell.mask_ratio)}"
-        table = replace(table, stem=stem, sections={section: table.sections[section]})
+def _exported(table: Table, section: str | None = None) -> dict[str, str]:
+    """The LaTeX and CSV of one section, or of all side by side, under a name that tables/ does not have."""
+    if section is None:
+        table = replace(table, stem=f"{table.stem}-wide", wide=True)
     else:
-        table = replace(table, wide=True)
-    return {"stem": table.stem, "tex": table.latex(), "csv": csv_text(table.frame())}
+        own = table.sections[section]
+        stem, caption = f"{table.stem}-{slug(own.cell.mask_ratio)}", f"{table.caption} {BY_RATIO}: {section}."
+        table = replace(table, stem=stem, caption=caption, sections={section: own})
+    # Only in the wide layout does a row stand alone, so that report.js can move it.
+    latex = replace(table, wide=True).latex(intervals=True)
+    return {"stem": table.stem, "tex": latex, "csv": csv_text(table.frame())}
+
+
+def _closest(ranking: Ranking) -> list[Pair]:
+    """The leader against the runner-up, and against the nearest method that it cannot be told from."""
+    leader = next(iter(ranking.marks), None)
+    pairs = [pair for pair in ranking.pairs if pair.first == leader and not np.isnan(pair.p)]
+    close = [pair for pair in pairs if ranking.marks.get(pair.second) == Mark.NOT_SEPARATED]
+    return list(dict.fromkeys(pairs[:1] + close[:1]))
+
+
+def _rounded(difference: float) -> str:
+    """To two significant digits, as a difference may be far smaller than the scores' last one."""
+    return np.format_float_positional(difference, 2, fractional=False, trim="-", sign=True)
+
+
+def _ranks(results: Results) -> dict[Result, int]:
+    """Of each method's worst cases, from 0."""
+    ranks, counts = {}, Counter[tuple[str, str]]()
+    for method, case in gallery.worst(results.record, results.scores):
+        ranks[method.key + case] = counts[method.key]
+        counts[method.key] += 1
+    return dict(sorted(ranks.items(), key=lambda item: item[1]))
 
 
 def _paintings(
-    results: Results, tracks: list[Track]
-) -> tuple[dict[str, list[_Strip]], dict[str, list[_Strip]]]:
+    results: Results, tracks: list[Track], ranks: dict[Result, int]
+) -> tuple[Paintings, Paintings]:
     """Those with a method's worst cases, and the other ones of the sample. Each painting is there once."""
-    methods, counts = results.record.methods, Counter[tuple[str, str]]()
-    ranks: dict[tuple[str, ...], int] = {}
-    for method, case in gallery.worst(results.record, results.scores):
-        ranks[*method.key, *case] = counts[method.key]
-        counts[method.key] += 1
-    scenes: dict[tuple[Case, str], Scene | None] = {}
-    for _, track, kind, ratio, image in sorted(ranks, key=ranks.__getitem__):
-        scenes[(kind, ratio, image), track] = scene_of(
-            results, (kind, ratio, image), [m for m in methods if m.track == track and not m.failure]
-        )
-    worst = {scene.case[2] for scene in scenes.values() if scene}
-    scenes |= {(scene.case, track.value): scene for track in tracks for scene in sampled(results, track)}
-    shown = list(filter(None, scenes.values()))
-    scores, paintings = _scores(results, shown), defaultdict(list)
-    for scene in shown:
-        tiles = []
-        for method in scene.methods:
-            rank = _RANKS[ranks[key]] if (key := (*method.key, *scene.case)) in ranks else ""
-            tiles.append(_Tile(method.name, scene.file(method), scores.get(key, ""), rank))
-        title = describe_cell(*scene.case[:2]) + f", {scene.methods[0].track} track" * (len(tracks) > 1)
-        hole = scene.file("hole") if scene.has_hole else None
-        paintings[scene.case[2]].append(_Strip(title, scene.file("original"), hole, tiles))
-    return (
-        {name: strips for name, strips in paintings.items() if name in worst},
-        {name: strips for name, strips in paintings.items() if name not in worst},
-    )
+    worst: Paintings = defaultdict(list)
+    sample: Paintings = defaultdict(list)
+    ranked = dict.fromkeys(result[1:] for result in ranks)
+    for track, kind, ratio, image in ranked:
+        methods = [m for m in results.record.methods if m.track == track and not m.failure]
+        if shown := scene_of(results, (kind, ratio, image), methods):
+            worst[image].append(shown)
+    for track in tracks:
+        for shown in sampled(results, track):
+            if (track, *shown.case) not in ranked:
+                paintings = worst if shown.case[2] in worst else sample
+                paintings[shown.case[2]].append(shown)
+    return worst, sample
 
 
-def _scores(results: Results, scenes: list[Scene]) -> dict[tuple[str, ...], str]:
-    """The score under each restoration, by method, track and case."""
+def _picture_files(shown: Scene) -> list[Path]:
+    given = ["original", "hole"] if shown.has_hole else ["original"]
+    return [*map(shown.file, given), *map(shown.file, shown.methods)]
+
+
+def _scores(results: Results, shown: list[Scene]) -> dict[Result, str]:
+    """The score under each restoration."""
     scores, captions = results.scores, {}
-    scores = scores[scores["image"].isin({scene.case[2] for scene in scenes})]
+    scores = scores[scores["image"].isin({each.case[2] for each in shown})]
     for _, own in scores.groupby(["method", "track"]):
         if metric := gallery.judging_metric(results.record, own):
             info = results.record.metrics[metric]
             rows = own[own["metric"] == metric][["method", "track", *CELL, "image", "value"]]
             for *key, value in rows.itertuples(index=False):
-                captions[tuple(key)] = (
-                    f"{info.label} {'undefined' if np.isnan(value) else f'{value:.{info.digits}f}'}"
-                )
+                text = "undefined" if np.isnan(value) else f"{value:.{info.digits}f}"
+                captions[tuple(key)] = f"{info.label} {text}"
     return captions

@@ -22,7 +22,7 @@ from inkmend.core.tracks import Track
 from inkmend.reports import notes
 from inkmend.reports.html.embedding import uri
 from inkmend.reports.html.templating import template
-from inkmend.reports.pictures import Scene, methods_of_one_track, scene_of
+from inkmend.reports.pictures import Scene, methods_of_one_track, whole_scenes
 from inkmend.reports.selection import select
 from inkmend.reports.study import answers
 from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, TOP_RATING, Key, StudyCase
@@ -121,16 +121,7 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
     draws = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
     rest = cases.assign(draw=draws).sort_values(["draw", "image"])[[*CELL, "image"]]
     chosen = list(dict.fromkeys([*sample, *rest.itertuples(index=False, name=None)]))[: count or IMAGES]
-
-    scenes: list[Scene] = []
-    for case in chosen:
-        scene = scene_of(results, case, methods)
-        if scene is None or len(scene.methods) < len(methods):
-            fewer = f", or ask for --images {len(scenes)}" if scenes else ""
-            raise BadInput(
-                f"{results.folder} lacks pictures of {case[2]}; repeat the run with --save-images{fewer}"
-            )
-        scenes.append(scene)
+    scenes = whole_scenes(results, chosen, methods)
     shown: list[MethodRecord | str] = ["original", *methods]
     size_mb = sum(scene.file(what).stat().st_size for scene in scenes for what in shown) / 1e6
     if size_mb > _MOST_MB:

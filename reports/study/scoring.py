@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from inkmend.reports.comparisons import Mark
-from inkmend.reports.study import agreement, crossed
+from inkmend.reports.study import statistics
 from inkmend.reports.study.answers import Panel
 from inkmend.reports.study.key import OVERALL, TOP_RATING, Key
 from inkmend.runs.uncertainty import ALPHA, holm
@@ -29,7 +29,7 @@ def score(key: Key, panel: Panel) -> StudyResults:
     paintings = np.array([case.painting for case in key.cases])
     by_criterion = {name: panel.ratings[..., [index]] for index, name in enumerate(key.criteria)}
     agreed = [
-        (name, agreement.alpha(ratings), *agreement.alpha_interval(ratings, paintings))
+        (name, statistics.alpha(ratings), *statistics.alpha_interval(ratings, paintings))
         for name, ratings in by_criterion.items()
     ]
     if len(key.criteria) > 1:
@@ -65,7 +65,7 @@ def score(key: Key, panel: Panel) -> StudyResults:
 def _estimate(ratings: np.ndarray, paintings: np.ndarray) -> dict[str, float]:
     """The mean is TCSMAF's Eq. 17, with each rating as its own weight."""
     frequencies = np.bincount(ratings.ravel(), minlength=TOP_RATING + 1)
-    low, high = np.clip(crossed.mean_interval(ratings.mean(axis=2), paintings), 0, TOP_RATING)
+    low, high = np.clip(statistics.mean_interval(ratings.mean(axis=2), paintings), 0, TOP_RATING)
     return {
         "score": ratings.mean(),
         "ci_low": low,
@@ -81,7 +81,7 @@ def _pairs(ratings: dict[str, np.ndarray], paintings: np.ndarray) -> list[dict[s
     pairs: list[dict[str, Any]] = []
     for first, second in combinations(sorted(ratings, key=lambda method: -ratings[method].sum()), 2):
         differences = (ratings[first] - ratings[second]).mean(axis=2)
-        p = crossed.mean_test(differences, paintings)
+        p = statistics.mean_test(differences, paintings)
         pairs.append({"first": first, "second": second, "difference": differences.mean(), "p": p})
     adjusted = holm(np.array([pair["p"] for pair in pairs]))
     return [pair | {"p_holm": p} for pair, p in zip(pairs, adjusted, strict=True)]

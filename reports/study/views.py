@@ -1,19 +1,24 @@
-"""A study's results as text, as Markdown and in files."""
+"""A study's results as text, as Markdown, as a plot and in files."""
 
 import math
 from pathlib import Path
 
+from matplotlib.figure import Figure
 from rich.cells import cell_len, set_cell_size
 
 from inkmend.core.errors import BadInput
 from inkmend.core.outputs import require_own_folder, write_files
 from inkmend.core.wording import some
+from inkmend.reports.figures.drawing import PAGE_INCHES, FigureLayout, drawn
+from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.plots import COLOURS
 from inkmend.reports.notes import TEST, not_separated, printable
 from inkmend.reports.study.key import OVERALL, TABLES, TOP_RATING
-from inkmend.reports.study.plot import plot
 from inkmend.reports.study.scoring import StudyResults
 from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import SIGNS
+
+_PLOT_COLUMNS = 3
 
 
 def write(results: StudyResults, folder: Path) -> None:
@@ -21,7 +26,9 @@ def write(results: StudyResults, folder: Path) -> None:
     if (folder / ".results").is_file():  # the list of checksums, as releases up to 0.4.1 named it
         (folder / ".results").replace(folder / ".views")
     require_own_folder(folder, ".views")
-    drawing = plot(results)
+    fonts = Fonts([*results.key.methods, *results.scores["criterion"].unique()])
+    with fonts.styled():
+        drawing = drawn("scores", fonts.explanation, FigureLayout(_figure(results, fonts)))
     texts = {f"{name}.csv": csv_text(getattr(results, name)) for name in TABLES}
     texts["scores.md"] = _markdown(results, drawing.caption)
     files = {name: text.encode() for name, text in texts.items()}
@@ -93,3 +100,26 @@ def _notes(results: StudyResults) -> list[str]:
         notes.append(f"{OVERALL} is the mean of the criteria.")
     notes.append("Agreement is Krippendorff's ordinal alpha: 1 is perfect, 0 is chance.")
     return notes + results.panel.left_out
+
+
+def _figure(results: StudyResults, fonts: Fonts) -> Figure:
+    """A panel for each criterion, with each method's score and interval."""
+    key, criteria = results.key, results.scores.groupby("criterion", sort=False)
+    rows = math.ceil(criteria.ngroups / _PLOT_COLUMNS)
+    columns = math.ceil(criteria.ngroups / rows)
+    labels, places = [fonts.label(method) for method in key.methods], range(len(key.methods))
+    line_inches = 0.14 + 0.13 * max(label.count("\n") + 1 for label in labels)
+    figure = Figure((PAGE_INCHES, 0.3 + rows * (0.6 + line_inches * len(labels))), layout="constrained")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    colours = [COLOURS[place % len(COLOURS)] for place in places]
+    for axes, (criterion, own) in zip(panels, criteria, strict=False):
+        axes.hlines(places, own["ci_low"], own["ci_high"], colors=colours, linewidth=1.3)
+        axes.scatter(own["score"], places, c=colours, s=22, zorder=3, clip_on=False)
+        axes.set_title(fonts.label(criterion, 30), fontsize=9)
+        axes.set(xlim=(0, TOP_RATING), xticks=range(TOP_RATING + 1), ylim=(len(labels) - 0.5, -0.5))
+        axes.set_yticks(places, labels)
+    for axes in panels[criteria.ngroups :]:
+        axes.remove()
+    facts = f"raters: {len(results.panel.raters)}, images: {len(key.cases)}, {key.track} track"
+    figure.supxlabel(f"Mean rating and 95% interval ({facts})", fontsize=8)
+    return figure

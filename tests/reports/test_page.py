@@ -1,8 +1,13 @@
 import base64
+import csv
+import io
+import json
 import re
 
 import pytest
+from scipy import stats
 
+from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.html import embedding
 from inkmend.reports.html.page import page as page_of
 from inkmend.reports.leaderboard import leaderboards_of
@@ -57,7 +62,11 @@ def test_tables_sort_and_are_copied_and_downloaded_as_figures_are(report, awkwar
     bar, wide = report.locator(".table-files").last, awkward_run.table("wide")
     bar.get_by_label("Copy LaTeX").click()
     bar.get_by_text("Copied.").wait_for()
-    assert report.evaluate("navigator.clipboard.readText()") == wide.latex()
+    copied = report.evaluate("navigator.clipboard.readText()")
+    assert copied.replace("-wide", "") == wide.latex(intervals=True)
+    exports = [json.loads(text) for text in report.locator(".table-files script").all_text_contents()]
+    assert len({re.search(r"\\caption.*", export["tex"])[0] for export in exports}) == len(exports) == 3
+    assert not any((awkward_run.folder / "tables" / f"{export['stem']}.tex").exists() for export in exports)
     table = downloaded(report, bar.get_by_label("Download CSV")).decode()
     assert table.startswith("\ufeffmethod,track,mask_kind,10-20% PSNR ↑")
     assert "\n'=1+1," in table
@@ -67,6 +76,42 @@ def test_tables_sort_and_are_copied_and_downloaded_as_figures_are(report, awkwar
     for kind in ("png", "pdf"):
         stored = (awkward_run.folder / f"figures/inpaint-distributions.{kind}").read_bytes()
         assert downloaded(report, figure.get_by_text(f"Download {kind}")) == stored
+
+
+def show(page, run, folder, drawings=()):
+    (folder / "report.html").write_text(page_of(run, leaderboards_of(run), drawings), "utf-8")
+    page.goto((folder / "report.html").as_uri())
+
+
+def test_a_sorted_table_is_exported_as_it_is_shown(page, make_run, tmp_path):
+    """With more rows and columns than one LaTeX float takes."""
+    methods = [(f'm{number}, "&"', number * 7 % 16) for number in range(16)]
+    metrics = ["psnr", "ssim", "lpips", "l1", "hfen", "edge-ssim", "latency"]
+    run = make_run(tmp_path, methods, metrics, images=3)
+    show(page, run, tmp_path)
+    page.get_by_role("button", name="PSNR").click()
+    names = [name for name, _ in sorted(methods, key=lambda method: -method[1])]
+    table = downloaded(page, page.get_by_label("Download CSV")).decode("utf-8-sig")
+    assert [row["method"] for row in csv.DictReader(io.StringIO(table))] == names
+
+    def tabulars(latex):
+        return re.findall(r"\\midrule.*?\\bottomrule", latex, re.DOTALL)
+
+    expected = tabulars(run.select(methods=names).table("wide").latex(intervals=True))
+    assert len(expected) == 4
+    assert tabulars(downloaded(page, page.get_by_label("Download LaTeX")).decode()) == expected
+
+
+def test_the_paired_difference_behind_a_best_is_shown(page, make_run, tmp_path):
+    run = make_run(tmp_path, [("second", 0), ("first", 0.15)], ["psnr"])
+    show(page, run, tmp_path)
+    psnr = run.scores.pivot(index="image", columns="method", values="value")
+    test = stats.ttest_rel(psnr["first"], psnr["second"])
+    text = page.inner_text("tfoot td")
+    assert page.locator("tbody .best").count() == 1
+    assert text.startswith("first minus second")
+    expected = [(psnr["first"] - psnr["second"]).mean(), test.pvalue]
+    assert list(map(float, re.findall(r"[\d.]+", text))) == pytest.approx(expected, rel=0.05)
 
 
 def colours(report, x=0.5):
@@ -122,8 +167,18 @@ def test_worst_cases_stand_beside_the_other_methods_and_the_viewer_shows_their_p
         report.mouse.move(target, 400)
         report.mouse.up()
         assert colours(report) == [image[state(report)[1]].tolist()]
+    report.select_option("#right", label="Original")
+    assert report.input_value("#left") != "Original"
+    report.get_by_text("Fit", exact=True).click()
+    fit = state(report)[0]
+    report.keyboard.press("+")
+    assert state(report)[0] == pytest.approx(2 * fit, abs=2)
     report.keyboard.press("Escape")
     assert tile.evaluate("tile => tile === document.activeElement")
+    report.wait_for_function("history.state === null")
+    tile.click()
+    report.go_back()
+    assert (report.is_visible("#viewer"), report.is_visible("#worst")) == (False, True)
 
 
 def test_past_its_budget_the_page_holds_previews_and_the_viewer_opens_the_files(
@@ -140,3 +195,13 @@ def test_past_its_budget_the_page_holds_previews_and_the_viewer_opens_the_files(
         page.goto((folder / "report.html").as_uri())
         page.click("#open-viewer")
         page.locator("#state", has_text=words).wait_for()
+
+
+def test_a_page_sent_alone_offers_only_the_files_that_it_holds(
+    page, make_run, awkward_run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(embedding, "_FIGURE_BYTES", 0)
+    png = (awkward_run.folder / "figures/inpaint-distributions.png").read_bytes()
+    show(page, make_run(tmp_path, metrics=["psnr"]), tmp_path, [Drawing("large", "", png, b"%PDF")])
+    assert "The PDF is too large" in page.inner_text("figure")
+    assert downloaded(page, page.locator("figure a")).startswith(b"\xff\xd8")

@@ -161,7 +161,7 @@ def test_worst_cases_do_not_enter_a_study_because_they_have_pictures(make, tmp_p
     assert shown == gallery.sample(Results.read(tmp_path / "run").cases)
     status, said = make("--images", 25, out="more", n=200)
     assert status == 2
-    assert "--save-images, or ask for --images 24" in said
+    assert "--pictures=-scroll" in said
 
 
 def test_a_study_has_one_track_and_no_failed_method(make, tmp_path):
@@ -295,7 +295,7 @@ def test_answers_count_whatever_they_are_called_and_other_files_are_named(study)
 
 
 def test_scoring_replaces_only_its_own_results(study, bench, monkeypatch):
-    monkeypatch.setattr("inkmend.reports.study.views.plot", lambda _: Drawing("", "", b"", b""))
+    monkeypatch.setattr("inkmend.reports.study.views.drawn", lambda *_: Drawing("", "", b"", b""))
     answers, table = answer(study, "a.json", "r1").parent, study / "results" / "ratings.csv"
     assert bench("score", study, answers)[0] == 0
     answer(study, "b.json", "r2")

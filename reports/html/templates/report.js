@@ -19,6 +19,21 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", order);
 }
 
+// A file's text with its rows in the order of the table above its buttons.
+function inShownOrder(text, kind, table) {
+  const places = [...table.tBodies[0].rows].map((row) => Number(row.dataset.place));
+  if (kind === "csv") {
+    const [head, ...rows] = text.match(/(?:"[^"]*"|[^"\n])*\n/g);
+    return head + places.map((place) => rows[place]).join("");
+  }
+  // A line of values and one of intervals. A method has such a row in each float that its columns take.
+  const latexRow = /^(.+?) & .*\n & \{\\scriptsize.*\n/gm;
+  const rows = [...text.matchAll(latexRow)];
+  const names = [...new Set(rows.map((row) => row[1]))];
+  const byMethod = names.map((name) => rows.filter((row) => row[1] === name));
+  return text.replace(latexRow, (_, name) => byMethod[places[names.indexOf(name)]].shift()[0]);
+}
+
 function download(name, address) {
   Object.assign(document.createElement("a"), { download: name, href: address }).click();
 }
@@ -48,19 +63,19 @@ for (const heading of document.querySelectorAll("table.scores thead th")) {
 
 for (const bar of document.querySelectorAll(".table-files")) {
   const files = JSON.parse(bar.querySelector("script").textContent);
-  const blob = (text) => new Blob([text], { type: "text/plain" });
+  const table = bar.previousElementSibling.querySelector("table"); // none for all ratios side by side
+  const text = (kind) => (table ? inShownOrder(files[kind], kind, table) : files[kind]);
   for (const button of bar.querySelectorAll("button")) {
     const { copy: copied, download: saved } = button.dataset;
     button.onclick = () =>
       copied
-        ? copy(bar, { "text/plain": blob(files[copied].replace(/^\ufeff/, "")) })
-        : download(`${files.stem}.${saved}`, URL.createObjectURL(new Blob([files[saved]])));
+        ? copy(bar, { "text/plain": new Blob([text(copied).replace(/^\ufeff/, "")], { type: "text/plain" }) })
+        : download(`${files.stem}.${saved}`, URL.createObjectURL(new Blob([text(saved)])));
   }
 }
 
 for (const figure of document.querySelectorAll("figure")) {
   const [bar, address] = [figure.querySelector(".files"), figure.querySelector("image").getAttribute("href")];
   bar.querySelector("button").onclick = () => copy(bar, { "image/png": asPng(address) });
-  const png = bar.querySelector("a");
-  if (!png.hasAttribute("href")) png.href = address;
+  bar.querySelector(".shown").href = address;
 }

@@ -67,8 +67,11 @@ function setUpViewer() {
     draw();
   }
 
-  function build() {
+  // The slider never has one picture on both sides: the side that was not just chosen gives way.
+  function build(chosenSide) {
     const own = tiles();
+    const [kept, other] = chosenSide === "left" ? [byId("left"), byId("right")] : [byId("right"), byId("left")];
+    if (other.selectedIndex === kept.selectedIndex) other.selectedIndex = (kept.selectedIndex + 1) % own.length;
     const groups = sliding() ? [["left", "right"].map((side) => own[byId(side).selectedIndex])] : own.map((tile) => [tile]);
     panes = groups.map((shown) => {
       const pane = byId("pane").content.firstElementChild.cloneNode(true);
@@ -92,8 +95,9 @@ function setUpViewer() {
     const own = tiles();
     refill(byId("left"), own, own.find((tile) => !tile.matches(".restored")));
     refill(byId("right"), own, own.find((tile) => tile.matches(".restored")));
-    if (chosen) byId(chosen.matches(".restored") ? "right" : "left").selectedIndex = own.indexOf(chosen);
-    build();
+    const side = chosen?.matches(".restored") ? "right" : "left";
+    if (chosen) byId(side).selectedIndex = own.indexOf(chosen);
+    build(side);
   }
 
   function showPainting(chosen) {
@@ -160,17 +164,19 @@ function setUpViewer() {
 
   const zooms = { "+": 2, "=": 2, "-": 0.5, 0: 0 };
   const moves = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
-  stage.onkeydown = (event) => {
+  viewer.onkeydown = (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in zooms || event.key in moves)) return;
+    if (event.key in moves && event.target.matches("select, input")) return; // these have their own use for arrows
     event.preventDefault();
     if (event.key in moves) pan(...moves[event.key].map((way) => way * 48));
     zoom(zooms[event.key] ?? 1);
   };
   for (const button of viewer.querySelectorAll("[data-zoom]")) button.onclick = () => zoom(Number(button.dataset.zoom));
 
-  // Closing the dialog gives the focus back to what opened it.
+  // Closing the dialog gives the focus back to what opened it. Back closes it too, as it fills the window.
   function open(chosen) {
     if (chosen) byId("painting").selectedIndex = paintings.indexOf(chosen.closest(".painting"));
+    history.pushState("viewer", "");
     viewer.showModal();
     showPainting(chosen);
     stage.focus();
@@ -185,10 +191,13 @@ function setUpViewer() {
   refill(byId("painting"), paintings, paintings[0]);
   for (const tile of document.querySelectorAll(".tile")) tile.onclick = () => (tile.focus(), open(tile));
   byId("open-viewer").onclick = () => open();
-  byId("close").onclick = () => viewer.close();
+  byId("close").onclick = onpopstate = () => viewer.close();
+  viewer.onclose = () => {
+    if (history.state === "viewer" && !viewer.open) history.back();
+  };
   byId("painting").onchange = () => showPainting();
   byId("case").onchange = () => showCase();
-  byId("mode").onchange = byId("left").onchange = byId("right").onchange = build;
+  byId("mode").onchange = byId("left").onchange = byId("right").onchange = ({ target }) => build(target.id);
   byId("divider").oninput = draw;
   new ResizeObserver(() => viewer.open && arrange()).observe(stage);
 }
