@@ -37,15 +37,22 @@ class Ranking:
 
 
 def rank(of: CellScores, metric: str, info: MetricRecord, values: dict[MethodRecord, float]) -> Ranking:
-    """Rank one track's methods, given the values that the table shows for them in one cell."""
+    """Rank one track's methods, given the values that the table shows for them in one cell.
+
+    A method that has trained on test images takes no part.
+    """
     sign = 1 if info.higher_is_better else -1
-    methods = sorted(values, key=lambda method: -sign * values[method])
+    methods = [method for method in values if not method.seen_in_training]
+    methods.sort(key=lambda method: -sign * values[method])
     if len(methods) < 2 or info.interval == "exact":
         return Ranking()
     if info.higher_is_better is None:
         return Ranking(withheld="no direction is declared")
-    if metric == LATENCY and len({method.device for method in methods}) > 1:
-        return Ranking(withheld="the methods were timed on different hardware")
+    if metric == LATENCY and len({(method.timing, method.timed_in) for method in methods}) > 1:
+        alike = len({method.timing for method in methods}) == 1
+        how = "by different commands" if alike else "on different hardware or at different batch sizes"
+        cure = "to time them together, name them in one command with a new --out"
+        return Ranking(withheld=f"the methods were timed {how}; {cure}")
 
     couples = list(combinations(methods, 2))
     tests = [_test(of, metric, info, *couple) for couple in couples]

@@ -1,21 +1,26 @@
 """What every table shows, whatever its format: one leaderboard for each track and cell."""
 
 import math
+import re
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from inkmend.core.tracks import Track
+from inkmend.metrics.catalog import METRICS
 from inkmend.reports.comparisons import Mark, Ranking, rank
 from inkmend.runs.record import ALL_RATIOS, Cell, MethodRecord, MetricRecord, RunRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import LATENCY, CellScores, cell_scores, in_cell
 
-ABSENT = "–"
+Item = TypeVar("Item")
+
+_MOST_DECIMALS = 9  # beyond them a number gets an exponent
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     value: float
     low: float
     high: float
@@ -30,8 +35,8 @@ class Entry:
         return bool(self.undefined or self.infinite)
 
     @property
-    def has_interval(self) -> bool:
-        return not math.isnan(self.low)
+    def dagger(self) -> str:
+        return "†" if self.partial else ""
 
     @property
     def text(self) -> str:
@@ -39,13 +44,15 @@ class Entry:
 
     @property
     def interval(self) -> str:
-        return f"[{self.number(self.low)}, {self.number(self.high)}]" if self.has_interval else ""
+        return "" if math.isnan(self.low) else f"[{self.number(self.low)}, {self.number(self.high)}]"
 
     def number(self, value: float) -> str:
-        return ABSENT if math.isnan(value) else f"{value:z.{self.digits}f}"
+        if math.isnan(value):
+            return "–"
+        return f"{value:z.{self.digits}f}" if self.digits <= _MOST_DECIMALS else f"{value:z.2e}"
 
 
-NO_ENTRY = Entry(math.nan, math.nan, math.nan, 0, 0, Mark.NONE, 0, 0)
+NO_ENTRY = TableEntry(math.nan, math.nan, math.nan, 0, 0, Mark.NONE, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Leaderboard:
     track: Track
     cell: Cell
     images: int
-    rows: dict[MethodRecord, dict[str, Entry]]  # every row has an entry for every metric of the run
+    rows: dict[MethodRecord, dict[str, TableEntry]]  # every row has an entry for every metric of the run
     rankings: dict[str, Ranking]
     latency_p95: dict[MethodRecord, float]
 
@@ -63,7 +70,7 @@ class Leaderboard:
     def damage(self) -> str:
         return describe_cell(self.cell.mask_kind, self.cell.mask_ratio)
 
-    def scored(self, metric: str) -> dict[MethodRecord, Entry]:
+    def scored(self, metric: str) -> dict[MethodRecord, TableEntry]:
         return {method: row[metric] for method, row in self.rows.items() if row[metric].n}
 
 
@@ -73,6 +80,25 @@ def describe_cell(mask_kind: str, mask_ratio: str) -> str:
 
 def percent(mask_ratio: str) -> str:
     return mask_ratio if mask_ratio == ALL_RATIOS else f"{mask_ratio}%"
+
+
+def ratio_order(mask_ratio: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", mask_ratio)]
+
+
+def even_parts(items: list[Item], most: int) -> list[list[Item]]:
+    """The fewest runs of at most so many items, of like length."""
+    length = math.ceil(len(items) / math.ceil(len(items) / most))
+    return [items[start : start + length] for start in range(0, len(items), length)]
+
+
+def decimals(results: Results, metric: str) -> int:
+    """A user's metric may have any scale, so its smallest value gets three significant digits."""
+    sizes = results.summary["value"][results.summary["metric"] == metric].abs()
+    smallest, digits = sizes[sizes > 0].min(), results.record.metrics[metric].digits
+    if metric in METRICS or not math.isfinite(smallest):
+        return digits
+    return max(digits, 2 - math.floor(math.log10(smallest)))
 
 
 def heading(info: MetricRecord) -> str:
@@ -88,11 +114,12 @@ def shown_metrics(record: RunRecord, leaderboards: list[Leaderboard]) -> dict[st
 
 def leaderboards_of(results: Results) -> list[Leaderboard]:
     cells = list(cell_scores(results.record, results.cases, results.scores, results.sets))
-    leaderboards = (_leaderboard(results, track, of) for track in Track for of in cells)
+    digits = {metric: decimals(results, metric) for metric in results.record.metrics}
+    leaderboards = (_leaderboard(results, track, of, digits) for track in Track for of in cells)
     return [leaderboard for leaderboard in leaderboards if leaderboard.rows]
 
 
-def _leaderboard(results: Results, track: Track, of: CellScores) -> Leaderboard:
+def _leaderboard(results: Results, track: Track, of: CellScores, digits: dict[str, int]) -> Leaderboard:
     record, images = results.record, len(of.units)
     summary = {
         (row.method, row.track, row.metric): row for row in in_cell(results.summary, of.cell).itertuples()
@@ -102,7 +129,7 @@ def _leaderboard(results: Results, track: Track, of: CellScores) -> Leaderboard:
         for method in record.methods
         if method.track == track and any(summary[*method.key, metric].n for metric in record.metrics)
     ]
-    rows: dict[MethodRecord, dict[str, Entry]] = {method: {} for method in methods}
+    rows: dict[MethodRecord, dict[str, TableEntry]] = {method: {} for method in methods}
     rankings = {}
     for metric, info in record.metrics.items():
         found = {method: summary[*method.key, metric] for method in methods}
@@ -111,12 +138,12 @@ def _leaderboard(results: Results, track: Track, of: CellScores) -> Leaderboard:
         )
         for method, row in found.items():
             values = of.per_image.get((*method.key, metric), np.empty(0))
-            rows[method][metric] = Entry(
+            rows[method][metric] = TableEntry(
                 row.value,
                 row.ci_low,
                 row.ci_high,
                 row.n,
-                info.digits,
+                digits[metric],
                 rankings[metric].marks.get(method.name, Mark.NONE),
                 undefined=int(np.isnan(values).sum()),
                 infinite=0 if math.isinf(row.value) else int(np.isinf(values).sum()),

@@ -1,18 +1,25 @@
 """The sentences that go with a table, in plain text: what a reader needs in order to trust its numbers."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
+from inkmend.core.networks.pretrained import VGG16
+from inkmend.core.tracks import Track
+from inkmend.core.wording import counted
+from inkmend.metrics.catalog import METRICS
 from inkmend.reports.leaderboard import Leaderboard, shown_metrics
 from inkmend.runs.record import MethodRecord, RunRecord
 from inkmend.runs.results import Results
-from inkmend.runs.statistics import LATENCY
 
 TEST = "paired tests with Holm's correction, at the 5% level"
 ARROWS = "↑: higher is better. ↓: lower is better."
 INTERVALS = "Brackets hold 95% intervals."
 _MOST_NAMED = 10
+_GUIDED = ("ssgr", "spade", "clade", "oasis", "sdm")  # by the segmenter's maps, in every track
+# Every other recipe of `bench train`, that for a user's network too, has a loss on VGG-16's features.
+_WITHOUT_VGG = re.compile(r"oasis .*|(ssgr|sdm) (paper|ablation)")
 
 
 def printable(text: str) -> str:
@@ -38,20 +45,23 @@ def data(results: Results) -> str:
         name += " (synthetic)"
     groups = results.cases["group"]
     paintings = groups[groups != ""].nunique() + results.cases["image"][groups == ""].nunique()
-    crops = f" from {paintings:,} painting{'s' * (paintings > 1)}" if paintings < protocol.images else ""
+    crops = f" from {counted(paintings, 'painting')}" if paintings < protocol.images else ""
     size = "at their own size" if protocol.size == "native" else f"at {protocol.size}x{protocol.size}"
-    return f"{name}, N = {protocol.images:,} image{'s' * (protocol.images > 1)}{crops} {size}"
+    return f"{name}, N = {counted(protocol.images, 'image')}{crops} {size}"
 
 
 def model(method: MethodRecord) -> str:
     """What its label stands for, its preset, size and training budget; empty where it states none."""
-    facts = (
-        method.stands_for if (method.stands_for or "").casefold() != method.name.casefold() else None,
-        method.preset and f"{method.preset} preset",
-        method.parameters and f"{size(method.parameters)} parameters",
-        method.budget and f"training: {method.budget}",
-    )
-    return ", ".join(fact for fact in facts if fact)
+    facts = []
+    if method.stands_for and method.stands_for.casefold() != method.name.casefold():
+        facts.append(method.stands_for)
+    if method.preset:
+        facts.append(f"{method.preset} preset")
+    if method.parameters:
+        facts.append(f"{size(method.parameters)} parameters")
+    if method.budget:
+        facts.append(f"training: {method.budget}")
+    return ", ".join(facts)
 
 
 def size(parameters: int) -> str:
@@ -59,8 +69,7 @@ def size(parameters: int) -> str:
 
 
 def models(leaderboards: list[Leaderboard]) -> list[str]:
-    facts = (f"{method.name}: {model(method)}." for s in leaderboards for method in s.rows if model(method))
-    return list(dict.fromkeys(facts))
+    return list(dict.fromkeys(f"{each.name}: {model(each)}." for each in _rows(leaderboards) if model(each)))
 
 
 def variants(record: RunRecord, metrics: Iterable[str]) -> list[str]:
@@ -70,62 +79,74 @@ def variants(record: RunRecord, metrics: Iterable[str]) -> list[str]:
 def caveats(record: RunRecord, leaderboards: list[Leaderboard], metrics: Iterable[str]) -> list[str]:
     """What limits the reading of these metrics' columns."""
     labels = {name: record.metrics[name].label for name in metrics}
-    notes = leaks(record, leaderboards)
-    notes += dict.fromkeys(
-        f"{method.name}: {remark}"
-        for board in leaderboards
-        for method in board.rows
-        for remark in method.remarks
-    )
+    methods = _rows(leaderboards)
+    notes = [*record.remarks, *leaks(record, methods)]
+    notes += dict.fromkeys(f"{method.name}: {remark}" for method in methods for remark in method.remarks)
     if record.protocol.readers:
         notes.append(f"Guidance was read with {record.protocol.readers}.")
     if "miou" in labels:
         notes.append(
-            "mIoU is measured against the data set's labels."
+            "mIoU is measured against the label maps stored with the paintings."
             if record.protocol.labels_sha256
             else "mIoU is measured against the segmenter's reading of the original: consistency only."
         )
+    notes += favoured(record, methods, labels)
     if biased := [label for name, label in labels.items() if record.metrics[name].needs_equal_n]:
         notes.append(f"{' and '.join(biased)} values compare only at equal N.")
-    unsound = [name for name in labels if record.metrics[name].interval == "none"]
     unranked, no_interval = defaultdict(list), []
     for name, label in labels.items():
+        interval = record.metrics[name].interval
+        if interval == "none":
+            notes.append(f"{label} has no sound interval.")
         for leaderboard in leaderboards:
             if reason := leaderboard.rankings[name].withheld:
                 unranked[reason].append(label)
-            bare = any(
-                math.isfinite(e.value) and not e.has_interval for e in leaderboard.scored(name).values()
-            )
-            if bare and record.metrics[name].interval not in ("none", "exact"):
+            bare = [e for e in leaderboard.scored(name).values() if math.isfinite(e.value) and not e.interval]
+            if bare and interval not in ("none", "exact"):
                 no_interval.append(label)
-    notes += [f"{labels[name]} has no sound interval." for name in unsound]
     if no_interval:
         notes.append(f"Too few paintings for an interval on {_listed(no_interval)}.")
     notes += [f"{_listed(names)}: not ranked where {reason}." for reason, names in unranked.items()]
     for leaderboard in leaderboards:
-        notes += _left_out(
-            leaderboard, labels, f" ({leaderboard.track}, {leaderboard.damage})" * (len(leaderboards) > 1)
-        )
+        where = f" ({leaderboard.track}, {leaderboard.damage})" if len(leaderboards) > 1 else ""
+        notes += _left_out(leaderboard, labels, where)
     return notes
 
 
-def leaks(record: RunRecord, leaderboards: list[Leaderboard]) -> list[str]:
+def leaks(record: RunRecord, methods: Sequence[MethodRecord]) -> list[str]:
     """The test images that methods have trained on, and the trained methods of which that is unknown."""
-    methods: dict[tuple[str, ...] | None, list[str]] = defaultdict(list)
-    for method in (method for leaderboard in leaderboards for method in leaderboard.rows):
-        if method.seen_in_training or (method.seen_in_training is None and method.budget):
-            methods[method.seen_in_training].append(method.name)
-    unknown = methods.pop(None, None)
+    who_saw = defaultdict(list)
+    for method in methods:
+        if method.seen_in_training:
+            who_saw[method.seen_in_training].append(method.name)
     notes = []
-    for seen, names in methods.items():
-        assert seen
-        more = f" and {len(seen) - _MOST_NAMED:,} more (see run.json)" * (len(seen) > _MOST_NAMED)
+    for seen, names in who_saw.items():
+        more = f" and {len(seen) - _MOST_NAMED:,} more (see run.json)" if len(seen) > _MOST_NAMED else ""
         notes.append(
             f"{_listed(names)} trained on {len(seen):,} of the {record.protocol.images:,} test images, "
-            f"which flatters the scores: {', '.join(seen[:_MOST_NAMED])}{more}."
+            f"which flatters the scores: {', '.join(seen[:_MOST_NAMED])}{more}. Such a method is not ranked."
         )
-    if unknown:
+    if unknown := [method.name for method in methods if method.seen_in_training is None and method.budget]:
         notes.append(f"It is not known whether {_listed(unknown)} trained on any of the test images.")
+    return notes
+
+
+def favoured(record: RunRecord, methods: Sequence[MethodRecord], metrics: Collection[str]) -> list[str]:
+    """The metrics that are computed by a network which also trained or guides a method."""
+    trained, guided = [], []
+    for method in (method for method in methods if not method.untrained):
+        built_in = "" if method.file else re.split("[@+ ]", method.stands_for or method.name)[0].lower()
+        if method.preset and not _WITHOUT_VGG.fullmatch(f"{built_in} {method.preset}"):
+            trained.append(method.name)
+        given_its_maps = method.track != Track.INPAINT and not record.protocol.labels_sha256
+        if given_its_maps or (method.preset and built_in in _GUIDED):
+            guided.append(method.name)
+    on_vgg = [record.metrics[m].label for m in metrics if m in METRICS and METRICS[m].network == VGG16]
+    notes = []
+    if on_vgg and trained:
+        notes.append(f"{_listed(on_vgg)}: VGG-16 favours {_listed(trained)}, whose training loss uses it.")
+    if "miou" in metrics and guided and "segmenter" not in (record.protocol.readers or ""):
+        notes.append(f"mIoU favours {_listed(guided)}, which its segmenter also guides.")
     return notes
 
 
@@ -146,14 +167,14 @@ def _left_out(leaderboard: Leaderboard, labels: dict[str, str], where: str) -> l
 
 def timing(leaderboards: list[Leaderboard]) -> list[str]:
     """A line for each device. Over several cells, the 95th percentile is the highest of theirs."""
-    slowest: dict[MethodRecord, float] = {}
+    p95s = defaultdict(list)
     for leaderboard in leaderboards:
         for method, p95 in leaderboard.latency_p95.items():
-            slowest[method] = max(p95, slowest.get(method, 0))
-    several_tracks = len({method.track for method in slowest}) > 1
+            p95s[method].append(p95)
+    several_tracks = len({method.track for method in p95s}) > 1
     devices = defaultdict(list)
-    for method, p95 in slowest.items():
-        facts = [f"p95 {'up to ' * (sum(method in s.rows for s in leaderboards) > 1)}{p95:.1f} ms"]
+    for method, own in p95s.items():
+        facts = [f"p95 up to {max(own):.1f} ms" if len(own) > 1 else f"p95 {own[0]:.1f} ms"]
         if method.peak_memory_mb is not None:
             facts.append(f"peak memory {method.peak_memory_mb:,.0f} MB")
         if method.precision:
@@ -184,15 +205,8 @@ def gaps(record: RunRecord, leaderboards: list[Leaderboard]) -> list[str]:
     ]
 
 
-def under_table(record: RunRecord, leaderboards: list[Leaderboard], metrics: Iterable[str]) -> list[str]:
-    """All that a table needs in order to stand alone. It is for readers, so it holds no error message."""
-    metrics = list(metrics)
-    return [
-        *models(leaderboards),
-        *variants(record, metrics),
-        *caveats(record, leaderboards, metrics),
-        *(timing(leaderboards) if LATENCY in metrics else []),
-    ]
+def _rows(leaderboards: list[Leaderboard]) -> list[MethodRecord]:
+    return list(dict.fromkeys(method for leaderboard in leaderboards for method in leaderboard.rows))
 
 
 def _listed(names: list[str]) -> str:

@@ -10,10 +10,11 @@ from scipy import ndimage
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
+from inkmend.core.references import quoted
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import read_image, read_mask
 from inkmend.reports import naming
-from inkmend.reports.tables.tables import ratio_order
+from inkmend.reports.leaderboard import ratio_order
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodRecord
 from inkmend.runs.results import Case, Results
@@ -75,10 +76,10 @@ def whole_scenes(results: Results, cases: Sequence[Case], methods: Sequence[Meth
     found = {case: scene_of(results, case, methods) for case in cases}
     scenes = {case: scene for case, scene in found.items() if scene and len(scene.methods) == len(methods)}
     if lacking := dict.fromkeys(case[2] for case in cases if case not in scenes):
+        option = shlex.quote("--pictures=" + ",".join(map(quoted, lacking)))
         raise BadInput(
             f"{results.folder} did not keep all the pictures of {', '.join(lacking)}; repeat the command "
-            f"that made it with {shlex.quote('--pictures=' + ','.join(lacking))} added, which reuses its "
-            "scores (for merged runs, repeat each and merge again)"
+            f"that made it with {option} added (for merged runs, repeat each and merge again)"
         )
     return [scenes[case] for case in cases]
 
@@ -86,10 +87,8 @@ def whole_scenes(results: Results, cases: Sequence[Case], methods: Sequence[Meth
 def pictures_of(
     results: Results, image: str, masks: str | None, mask_ratio: str | None, track: str | None
 ) -> Pictures:
-    cell, (name,) = (
-        cells_chosen(results, masks, mask_ratio)[0],
-        naming.paintings([image], results.cases["image"]),
-    )
+    cell = cells_chosen(results, masks, mask_ratio)[0]
+    (name,) = naming.paintings([image], results.cases["image"])
     (scene,) = whole_scenes(results, [(*cell, name)], methods_of_one_track(results, track))
     restored = {method.name: scene.read(method) for method in scene.methods}
     return Pictures(scene.case, scene.read("original"), scene.hole() if scene.has_hole else None, restored)
@@ -122,15 +121,13 @@ def cells_chosen(
     ratios: dict[str, list[str]] = {}
     for cell in results.record.protocol.cells:
         ratios.setdefault(cell.mask_kind, []).append(cell.mask_ratio)
-    return [
-        (kind, ratio)
-        for kind in (naming.labelled("kind of damage", masks, ratios) if masks else list(ratios)[:1])
-        for ratio in (
-            naming.labelled("mask ratio", mask_ratio, ratios[kind])
-            if mask_ratio
-            else [max(ratios[kind], key=ratio_order)]
+    cells = []
+    for kind in naming.labelled("kind of damage", masks or list(ratios)[:1], ratios):
+        chosen = naming.labelled(
+            "mask ratio", mask_ratio or [max(ratios[kind], key=ratio_order)], ratios[kind]
         )
-    ]
+        cells += [(kind, ratio) for ratio in chosen]
+    return cells
 
 
 def sampled(results: Results, track: Track) -> list[Scene]:

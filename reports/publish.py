@@ -1,62 +1,55 @@
 """Write a run's views into its folder."""
 
-import hashlib
+import os
+import time
 from pathlib import Path
 
-from inkmend.core.hashing import sha256_of
-from inkmend.core.outputs import write_text
+from inkmend.core.outputs import write_files
+from inkmend.core.progress import note
+from inkmend.core.wording import some
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.notes import printable
-from inkmend.reports.own_files import replace_files
 from inkmend.reports.tables import latex, tables
-from inkmend.runs.results import COLUMNS, RECORD_FILE, Results
-
-REPORT_FILE = "report.html"
-_CHECKSUMS = ".views"
-_STATE_FILE = ".views.sha256"
+from inkmend.runs.results import RECORD_FILE, Results
 
 
-def keep_current(results: Results, installation: str) -> None:
-    """Publish, unless the views and all that they were made from are, byte for byte, as they were left.
-
-    `results` are those in their folder, and `installation` is a hash of the code that draws.
-    """
-    stored = results.folder / _STATE_FILE
-    if not stored.is_file() or stored.read_bytes() != _state(results.folder, installation).encode():
-        publish(results)
-        write_text(stored, _state(results.folder, installation))
-
-
-def _state(folder: Path, installation: str) -> str:
-    paths = [folder / name for name in (RECORD_FILE, REPORT_FILE, _CHECKSUMS, *(f"{t}.csv" for t in COLUMNS))]
-    paths += sorted(
-        path for views in ("tables/*", "figures/*", "pictures/*/*") for path in folder.glob(views)
-    )
-    state = hashlib.sha256(installation.encode())
-    for path in filter(Path.is_file, paths):
-        state.update(f"{path.relative_to(folder).as_posix()!r}{sha256_of(path)}".encode())
-    return state.hexdigest()
+def publish(results: Results, layout: tables.Layout = "long", overwrite: bool = False) -> None:
+    """The folder is the run's own, or another, such as a paper's."""
+    folder, views = results.folder, _views(results, layout)
+    if (folder / RECORD_FILE).exists():
+        _set_aside_unlisted(folder, views)
+    if kept := [str(path) for path in write_files(folder, views, overwrite=overwrite)]:
+        note(
+            f"Kept, as edited or made elsewhere, and now out of date: {some(kept)}. "
+            "`bench report` with --overwrite replaces such files."
+        )
 
 
-def publish(results: Results, layout: tables.Layout = "long") -> None:
-    """In the run's own folder the views are ours to replace, even if they were edited."""
-    replace_files(results.folder / _CHECKSUMS, _views(results, layout), force=True)
-
-
-def export(results: Results, layout: tables.Layout) -> None:
-    """Into a folder that is no run, such as a paper's."""
-    replace_files(results.folder / _CHECKSUMS, _views(results, layout))
+def _set_aside_unlisted(folder: Path, views: dict[str, bytes]) -> None:
+    """Releases before 0.3.0 listed names without checksums, and a copy may lack the list: no edit shows."""
+    listing = folder / ".views"
+    listed = listing.read_text(encoding="utf-8") if listing.is_file() else ""
+    if " " in listed:
+        return
+    aside = folder / time.strftime("views-until-%Y%m%d-%H%M%S")
+    for path in [folder / "report.html", *folder.glob("tables/*"), *folder.glob("figures/*")]:
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and name in (*views, *listed.split()) and path.read_bytes() != views.get(name):
+            os.renames(path, aside / name)
+    if aside.exists():
+        note(f"The earlier tables and figures may have been edited, so they were moved to {aside}.")
+    listing.unlink(missing_ok=True)
 
 
 def _views(results: Results, layout: tables.Layout) -> dict[str, bytes]:
-    # matplotlib takes a while, which neither bad input nor a repeat should wait for.
+    # matplotlib takes a while, which bad input should not wait for.
     from inkmend.reports.figures.figures import drawings
     from inkmend.reports.html.page import page
 
     leaderboards = leaderboards_of(results)
     drawn = drawings(results, leaderboards)
     texts = {
-        REPORT_FILE: page(results, leaderboards, drawn),
+        "report.html": page(results, leaderboards, drawn),
         "tables/comparisons.csv": tables.csv_text(tables.comparisons(leaderboards)),
     }
     stems = []

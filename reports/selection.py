@@ -44,7 +44,10 @@ def _methods(results: Results, choice: Choice | None) -> dict[MethodRecord, Meth
         own = [method for method in methods if method.name == name]
         if all(method.failure for method in own):
             raise BadInput(f"{name} failed in this run ({own[0].failure}); take it out of --methods")
-        sources |= {method.model_copy(update={"name": label or name}): method for method in own}
+        for method in own:
+            # The notes know a built-in network by its own name.
+            stands_for = method.stands_for or (name if label and method.preset and not method.file else None)
+            sources[method.model_copy(update={"name": label or name, "stands_for": stands_for})] = method
     return sources
 
 

@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN", help="a folder of `run`, `score` or `report`")
     add("--out", type=Path, required=True, metavar="FILE", help="a .pdf or .png file")
     add("--methods", metavar="[LABEL=]A,B", help="the columns, in this order (default: all)")
-    add("--images", metavar="A,B", help="the rows, named as in cases.csv (default: four, drawn by lot)")
+    add("--images", metavar="A,B", help="the rows, named as in cases.csv (default: four, a fixed sample)")
     add(
         "--zoom",
         metavar="auto|none|X:Y:SIDE[,...]",
@@ -20,17 +20,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--mask-ratio", metavar="LOW-HIGH[,...]", help="a row for each (default: the run's highest)")
     add("--masks", metavar="KIND[,KIND]", help="a row for each (default: the run's first)")
     add("--track", metavar="T", help="default: the first that has all the methods")
+    add("--overwrite", action="store_true", help="replace the file even if it was edited or made elsewhere")
 
 
 def main(options: dict[str, Any]) -> int:
+    from inkmend.core.outputs import require_free
     from inkmend.core.progress import note
-    from inkmend.reports.figures.drawing import require_replaceable
     from inkmend.reports.notes import printable
     from inkmend.reports.results import ViewableResults
 
-    require_replaceable(out := options.pop("out"))
-    drawing = ViewableResults.read(options.pop("run")).figure(**options)
-    drawing.save(out)
+    run, out, overwrite = options.pop("run"), options.pop("out"), options.pop("overwrite", False)
+    require_free([out], run.glob("pictures/*/*.png"), overwrite=True)  # `save` decides on other files
+    drawing = ViewableResults.read(run).figure(**options)
+    drawing.save(out, overwrite)
     print(printable(drawing.caption), flush=True)
     note(f"Figure: {out}")
     return 0

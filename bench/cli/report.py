@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--metrics", metavar="[LABEL=]A,B", help="likewise")
     add("--layout", choices=("long", "wide"), help="ratios one under another (default), or side by side")
     add("--out", type=Path, metavar="DIR", help="default: the run's own folder; for several, one under runs/")
+    add("--overwrite", action="store_true", help="also replace tables and figures that were edited")
 
 
 def main(options: dict[str, Any]) -> int:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from inkmend.core.errors import NotComparable
 from inkmend.core.tracks import Track
-from inkmend.reports.leaderboard import describe_cell
 from inkmend.runs.differences import Aspect, metric_differences, protocol_differences
 from inkmend.runs.record import Cell
 from inkmend.runs.results import Case, Results
@@ -48,11 +47,11 @@ def match(runs: Sequence[Results]) -> tuple[list[SharedCell], list[dict[Case, Ca
         earlier = list(cells)
         for cell in run.record.protocol.cells:
             own = _by_content(in_cell(run.cases, cell))
-            if not (shared := _counterpart(earlier, cell, own, run)):
-                named = (
-                    own if run is first else own.assign(image=paintings["image"], group=paintings["group"])
-                )
-                cells.append(shared := SharedCell(cell, named, run))
+            shared = _counterpart(earlier, cell, own, run)
+            if shared is None:
+                named = own.assign(image=paintings["image"], group=paintings["group"])
+                shared = SharedCell(cell, own if run is first else named, run)
+                cells.append(shared)
             renaming |= dict(zip(_names(own), _names(shared.cases), strict=True))
         renamings.append(renaming)
     _require_common_ground(runs, renamings)
@@ -102,10 +101,11 @@ def _require_comparable(first: Results, second: Results) -> None:
     if not found and not a["key"].equals(b["key"]):
         counts = f"{a['key'].nunique():,} and {b['key'].nunique():,} groups"
         found["groups"] = f"they group their images differently ({counts})"
-    for aspect, difference in found.items():
-        raise _refusal(first, second, f"{difference}; give both the same {_CURES[aspect]}")
+    reasons = [f"{difference}; give both the same {_CURES[aspect]}" for aspect, difference in found.items()]
     for difference in metric_differences(first.record.computed, second.record.computed, places):
-        raise _refusal(first, second, f"{difference}; score both with the same version of inkmend")
+        reasons.append(f"{difference}; score both with the same version of inkmend")
+    if reasons:
+        raise _refusal(first, second, reasons[0])
 
 
 def _counterpart(cells: list[SharedCell], cell: Cell, own: pd.DataFrame, run: Results) -> SharedCell | None:
@@ -114,13 +114,12 @@ def _counterpart(cells: list[SharedCell], cell: Cell, own: pd.DataFrame, run: Re
             if (other := own["image"][own["hole_sha256"] != shared.cases["hole_sha256"]]).empty:
                 return shared
             seeds = [each.record.protocol.seed for each in (shared.run, run)]
+            cause = f" (seeds {seeds[0]} and {seeds[1]})" if seeds[0] != seeds[1] else ""
             raise _refusal(
                 shared.run,
                 run,
-                f"their masks for {describe_cell(cell.mask_kind, cell.mask_ratio)} differ on "
-                f"{len(other):,} of {len(own):,} images, such as {min(other)!r}"
-                + f" (seeds {seeds[0]} and {seeds[1]})" * (seeds[0] != seeds[1])
-                + "; give both the same --masks and --seed",
+                f"their masks for {cell.name} differ on {len(other):,} of {len(own):,} images, "
+                f"such as {min(other)!r}{cause}; give both the same --masks and --seed",
             )
     return next((shared for shared in cells if shared.cases[_CONTENT].equals(own[_CONTENT])), None)
 
@@ -137,7 +136,7 @@ def _require_common_ground(runs: Sequence[Results], renamings: list[dict[Case, C
         joined += linked
         apart = [j for j in apart if j not in linked]
     if apart:
-        theirs = [", ".join(describe_cell(*cell) for cell in sorted(cells[i])) for i in (0, apart[0])]
+        theirs = [", ".join(" ".join(cell) for cell in sorted(cells[i])) for i in (0, apart[0])]
         raise _refusal(
             runs[0],
             runs[apart[0]],

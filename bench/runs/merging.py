@@ -1,181 +1,205 @@
 """Join runs into one, in a folder of its own that holds all that a run's does."""
 
-import hashlib
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inkmend.core.errors import BadInput
+from inkmend.core.hashing import digest
 from inkmend.core.outputs import atomic
+from inkmend.core.progress import note
 from inkmend.runs.matching import match, uses_labels
 from inkmend.runs.record import ALL_RATIOS, MethodRecord, MetricRecord, RunRecord
-from inkmend.runs.results import (
-    COLUMNS,
-    RECORD_FILE,
-    Case,
-    Results,
-    picture_path,
-    read_record,
-    write_record,
-)
-from inkmend.runs.statistics import CELL, LATENCY, SUMMARY_KEY, summarise
+from inkmend.runs.results import COLUMNS, RECORD_FILE, Case, Results, picture_path, read_record, write_record
+from inkmend.runs.statistics import CELL, LATENCY, SUMMARY_KEY, measures_quality, summarise
 
-_Key = tuple[str, str]
-_Named = dict[MethodRecord, MethodRecord]  # a run's methods, and the same under their merged names
+# What a run observes of a method. The other fields of its record say what the method is.
+_OBSERVED = {"fingerprint", "varies", "remarks", "seen_in_training"}
+_TIMING = {"device", "precision", "batch_size", "timed_in", "peak_memory_mb"}
 
 
-@dataclass(frozen=True)
-class Merger:
-    results: Results
-    pictures: dict[Path, Path]  # where each goes, and where it is
-    remarks: list[str]  # on what was not taken over as it was
+@dataclass
+class _MethodInRun:
+    """Its record and rows use the merged run's names for images and cells."""
 
-    def unwritten(self) -> Results:
-        """With the pictures where they are now."""
-
-        def locate(case: Case, what: MethodRecord | str) -> Path:
-            return self.pictures.get(path := self.results.picture_file(case, what), path)
-
-        return replace(self.results, locate=locate)
-
-    def write(self) -> None:
-        """The caller has claimed the folder."""
-        folder, record = self.results.folder, self.results.record
-        if not (folder / RECORD_FILE).exists():
-            write_record(folder, record.model_copy(update={"finished": False}))
-        elif read_record(folder).model_copy(update={"finished": True}) != record:
-            raise BadInput(f"{folder} holds a different run; give a new --out")
-        for target, source in self.pictures.items():
-            with atomic(target) as partial:
-                shutil.copyfile(source, partial)
-        self.results.write()
+    run: Results
+    stored: MethodRecord  # as the run has it
+    record: MethodRecord
+    scores: pd.DataFrame
+    sets: pd.DataFrame
 
 
-def merge(runs: Sequence[Results], out: Path | None = None) -> Merger:
+def merge(runs: Sequence[Results], out: Path | None = None) -> Results:
     """Raises NotComparable, and writes nothing. Where runs hold the same scores, the first one's count."""
     # A run made here knows the kind and ratio of masks that are only a folder to `bench score`.
-    runs = sorted(
-        runs, key=lambda run: any(cell.mask_ratio == ALL_RATIOS for cell in run.record.protocol.cells)
-    )
+    runs = sorted(runs, key=lambda run: any(c.mask_ratio == ALL_RATIOS for c in run.record.protocol.cells))
     cells, renamings = match(runs)
-    remarks: list[str] = []
-    names = _distinct_names(runs, remarks)
-    sources = list(zip(runs, renamings, names, strict=True))
-    scores, sets = (
-        [_renamed(getattr(run, table), renaming, named) for run, renaming, named in sources]
-        for table in ("scores", "sets")
-    )
-    methods, scores = _methods(runs, names, scores, remarks)
-
-    protocol = runs[0].record.protocol.model_copy(
-        update={
-            "cells": tuple(
-                sorted((s.cell for s in cells), key=lambda cell: (cell.mask_kind, cell.mask_ratio))
-            ),
-            "synthetic": any(run.record.protocol.synthetic for run in runs),
-            "labels_sha256": next(filter(uses_labels, runs), runs[0]).record.protocol.labels_sha256,
-        }
-    )
+    parts = [part for pair in zip(runs, renamings, strict=True) for part in _methods_of(*pair)]
+    for (name, _), namesakes in _by_key(part for part in parts if not part.record.failure).items():
+        _name_apart(name, namesakes)
+    rows = _by_key(parts)
+    changes = {
+        "cells": tuple(sorted((s.cell for s in cells), key=lambda cell: (cell.mask_kind, cell.mask_ratio))),
+        "synthetic": any(run.record.protocol.synthetic for run in runs),
+        "labels_sha256": next(filter(uses_labels, runs), runs[0]).record.protocol.labels_sha256,
+    }
+    protocol = runs[0].record.protocol.model_copy(update=changes)
     record = RunRecord(
         finished=True,
         created=max(run.record.created for run in runs),
         protocol=protocol,
         protocol_hash=protocol.digest(),
         metrics=_metrics(runs),
-        methods=methods,
+        methods=tuple(map(_one_record, rows.values())),
         versions=_joined([run.record.versions for run in runs]),
         hardware=_joined([run.record.hardware for run in runs]),
-    )
-    folder = out or Path(
-        "runs", f"merged-{hashlib.sha256(record.model_dump_json().encode()).hexdigest()[:8]}"
+        remarks=tuple(dict.fromkeys(remark for run in runs for remark in run.record.remarks)),
     )
     cases = pd.concat([shared.cases for shared in cells])[list(COLUMNS["cases"])]
     cases = cases.sort_values([*CELL, "image"], ignore_index=True)
-    all_scores, all_sets = _first_of(scores, "image"), _first_of(sets, "left_out")
-    summary = summarise(record, cases, all_scores, all_sets)
-    results = Results(folder, record, summary, all_scores, cases, all_sets)
-    pictures: dict[Path, Path] = {}
-    for run, renaming, named in sources:
-        pictures = _pictures(run, folder, renaming, named) | pictures
-    return Merger(results, pictures, remarks)
+    scores = pd.concat(part.scores.assign(method=part.record.name) for part in parts)
+    scores = scores.drop_duplicates([*SUMMARY_KEY, "image"], ignore_index=True)
+    sets = pd.concat(part.sets.assign(method=part.record.name) for part in parts)
+    sets = sets.drop_duplicates([*SUMMARY_KEY, "left_out"], ignore_index=True)
+    folder = out or Path("runs", f"merged-{digest(record.model_dump_json())[:8]}")
+    stored_as = {
+        run.folder: {new: old for old, new in of.items()} for run, of in zip(runs, renamings, strict=True)
+    }
+
+    def locate(case: Case, what: MethodRecord | str) -> Path:
+        sources: list[tuple[Results, MethodRecord | str]] = [(run, what) for run in runs]
+        if not isinstance(what, str):
+            sources = [(part.run, part.stored) for part in rows[what.key]]
+        for run, kind in sources:
+            if (old := stored_as[run.folder].get(case)) and run.picture_file(old, kind).is_file():
+                return run.picture_file(old, kind)
+        return picture_path(folder, *case, what)
+
+    return Results(folder, record, summarise(record, cases, scores, sets), scores, cases, sets, locate)
 
 
-def _distinct_names(runs: Sequence[Results], remarks: list[str]) -> list[_Named]:
-    """Different methods that share a name stay apart, each named after the first run that has it."""
-    titles = [run.folder.resolve().name for run in runs]
-    if len(set(titles)) < len(titles):
-        titles = [str(run.folder) for run in runs]
-    variants: dict[_Key, dict[str, str]] = defaultdict(dict)
-    for run, title in zip(runs, titles, strict=True):
-        for method in run.record.methods:
-            if not method.failure:
-                variants[method.key].setdefault(method.fingerprint, f"{method.name} [{title}]")
-    clashes = {key: names for key, names in variants.items() if len(names) > 1}
-    remarks += [
-        f"{name} is not the same in every run (its code, weights or outputs differ), so it is listed as "
-        f"{' and '.join(names.values())}."
-        for (name, _), names in clashes.items()
-    ]
-    return [
-        {
-            method: method.model_copy(
-                update={"name": clashes.get(method.key, {}).get(method.fingerprint, method.name)}
-            )
-            for method in run.record.methods
-        }
-        for run in runs
-    ]
+def store(merged: Results) -> Results:
+    """Write it, with copies of its pictures. The caller has claimed the folder."""
+    stored, folder, record = replace(merged, locate=None), merged.folder, merged.record
+    ignored: Any = {"finished": True, "methods": {"__all__": {"timed_in"}}}  # which old mergers lack
+    if not (folder / RECORD_FILE).exists():
+        write_record(folder, record.model_copy(update={"finished": False}))
+    elif read_record(folder).model_dump(exclude=ignored) != record.model_dump(exclude=ignored):
+        raise BadInput(f"{folder} holds a different run; give a new --out")
+    kinds: list[MethodRecord | str] = ["original", "hole", *record.methods]
+    cases = merged.cases[[*CELL, "image"]].itertuples(index=False, name=None)
+    for case, what in product((c for c in cases if merged.picture_file(c, "original").is_file()), kinds):
+        if (source := merged.picture_file(case, what)).is_file():
+            with atomic(stored.picture_file(case, what)) as partial:
+                shutil.copyfile(source, partial)
+    stored.write()
+    return stored
 
 
-def _methods(
-    runs: Sequence[Results], names: list[_Named], scores: list[pd.DataFrame], remarks: list[str]
-) -> tuple[tuple[MethodRecord, ...], list[pd.DataFrame]]:
-    """One record for each method, and the runs' scores less the timings that it would misdescribe."""
-    methods: dict[_Key, MethodRecord] = {}
-    timed: set[_Key] = set()
-    kept = []
-    for run, named, own in zip(runs, names, scores, strict=True):
-        for method in named.values():
-            known = methods.setdefault(method.key, method)
-            if bool(known.failure) != bool(method.failure):
-                remarks.append(f"{method.name} failed in one of the runs; its scores come from the others.")
-            timings = (own["method"] == method.name) & (own["track"] == method.track.value)
-            timings &= own["metric"] == LATENCY
-            if known.failure or (timings.any() and method.key not in timed):
-                methods[method.key] = method
-            elif timings.any() and known.timing != method.timing:
-                remarks.append(
-                    f"{method.name}'s latency in {run.folder} is left out: it was timed on other hardware, "
-                    "or in other batches, than in an earlier run."
-                )
-                own = own[~timings]
-            if timings.any():
-                timed.add(method.key)
-        kept.append(own)
-    return tuple(methods.values()), kept
+def _methods_of(run: Results, renaming: dict[Case, Case]) -> Iterator[_MethodInRun]:
+    scores = _renamed(run.scores, [*CELL, "image"], renaming)
+    sets = _renamed(run.sets, CELL, {old[:2]: new[:2] for old, new in renaming.items()})
+    images = {old[2]: new[2] for old, new in renaming.items()}
+    for method in run.record.methods:
+        # Runs up to 0.4.1 do not say which command timed a method, so the run stands for it.
+        changes: dict[str, Any] = {"timed_in": method.timed_in or digest(run.record.model_dump_json())[:12]}
+        if method.seen_in_training:
+            changes["seen_in_training"] = tuple(images.get(name, name) for name in method.seen_in_training)
+        own = (
+            of[(of["method"] == method.name) & (of["track"] == method.track.value)] for of in (scores, sets)
+        )
+        yield _MethodInRun(run, method, method.model_copy(update=changes), *own)
 
 
-def _renamed(table: pd.DataFrame, renaming: dict[Case, Case], named: _Named) -> pd.DataFrame:
-    place = [*CELL, "image"] if "image" in table else CELL
-    places = {old[: len(place)]: new[: len(place)] for old, new in renaming.items()}
-    methods = {old.key: new.key for old, new in named.items()}
-    return _translated(_translated(table, place, places), ["method", "track"], methods)
-
-
-def _translated(
-    table: pd.DataFrame, columns: list[str], words: Mapping[Any, tuple[str, ...]]
-) -> pd.DataFrame:
-    rows = [words[old] for old in zip(*(table[column].tolist() for column in columns), strict=True)]
+def _renamed(table: pd.DataFrame, columns: list[str], names: Mapping[Any, tuple[str, ...]]) -> pd.DataFrame:
+    rows = [names[old] for old in zip(*(table[column].tolist() for column in columns), strict=True)]
     return table.assign(**pd.DataFrame(rows, columns=columns, index=table.index, dtype=str))
 
 
-def _first_of(tables: list[pd.DataFrame], column: str) -> pd.DataFrame:
-    return pd.concat(tables).drop_duplicates([*SUMMARY_KEY, column], ignore_index=True)
+def _by_key(parts: Iterable[_MethodInRun]) -> dict[tuple[str, str], list[_MethodInRun]]:
+    namesakes = defaultdict(list)
+    for part in parts:
+        namesakes[part.record.key].append(part)
+    return namesakes
+
+
+def _name_apart(name: str, namesakes: list[_MethodInRun]) -> None:
+    """If they are different methods, each is named after the first run that has it."""
+    if len({part.record.fingerprint for part in namesakes}) == 1:
+        return
+    if all(_may_be_one(*pair) for pair in combinations(namesakes, 2)):
+        runs = " and ".join(str(part.run.folder) for part in namesakes)
+        note(
+            f"{name!r} is taken to be one method in {runs}. If its code changed, run it under another label."
+        )
+        return
+    titles = [part.run.folder.resolve().name for part in namesakes]
+    if len(set(titles)) < len(titles):
+        titles = [str(part.run.folder) for part in namesakes]
+    names: dict[str, str] = {}
+    for part, title in zip(namesakes, titles, strict=True):
+        new = names.setdefault(part.record.fingerprint, f"{name} [{title}]")
+        part.record = part.record.model_copy(update={"name": new})
+    listed = " and ".join(map(repr, names.values()))
+    note(f"The code, weights or outputs of {name!r} differ between the runs, so it is listed as {listed}.")
+
+
+def _may_be_one(first: _MethodInRun, second: _MethodInRun) -> bool:
+    """A user's method is fingerprinted by its outputs, which differ wherever the masks do."""
+    a, b = first.record, second.record
+    if a.fingerprint == b.fingerprint:
+        return True
+    if a.model_dump(exclude=_OBSERVED | _TIMING) != b.model_dump(exclude=_OBSERVED | _TIMING):
+        return False
+    releases = {part.run.record.versions.get("inkmend") for part in (first, second)}
+    if any(a.timing) and not a.file and len(releases) > 1:  # it ran here, and may be built in: other code
+        return False
+    if not _cells(pd.concat([first.scores, first.sets])) & _cells(pd.concat([second.scores, second.sets])):
+        return True
+    quality = [name for name, info in first.run.record.metrics.items() if measures_quality(name, info)]
+    both = first.scores[first.scores["metric"].isin(quality)].merge(second.scores, on=[*SUMMARY_KEY, "image"])
+    return not both.empty and np.allclose(both["value_x"], both["value_y"], atol=0, equal_nan=True)
+
+
+def _cells(rows: pd.DataFrame) -> set[tuple[str, ...]]:
+    return set(rows[CELL].drop_duplicates().itertuples(index=False, name=None))
+
+
+def _one_record(parts: list[_MethodInRun]) -> MethodRecord:
+    """Of one method in several runs. They lose the timings that the record would misdescribe."""
+    records = [part.record for part in parts if not part.record.failure]
+    if 0 < len(records) < len(parts):
+        note(f"{records[0].name!r} failed in one of the runs; its scores come from the others.")
+    timed: list[MethodRecord] = []
+    cells: set[tuple[str, ...]] = set()
+    for part in parts:
+        is_latency = part.scores["metric"] == LATENCY
+        further = _cells(part.scores[is_latency]) - cells
+        if further and timed and part.record.timing != timed[0].timing:
+            part.scores = part.scores[~is_latency]
+            note(
+                f"The latency of {part.record.name!r} in {part.run.folder} is left out: it was timed on "
+                "other hardware, or in other batches, than in an earlier run."
+            )
+        elif further:
+            timed.append(part.record)
+            cells |= further
+    changes = {
+        "timed_in": " ".join(str(record.timed_in) for record in timed) or None,
+        "varies": any(record.varies for record in records),
+        "remarks": tuple(dict.fromkeys(remark for record in records for remark in record.remarks)),
+        "seen_in_training": next(
+            (r.seen_in_training for r in records if r.seen_in_training is not None), None
+        ),
+    }
+    return [*timed, *records, parts[0].record][0].model_copy(update=changes)
 
 
 def _metrics(runs: Sequence[Results]) -> dict[str, MetricRecord]:
@@ -190,17 +214,3 @@ def _metrics(runs: Sequence[Results]) -> dict[str, MetricRecord]:
 def _joined(facts: list[dict[str, str]]) -> dict[str, str]:
     keys = dict.fromkeys(key for each in facts for key in each)
     return {key: " | ".join(dict.fromkeys(each[key] for each in facts if key in each)) for key in keys}
-
-
-def _pictures(run: Results, folder: Path, renaming: dict[Case, Case], named: _Named) -> dict[Path, Path]:
-    kinds: list[tuple[MethodRecord | str, MethodRecord | str]] = [("original", "original"), ("hole", "hole")]
-    kinds += named.items()
-    kept = set(run.folder.glob("pictures/*/*.png"))
-    homes = {path.parent for path in kept}
-    return {
-        picture_path(folder, *new, after): source
-        for old, new in renaming.items()
-        if picture_path(run.folder, *old, "original").parent in homes
-        for before, after in kinds
-        if (source := picture_path(run.folder, *old, before)) in kept
-    }

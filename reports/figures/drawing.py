@@ -1,18 +1,16 @@
 """A figure as PNG and PDF, with its caption."""
 
 import io
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from inkmend.core.errors import BadInput
-from inkmend.core.outputs import atomic
+from inkmend.core.hashing import digest
+from inkmend.core.outputs import write_files
 
 PAGE_INCHES, COLUMN_INCHES = 7.0, 3.5  # of a two-column page's text
-_CREATOR = "inkmend"
-_SIGNATURE = re.compile(rb"/Creator \(inkmend\)|Software\0inkmend")
 
 Box = tuple[float, float, float, float]  # left, top, width and height, in inches
 
@@ -38,32 +36,29 @@ class Drawing:
     def figure(self) -> Figure | None:
         return self.layout.figure if self.layout else None
 
-    def save(self, path: Path | str) -> None:
-        """Replaces only a figure that was saved in this way."""
+    def save(self, path: Path | str, overwrite: bool = False) -> None:
+        """Without `overwrite`, it replaces only a figure that was saved in this way and is unchanged."""
         path = Path(path)
-        require_replaceable(path)
-        with atomic(path) as partial:
-            partial.write_bytes(self.pdf if path.suffix.lower() == ".pdf" else self.png)
+        content = {".pdf": self.pdf, ".png": self.png}.get(path.suffix.lower())
+        if content is None:
+            raise BadInput(f"cannot write {path}: end its name in .pdf or .png")
+        owner = f"figure-{digest(path.name)[:12]}"  # one of its own, or the folder's other figures would go
+        if write_files(path.parent, {path.name: content}, owner=owner, overwrite=overwrite):
+            raise BadInput(
+                f"{path} was edited or made elsewhere, so it is kept and is now out of date; "
+                "give another --out, or add --overwrite"
+            )
 
     def _repr_png_(self) -> bytes:
         return self.png
 
 
-def require_replaceable(path: Path) -> None:
-    if path.suffix.lower() not in (".pdf", ".png"):
-        raise BadInput(f"cannot write {path}: end its name in .pdf or .png")
-    if path.exists() and not _SIGNATURE.search(path.read_bytes()):
-        raise BadInput(f"{path} is not a figure that inkmend drew; move it away, or give a new --out")
-
-
 def drawn(stem: str, caption: str, layout: FigureLayout, dpi: int = 200) -> Drawing:
     """Call it within `Fonts.styled`."""
     figure, png, pdf = layout.figure, io.BytesIO(), io.BytesIO()
-    figure.savefig(
-        png, format="png", dpi=dpi, metadata={"Software": _CREATOR}, pil_kwargs={"compress_level": 1}
-    )
+    figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
     figure.set_layout_engine("none")  # laid out once is enough
     for image in (image for axes in figure.axes for image in axes.images):
         image.set_interpolation("none")  # the PDF gets the pixels themselves
-    figure.savefig(pdf, format="pdf", metadata={"Creator": _CREATOR, "CreationDate": None})
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Drawing(stem, caption, png.getvalue(), pdf.getvalue(), layout)

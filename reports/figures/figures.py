@@ -1,15 +1,15 @@
 """Which figures a run gets, with their captions, as PDF and PNG."""
 
-import math
 from collections.abc import Iterator
 
 from inkmend.core.system.limits import in_threads
 from inkmend.core.tracks import Track
+from inkmend.reports import notes
 from inkmend.reports.figures import plots
 from inkmend.reports.figures.drawing import PAGE_INCHES, Drawing, FigureLayout, drawn
 from inkmend.reports.figures.fonts import Fonts
 from inkmend.reports.figures.grid import comparison_grid
-from inkmend.reports.leaderboard import Leaderboard, describe_cell, shown_metrics
+from inkmend.reports.leaderboard import Leaderboard, describe_cell, even_parts, shown_metrics
 from inkmend.reports.pictures import sampled
 from inkmend.runs.record import MetricRecord
 from inkmend.runs.results import Results
@@ -46,46 +46,43 @@ def _figures(
     record, track = results.record, leaderboards[0].track
     methods = tuple(m for m in record.methods if not m.untrained and any(m in s.rows for s in leaderboards))
     style = plots.MethodStyle(methods, fonts)
-    data = f"N = {record.protocol.images:,}{' synthetic' * record.protocol.synthetic} images"
+    synthetic = "synthetic " if record.protocol.synthetic else ""
+    data = f"N = {record.protocol.images:,} {synthetic}images."
+    data = " ".join([data, *notes.leaks(record, [method for method in methods if method.seen_in_training])])
 
     scenes = sorted(sampled(results, track), key=lambda scene: -len(scene.methods))[:_GRID_ROWS]
     if pictured := [method for method in methods if any(method in scene.methods for scene in scenes)]:
-        length = math.ceil(len(pictured) / math.ceil(len(pictured) / _GRID_METHODS))
-        inches = min(PAGE_INCHES, _TILE_INCHES * (length + 2))
+        parts = even_parts(pictured, _GRID_METHODS)
+        inches = min(PAGE_INCHES, _TILE_INCHES * (len(parts[0]) + 2))
         damage = ", ".join(dict.fromkeys(describe_cell(*scene.case[:2]) for scene in scenes))
-        for number, start in enumerate(range(0, len(pictured), length), 1):
-            yield (
-                "comparison" + f"-{number}" * (number > 1),
-                f"{'Synthetic paintings' if record.protocol.synthetic else 'Paintings'} drawn by lot. "
-                f"Damage: {damage}. "
-                f"The insets magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}.",
-                comparison_grid(
-                    [(s, "auto") for s in scenes], pictured[start : start + length], fonts, inches
-                ),
-            )
+        caption = (
+            f"A random sample of the {synthetic}paintings. Damage: {damage}. "
+            f"The insets magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}."
+        )
+        for number, part in enumerate(parts, 1):
+            grid = comparison_grid([(scene, "auto") for scene in scenes], part, fonts, inches)
+            yield f"comparison-{number}" if number > 1 else "comparison", caption, grid
 
     if metrics := _headline(shown_metrics(record, leaderboards)):
-        caption = f"Scores against mask ratio, with 95% intervals; {data}."
+        caption = f"Scores against mask ratio, with 95% intervals; {data}"
         yield "mask-ratio", caption, plots.against_ratio(leaderboards, metrics, style)
 
     if LATENCY in record.metrics:
         fullest = max(leaderboards, key=lambda leaderboard: len(leaderboard.scored(LATENCY)))
-        if set(methods) & set(fullest.scored(LATENCY)) and (
-            metrics := _headline(shown_metrics(record, [fullest]))
-        ):
-            caption = f"Quality, with 95% intervals, against latency. Damage: {fullest.damage}; {data}."
+        metrics = _headline(shown_metrics(record, [fullest]))
+        if metrics and set(methods) & set(fullest.scored(LATENCY)):
+            caption = f"Quality, with 95% intervals, against latency. Damage: {fullest.damage}; {data}"
+            if len({method.timed_in for method in fullest.scored(LATENCY)}) > 1:
+                caption += " The methods were not timed together."
             yield "latency", caption, plots.against_latency(fullest, metrics, style)
 
     fullest = max(leaderboards, key=lambda leaderboard: len(leaderboard.rows))
-    if metrics := _headline(
-        {name: of for name, of in shown_metrics(record, [fullest]).items() if of.per_image}
-    ):
+    per_image = {name: info for name, info in shown_metrics(record, [fullest]).items() if info.per_image}
+    if metrics := _headline(per_image):
         scores = in_cell(results.scores, fullest.cell)
-        yield (
-            "distributions",
-            f"Scores of single images: median, quartiles and range. Damage: {fullest.damage}; {data}.",
-            plots.distributions(fullest, scores[scores["track"] == track.value], metrics, style),
-        )
+        layout = plots.distributions(fullest, scores[scores["track"] == track.value], metrics, style)
+        boxes = "the median, boxes around the middle half, three quarters and so on, and the rest as points"
+        yield "distributions", f"Scores of single images: {boxes}. Damage: {fullest.damage}; {data}", layout
 
 
 def _headline(metrics: dict[str, MetricRecord]) -> dict[str, MetricRecord]:

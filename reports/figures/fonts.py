@@ -50,8 +50,9 @@ class Fonts:
         for name, text in shown.items():
             if missing & set(text) or len(text) > _LONGEST:
                 readable = "".join(c for c in text if c not in missing).strip()
-                self.key[tag := f"[{len(self.key) + 1}]"] = text
-                text = f"{tag} {readable[:20]}{'…' * (len(readable) > 20)}".strip()
+                tag = f"[{len(self.key) + 1}]"
+                self.key[tag] = text
+                text = f"{tag} {readable[:20]}{'…' if len(readable) > 20 else ''}".strip()
             self._labels[name] = text
 
     def label(self, name: str, width: int = 24) -> str:
@@ -65,7 +66,7 @@ class Fonts:
         return "".join(f" {tag} is {name}." for tag, name in self.key.items())
 
     def styled(self) -> AbstractContextManager[None]:
-        """The look of every figure, in these fonts."""
+        """The style of every figure, in these fonts."""
         style = {
             "grid.color": "0.92",
             "axes.linewidth": 0.8,

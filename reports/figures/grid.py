@@ -31,14 +31,12 @@ def comparison_grid(
 ) -> FigureLayout:
     """The axes are in inches from the top left. Rows are labelled where their damage differs."""
     has_holes = any(scene.has_hole for scene, _ in rows)
-    margin = 2.2 * _LINE_INCHES * (len({scene.case[:2] for scene, _ in rows}) > 1)
-    columns = has_holes + len(methods) + 1
+    margin = 2.2 * _LINE_INCHES if len({scene.case[:2] for scene, _ in rows}) > 1 else 0
+    columns = len(methods) + (2 if has_holes else 1)
     tile = (inches - margin) / (columns * (1 + _GAP))
     lefts = margin + tile * (_GAP / 2 + np.arange(columns) * (1 + _GAP))
     letters = max(8, int(tile / _LETTER_INCHES))
-    titles = (
-        ["Damaged"] * has_holes + [fonts.label(method.name, letters) for method in methods] + ["Original"]
-    )
+    titles = ["Damaged", *(fonts.label(method.name, letters) for method in methods), "Original"][-columns:]
     top = 0.05 + _LINE_INCHES * max(title.count("\n") + 1 for title in titles)
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
@@ -52,14 +50,14 @@ def comparison_grid(
         original, hole = scene.read("original"), scene.hole() if scene.has_hole else None
         square = _square(zoom, scene, original, hole)
         height = tile * float(np.clip(original.shape[0] / original.shape[1], 0.5, 1))
-        images = [None if hole is None else damaged(original, hole)] * has_holes
+        images = [None if hole is None else damaged(original, hole)]
         images += [scene.read(method) if method in scene.methods else None for method in methods]
-        for left, image in zip(lefts, [*images, original], strict=True):
+        for left, image in zip(lefts, [*images, original][-columns:], strict=True):
             if image is not None:
                 frames += _tile(axes, (left, top, tile, height), image, square)
         if margin:
             kind, ratio, _ = scene.case
-            label = fonts.label(kind, 48)[:letters] + f"\n{percent(ratio)}" * (ratio != ALL_RATIOS)
+            label = fonts.label(kind, 48)[:letters] + ("" if ratio == ALL_RATIOS else f"\n{percent(ratio)}")
             place = {"rotation": 90, "ha": "right", "va": "center", "ma": "center"}
             axes.text(margin - 0.02, top + height / 2, label, place, size=points)
         top += height + tile * _GAP
@@ -94,8 +92,8 @@ def _tile(axes: Axes, box: Box, image: Image, square: Square | None) -> list[Box
     top, left, side = square
     x1, y1, reach, length = x0 + left * scale, y0 + top * scale, side * scale, _INSET * across
     # The inset takes the corner farthest from what it magnifies.
-    x2 = x + (across - length) * (x1 + reach / 2 < x + across / 2)
-    y2 = y + (down - length) * (y1 + reach / 2 < y + down / 2)
+    x2 = x + across - length if x1 + reach / 2 < x + across / 2 else x
+    y2 = y + down - length if y1 + reach / 2 < y + down / 2 else y
     _show(axes, image[top : top + side, left : left + side], (x2, y2, length, length))
     return [(x1, y1, reach, reach), (x2, y2, length, length)]
 

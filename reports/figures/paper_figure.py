@@ -41,7 +41,8 @@ class FigureOptions(Record):
     def _zooms(cls, given: Any) -> list[Zoom]:
         zooms: list[Any] = []
         for text in given if isinstance(given, list) else str(given).split(","):
-            if numbers := re.fullmatch(r"(\d+):(\d+):(0*[1-9]\d*)", text := str(text).strip().lower()):
+            text = str(text).strip().lower()
+            if numbers := re.fullmatch(r"(\d+):(\d+):(0*[1-9]\d*)", text):
                 left, top, side = map(int, numbers.groups())
                 zooms.append((top, left, side))
             elif text in ("auto", "none"):

@@ -1,6 +1,7 @@
 """The figure of Algorithm 1: the style clusters, their silhouette curve, and examples of each."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from inkmend.core.arrays import Floats, Image
+from inkmend.core.outputs import atomic
 from inkmend.reports.figures.drawing import PAGE_INCHES, FigureLayout, drawn
 from inkmend.reports.figures.fonts import Fonts
 from inkmend.reports.figures.plots import COLOURS, MARKERS
@@ -36,7 +38,7 @@ def cluster_figure(
             axes.imshow(image)
         row[0].set_ylabel(f"style {style}\nN = {len(members):,}")
     scatter.set(xlabel="First principal component", ylabel="Second principal component")
-    scatter.legend(title="Style", ncols=-(-len(examples) // 10), loc="center left", bbox_to_anchor=(1, 0.5))
+    scatter.legend(title="Style", ncols=ceil(len(examples) / 10), loc="center left", bbox_to_anchor=(1, 0.5))
     _draw_curve(curve, silhouettes, len(examples))
     return figure
 
@@ -62,5 +64,6 @@ def write_cluster_figure(
     """As PNG and PDF."""
     with Fonts([]).styled():
         drawing = drawn(stem.name, "", FigureLayout(cluster_figure(plane, attributes, silhouettes, examples)))
-    for suffix in (".png", ".pdf"):
-        drawing.save(stem.with_suffix(suffix))
+    for suffix, content in ((".png", drawing.png), (".pdf", drawing.pdf)):
+        with atomic(stem.with_suffix(suffix)) as partial:
+            partial.write_bytes(content)

@@ -3,20 +3,21 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import groupby
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from inkmend.reports import notes
 from inkmend.reports.comparisons import Mark
-from inkmend.reports.leaderboard import Entry
+from inkmend.reports.leaderboard import TableEntry
 
-if TYPE_CHECKING:
-    from inkmend.reports.tables.tables import Column, Row, Table
-
-_METRICS, _COLUMNS = 6, 12  # in one float
-_LINES = 30  # of one float's body, which must fit a page with its notes
-
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau "
+    "upsilon varphi chi psi omega epsilon vartheta phi mu Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi "
+    "Psi Omega"
+)
+_SIGNS = "uparrow downarrow rightarrow leftarrow dagger times pm leq geq approx cdot infty ell"
+_MATHS = zip(
+    "αβγδεζηθικλμνξπρςστυφχψωϵϑϕµΓΔΘΛΞΠΣΥΦΨΩ↑↓→←†×±≤≥≈·∞ℓ", f"{_GREEK} {_SIGNS}".split(), strict=True
+)
 _SYMBOLS = {
     **{c: "\\" + c for c in "&%$#_{}"},
     # In braces, so that they join no ligature and are not read as an argument of the \\ before them.
@@ -28,10 +29,8 @@ _SYMBOLS = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "†": r"$\dagger$",
-    "×": r"$\times$",
+    **{c: f"$\\{command}$" for c, command in _MATHS},
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),  # TeX sets these Greek letters as Latin
     "–": r"\textendash{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc", strict=True))
@@ -63,18 +62,10 @@ def _character(character: str) -> str:
     return f"{{[U+{code}]}}"
 
 
-def fragment(table: "Table", intervals: bool) -> str:
-    """For \\input: one float, or several where the table would not fit a page."""
-    parts = [
-        (rows, [(label, name) for label in labels for name in metrics])
-        for rows in _pages(table.rows, _LINES // 2 if intervals else _LINES)
-        for metrics in _even_parts(list(table.metrics), _METRICS)
-        for labels in _even_parts(list(table.sections) if table.wide else [""], _COLUMNS // len(metrics))
-    ]
-    body = "\n".join(
-        _float(table, rows, columns, intervals, number) for number, (rows, columns) in enumerate(parts, 1)
-    )
-    return "% Needs \\usepackage{booktabs,graphicx}.\n" + _HANZI * ("\\inkmendhanzi" in body) + body
+def fragment(floats: list[str]) -> str:
+    """For \\input."""
+    body = "\n".join(floats)
+    return "% Needs \\usepackage{booktabs,graphicx}.\n" + (_HANZI if "\\inkmendhanzi" in body else "") + body
 
 
 def document(stems: list[str]) -> str:
@@ -92,65 +83,35 @@ def document(stems: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _even_parts(names: list[str], most: int) -> list[list[str]]:
-    length = math.ceil(len(names) / math.ceil(len(names) / most))
-    return [names[start : start + length] for start in range(0, len(names), length)]
-
-
-def _pages(rows: list["Row"], room: int) -> Iterator[list["Row"]]:
-    """Whole sections where they fit."""
-    page: list[Row] = []
-    for section in (list(own) for _, own in groupby(rows, key=lambda row: row[0])):
-        if page and len(page) + len(section) > room:
-            yield page
-            page = []
-        page += section
-        while len(page) > room:
-            yield page[:room]
-            page = page[room:]
-    yield page
-
-
-def _section_heads(columns: list["Column"]) -> list[str]:
-    labels = list(dict.fromkeys(label for label, _ in columns))
-    span = len(columns) // len(labels)
+def section_heads(labels: list[str], span: int) -> list[str]:
+    """Of a wide table: each label stands over so many columns."""
+    starts = range(2, 2 + span * len(labels), span)
     return [
-        _line(["", *(rf"\multicolumn{{{span}}}{{c}}{{{escaped(label)}}}" for label in labels)]),
-        "".join(
-            rf"\cmidrule(lr){{{start}-{start + span - 1}}}" for start in range(2, len(columns) + 2, span)
-        ),
+        line(["", *(rf"\multicolumn{{{span}}}{{c}}{{{escaped(label)}}}" for label in labels)]),
+        "".join(rf"\cmidrule(lr){{{start}-{start + span - 1}}}" for start in starts),
     ]
 
 
-def _float(table: "Table", rows: list["Row"], columns: list["Column"], intervals: bool, number: int) -> str:
-    skipped = int(table.wide)  # a wide table has no column for the section
-    titles = [table.axis, "Method", *(table.heading(name) for _, name in columns)]
-    body, previous = [], None
-    for label, method in rows:
-        entries = table.entries((label, method), columns)
-        if label != previous:
-            body.append(r"\midrule")
-        names = [escaped(label) * (label != previous), escaped(method.name)]
-        body.append(_line([*names, *map(_marked, entries)][skipped:]))
-        if intervals:
-            body.append(
-                _line(["", "", *(rf"{{\scriptsize {_signed(e.interval)}}}" for e in entries)][skipped:])
-            )
-        previous = label
-    labels = dict.fromkeys(place[0] for place in (columns if table.wide else rows))
-    metrics = dict.fromkeys(name for _, name in columns)
-    below = table.notes([table.sections[label] for label in labels], metrics, intervals)
+def row(names: list[str], entries: list[TableEntry], intervals: bool) -> list[str]:
+    lines = [line([*map(escaped, names), *map(_marked, entries)])]
+    if intervals:
+        lines.append(
+            line([*("" for _ in names), *(rf"{{\scriptsize {_signed(e.interval)}}}" for e in entries)])
+        )
+    return lines
+
+
+def table_float(caption: str, label: str, alignments: str, body: list[str], below: list[str]) -> str:
+    """`body` is LaTeX already. The caption and the notes `below` are plain text."""
     lines = [
         r"\begin{table*}[tp]",
         r"\centering",
-        rf"\caption{{{escaped(table.caption)}{' Continued.' * (number > 1)}}}",
-        rf"\label{{tab:{table.stem}{'-intervals' * intervals}{f'-{number}' * (number > 1)}}}",
+        rf"\caption{{{escaped(caption)}}}",
+        rf"\label{{tab:{label}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'ll'[skipped:]}{'r' * len(columns)}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        *(_section_heads(columns) if table.wide else []),
-        _line(list(map(escaped, titles[skipped:]))),
         *body,
         r"\bottomrule",
         r"\end{tabular}}",
@@ -163,16 +124,17 @@ def _float(table: "Table", rows: list["Row"], columns: list["Column"], intervals
     return "\n".join(lines) + "\n"
 
 
-def _line(cells: list[str]) -> str:
+def line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _marked(entry: Entry) -> str:
-    command = {Mark.BEST: "textbf", Mark.SECOND: "underline"}.get(entry.mark)
-    text = r"$\infty$" if entry.value == math.inf else _signed(entry.text)
-    signs = r"\mathrm{ns}" * (entry.mark == Mark.NOT_SEPARATED) + r"\dagger" * entry.partial
-    # \rlap keeps the digits of a column in line.
-    return (f"\\{command}{{{text}}}" if command else text) + rf"\rlap{{$^{{{signs}}}$}}" * bool(signs)
+def _marked(entry: TableEntry) -> str:
+    forms = {Mark.BEST: r"\textbf{{{}}}", Mark.SECOND: r"\underline{{{}}}"}
+    text = forms.get(entry.mark, "{}").format(r"$\infty$" if entry.value == math.inf else _signed(entry.text))
+    signs = r"\mathrm{ns}" if entry.mark == Mark.NOT_SEPARATED else ""
+    if entry.partial:
+        signs += r"\dagger"
+    return rf"{text}\rlap{{$^{{{signs}}}$}}" if signs else text  # \rlap keeps a column's digits in line
 
 
 def _signed(numbers: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
+from itertools import groupby
 from typing import Literal, get_args
 
 import pandas as pd
@@ -13,7 +14,16 @@ from inkmend.core.errors import unknown_name
 from inkmend.reports import notes
 from inkmend.reports.comparisons import Mark, Pair
 from inkmend.reports.html.templating import template
-from inkmend.reports.leaderboard import NO_ENTRY, Entry, Leaderboard, heading, percent, shown_metrics
+from inkmend.reports.leaderboard import (
+    NO_ENTRY,
+    Leaderboard,
+    TableEntry,
+    even_parts,
+    heading,
+    percent,
+    ratio_order,
+    shown_metrics,
+)
 from inkmend.reports.tables import latex
 from inkmend.runs.record import MethodRecord, MetricRecord, RunRecord, file_stem
 from inkmend.runs.results import Results
@@ -21,11 +31,12 @@ from inkmend.runs.spreadsheet import guarded
 from inkmend.runs.statistics import LATENCY
 
 BY_RATIO = "Mask ratio"
+_METRICS, _COLUMNS, _LINES = 6, 12, 30  # of one LaTeX float, which must fit a page with its notes
 
 Layout = Literal["long", "wide"]
 # Each starts with its section's label, which is empty in a wide table's rows and a long one's columns.
-Row = tuple[str, MethodRecord]
-Column = tuple[str, str]
+RowKey = tuple[str, MethodRecord]
+ColumnKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -46,43 +57,88 @@ class Table:
         return shown_metrics(self.record, self.leaderboards)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[RowKey]:
         if self.wide:
             return [("", m) for m in self.record.methods if any(m in each.rows for each in self.leaderboards)]
         return [(label, method) for label, each in self.sections.items() for method in each.rows]
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ColumnKey]:
         return [(label, name) for label in (self.sections if self.wide else [""]) for name in self.metrics]
 
     def heading(self, metric: str) -> str:
         return heading(self.metrics[metric])
 
-    def entries(self, row: Row, columns: Iterable[Column]) -> list[Entry]:
+    def entries(self, row: RowKey, columns: Iterable[ColumnKey]) -> list[TableEntry]:
         section, method = row
         return [
             self.sections[section or label].rows.get(method, {}).get(name, NO_ENTRY)
             for label, name in columns
         ]
 
-    def notes(self, leaderboards: list[Leaderboard], metrics: Iterable[str], intervals: bool) -> list[str]:
-        legend = notes.legend(self.record) + f" {notes.INTERVALS}" * intervals
-        return [legend, *notes.under_table(self.record, leaderboards, metrics)]
+    def notes(self, leaderboards: list[Leaderboard], metrics: Collection[str], intervals: bool) -> list[str]:
+        """All that a table needs in order to stand alone. It is for readers, so it holds no error message."""
+        legend = notes.legend(self.record)
+        return [
+            f"{legend} {notes.INTERVALS}" if intervals else legend,
+            *notes.models(leaderboards),
+            *notes.variants(self.record, metrics),
+            *notes.caveats(self.record, leaderboards, metrics),
+            *(notes.timing(leaderboards) if LATENCY in metrics else []),
+        ]
 
     def latex(self, intervals: bool = False) -> str:
-        return latex.fragment(self, intervals)
+        """One float, or several where the table would not fit a page."""
+        parts = [
+            (rows, labels, metrics)
+            for rows in _pages(self.rows, _LINES // 2 if intervals else _LINES)
+            for metrics in even_parts(list(self.metrics), _METRICS)
+            for labels in even_parts(list(self.sections) if self.wide else [""], _COLUMNS // len(metrics))
+        ]
+        caption = f"{self.caption} With 95% intervals." if intervals else self.caption
+        stem = f"{self.stem}-intervals" if intervals else self.stem
+        floats = []
+        for number, part in enumerate(parts, 1):
+            title = f"{caption} Part {number} of {len(parts)}." if len(parts) > 1 else caption
+            floats.append(self._float(title, f"{stem}-{number}" if number > 1 else stem, *part, intervals))
+        return latex.fragment(floats)
+
+    def _float(
+        self,
+        caption: str,
+        stem: str,
+        rows: list[RowKey],
+        labels: list[str],
+        metrics: list[str],
+        intervals: bool,
+    ) -> str:
+        columns = [(label, name) for label in labels for name in metrics]
+        heads = self._names(self.axis, "Method")
+        body = latex.section_heads(labels, len(metrics)) if self.wide else []
+        body.append(latex.line(map(latex.escaped, [*heads, *(self.heading(name) for _, name in columns)])))
+        for label, section in groupby(rows, key=lambda row: row[0]):
+            body.append(r"\midrule")
+            for place, row in enumerate(section):
+                names = self._names(label if place == 0 else "", row[1].name)
+                body += latex.row(names, self.entries(row, columns), intervals)
+        shown = labels if self.wide else dict.fromkeys(label for label, _ in rows)
+        below = self.notes([self.sections[label] for label in shown], metrics, intervals)
+        return latex.table_float(caption, stem, "l" * len(heads) + "r" * len(columns), body, below)
+
+    def _names(self, section: str, method: str) -> list[str]:
+        """The cells before the numbers."""
+        return [method] if self.wide else [section, method]
 
     def markdown(self) -> str:
-        columns, skipped = self.columns, int(self.wide)
-        titles = [self.axis, "Method", *(f"{label} {self.heading(name)}" for label, name in columns)]
-        lines = [list(map(markdown_text, titles)), [":--", ":--", *["--:"] * len(columns)]]
+        columns, heads = self.columns, self._names(self.axis, "Method")
+        titles = [*heads, *(f"{label} {self.heading(name)}" for label, name in columns)]
+        lines = [list(map(markdown_text, titles)), [":--"] * len(heads) + ["--:"] * len(columns)]
         for row in self.rows:
-            lines.append(
-                [markdown_text(row[0]), markdown_text(row[1].name), *map(_marked, self.entries(row, columns))]
-            )
+            names = self._names(row[0], row[1].name)
+            lines.append([*map(markdown_text, names), *map(_marked, self.entries(row, columns))])
         parts = (
             markdown_text(self.caption),
-            markdown_table(line[skipped:] for line in lines),
+            markdown_table(lines),
             "\n".join(
                 f"- {markdown_text(note)}" for note in self.notes(self.leaderboards, self.metrics, True)
             ),
@@ -93,14 +149,14 @@ class Table:
         """With numbers at full precision."""
         return pd.DataFrame(map(self._fields, self.rows)).astype({"parameters": "Int64"})
 
-    def _fields(self, row: Row) -> dict[str, object]:
+    def _fields(self, row: RowKey) -> dict[str, object]:
         (section, method), protocol = row, self.record.protocol
         leaderboards = [self.sections[section]] if section else self.leaderboards
         places = [_place(leaderboard) for leaderboard in leaderboards]
         found: dict[str, object] = {"method": method.name}
         found |= {key: value for key, value in places[0].items() if all(p[key] == value for p in places)}
         for (label, name), entry in zip(self.columns, self.entries(row, self.columns), strict=True):
-            prefix = label and f"{label} "
+            prefix = f"{label} " if label else ""
             found[prefix + self.heading(name)] = entry.value
             details = {"ci_low": entry.low, "ci_high": entry.high, "n": entry.n, "mark": entry.mark.value}
             found |= {f"{prefix}{name}_{key}": detail for key, detail in details.items()}
@@ -149,18 +205,28 @@ def csv_text(frame: pd.DataFrame) -> str:
     return "\ufeff" + str(guarded(frame).to_csv(index=False, lineterminator="\n"))
 
 
-def ratio_order(mask_ratio: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", mask_ratio)]
-
-
 def slug(text: str) -> str:
     """For a file name that LaTeX's \\input takes."""
     return text if re.fullmatch(r"[a-z0-9-]{1,40}", text) else file_stem(text)[-6:]
 
 
-def _marked(entry: Entry) -> str:
+def _pages(rows: list[RowKey], room: int) -> Iterator[list[RowKey]]:
+    """Whole sections where they fit."""
+    page: list[RowKey] = []
+    for section in (list(own) for _, own in groupby(rows, key=lambda row: row[0])):
+        if page and len(page) + len(section) > room:
+            yield page
+            page = []
+        page += section
+        while len(page) > room:
+            yield page[:room]
+            page = page[room:]
+    yield page
+
+
+def _marked(entry: TableEntry) -> str:
     forms = {Mark.BEST: "**{}**", Mark.NOT_SEPARATED: "{}<sup>ns</sup>", Mark.SECOND: "<ins>{}</ins>"}
-    return f"{forms.get(entry.mark, '{}').format(entry.text)}{'†' * entry.partial} {entry.interval}".strip()
+    return f"{forms.get(entry.mark, '{}').format(entry.text)}{entry.dagger} {entry.interval}".strip()
 
 
 def markdown_table(rows: Iterable[Iterable[str]]) -> str:

@@ -1,6 +1,5 @@
 """A run's tables for the terminal."""
 
-import math
 from collections.abc import Iterator
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -9,7 +8,14 @@ from rich.text import Text
 
 from inkmend.reports import notes
 from inkmend.reports.comparisons import Mark
-from inkmend.reports.leaderboard import Entry, Leaderboard, heading, leaderboards_of, shown_metrics
+from inkmend.reports.leaderboard import (
+    Leaderboard,
+    TableEntry,
+    even_parts,
+    heading,
+    leaderboards_of,
+    shown_metrics,
+)
 from inkmend.runs.record import MetricRecord, RunRecord
 from inkmend.runs.results import Results
 
@@ -23,12 +29,8 @@ def render(results: Results) -> str:
     record, leaderboards = results.record, leaderboards_of(results)
     lines = _wrapped(f"Data: {notes.data(results)}")
     for leaderboard in leaderboards:
-        lines += [
-            "",
-            *_wrapped(
-                f"Damage: {leaderboard.damage}. Track: {leaderboard.track} ({leaderboard.track.meaning})."
-            ),
-        ]
+        track = leaderboard.track
+        lines += ["", *_wrapped(f"Damage: {leaderboard.damage}. Track: {track} ({track.meaning}).")]
         lines += _table(record, leaderboard)
     lines.append("")
     for note in (
@@ -48,7 +50,7 @@ def _legend(leaderboards: list[Leaderboard]) -> Iterator[str]:
     ]
     if any(entry.mark for entry in entries):
         yield f"* best; ~ {notes.not_separated(leaderboards[0].images)} ({notes.TEST})."
-    if any(entry.has_interval for entry in entries):
+    if any(entry.interval for entry in entries):
         yield "± is the longer side of the 95% interval."
 
 
@@ -68,10 +70,10 @@ def _table(record: RunRecord, leaderboard: Leaderboard) -> list[str]:
     return lines
 
 
-def _column(info: MetricRecord, entries: list[Entry]) -> list[str]:
+def _column(info: MetricRecord, entries: list[TableEntry]) -> list[str]:
     """The heading and the cells, all of one width, with the decimal points in line."""
     values = [entry.text for entry in entries]
-    signs = [SIGNS.get(entry.mark, "") + "†" * entry.partial for entry in entries]
+    signs = [SIGNS.get(entry.mark, "") + entry.dagger for entry in entries]
     margins = [_margin(entry, info) for entry in entries]
     value_width, margin_width = max(map(len, values)), max(map(len, margins))
     cells = [notes.printable(heading(info))] + [
@@ -82,7 +84,7 @@ def _column(info: MetricRecord, entries: list[Entry]) -> list[str]:
     return [_GAP + set_cell_size(cell, width) for cell in cells]
 
 
-def _margin(entry: Entry, info: MetricRecord) -> str:
+def _margin(entry: TableEntry, info: MetricRecord) -> str:
     """Both sides, where the longer one would reach out of the metric's range on the other."""
     below, above = entry.value - entry.low, entry.high - entry.value
     margin, (least, most) = max(below, above), info.bounds
@@ -90,14 +92,13 @@ def _margin(entry: Entry, info: MetricRecord) -> str:
         most is not None and entry.value + margin > most
     ):
         return f" -{entry.number(below)} +{entry.number(above)}"
-    return f" ±{entry.number(margin)}" * entry.has_interval
+    return f" ±{entry.number(margin)}" if entry.interval else ""
 
 
 def _bands(columns: list[list[str]], room: int) -> list[list[list[str]]]:
     """The fewest runs of columns that fit, of even length."""
-    for count in range(1, len(columns)):
-        length = math.ceil(len(columns) / count)
-        bands = [columns[start : start + length] for start in range(0, len(columns), length)]
+    for most in range(len(columns), 1, -1):
+        bands = even_parts(columns, most)
         if all(sum(cell_len(column[0]) for column in band) <= room for band in bands):
             return bands
     return [[column] for column in columns]

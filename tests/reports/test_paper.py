@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import shlex
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_a_table_says_what_a_label_stands_for(results):
 def test_a_report_picks_orders_and_renames(results, bench, tmp_path):
     (tmp_path / "paper").mkdir()
     (tmp_path / "paper" / "main.tex").write_text("mine")
-    chosen = '--methods "Ours, large,telea=net.py:Net@w.pt+width=8,Telea=TELEA" --metrics "lpips,dB=psnr"'
+    chosen = '--methods "\'Ours, large\',telea=net.py:Net@w.pt+width=8,Telea=TELEA" --metrics "lpips,dB=psnr"'
     assert bench(f"report {chosen} --layout wide --out paper")[0] == 0
     stem = tmp_path / "paper" / "tables" / "inpaint-by-ratio-box"
     rows = list(csv.DictReader(io.StringIO(stem.with_suffix(".csv").read_text("utf-8-sig"))))
@@ -65,7 +66,9 @@ def test_a_report_picks_orders_and_renames(results, bench, tmp_path):
     assert bench("report --methods telea --out paper")[0] == 0
     stem.with_suffix(".tex").write_text("edited")
     status, said = bench("report --methods telea --out paper")
-    assert (status, "was edited" in said, stem.with_suffix(".tex").read_text()) == (2, True, "edited")
+    assert (status, "out of date" in said, stem.with_suffix(".tex").read_text()) == (0, True, "edited")
+    assert "out of date" not in bench("report --methods telea --out paper --overwrite")[1]
+    assert "telea" in stem.with_suffix(".tex").read_text()
     assert (tmp_path / "paper" / "main.tex").read_text() == "mine"
 
 
@@ -81,7 +84,7 @@ def test_a_choice_from_several_runs_finds_their_pictures(results, make_run, tmp_
 def test_no_table_holds_an_error_message(results):
     fid = results.record.metrics["lpips"].model_copy(update={"unavailable": "cannot download"})
     record = results.record.model_copy(update={"metrics": results.record.metrics | {"lpips": fid}})
-    run = Results(results.folder, record, results.summary, results.scores, results.cases, results.sets)
+    run = replace(results, record=record)
     table = run.table("wide")
     for text in (table.latex(), table.markdown(), table.frame().to_csv(), table._repr_html_()):
         assert not re.search("OSError|broken|download", text)
@@ -94,7 +97,7 @@ def test_no_table_holds_an_error_message(results):
         ("report --methods telea", "give --out another folder"),
         ("report --methods A=tele --out p", "Did you mean 'telea'?"),
         ("report --methods telea,A=telea --out p", "named twice"),
-        ("report --methods 'telea,telea=Ours, large' --out p", "two methods would be called 'telea'"),
+        ("report --methods \"telea,telea='Ours, large'\" --out p", "two methods would be called 'telea'"),
         ("report --methods broken --out p", "failed in this run (OSError)"),
         ("report --methods , --out p", "no method is named"),
         ("report --metrics fid --out p", "Choose from: psnr, lpips, latency"),
@@ -115,15 +118,26 @@ def test_a_bad_choice_gets_one_line(bench, tmp_path, line, words):
     assert words in said
 
 
+@pytest.mark.parametrize(
+    "name", ["ssgr+steps=4", "Ours (k=3, large)", "net.py:Net@w.pt+a=[1,2]", "Bob's", "=1"]
+)
+def test_a_name_is_chosen_as_the_run_writes_it(name):
+    known = ["ssgr", "4", name]
+    assert naming.labelled("method", f"{name},ssgr", known) == {name: None, "ssgr": None}
+    assert naming.labelled("method", f"ssgr,'k=3'={name}", known) == {"ssgr": None, name: "k=3"}
+
+
 def test_paintings_are_found_as_people_name_them():
     known = ["a", "b", "ming/c", "qing/c", "qing/d, detail", "v1.2"]
-    assert naming.paintings("a.png,b.JPG, d, detail,v1.2", known) == ["a", "b", "qing/d, detail", "v1.2"]
+    assert naming.paintings("a.png,b.JPG, 'd, detail',v1.2", known) == ["a", "b", "qing/d, detail", "v1.2"]
     with pytest.raises(BadInput, match="give its folder too"):
         naming.paintings("c", known)
 
 
 def test_the_figure_shows_the_chosen_pixels_at_the_chosen_width(results, bench, tmp_path):
-    drawing = results.figure(methods="B=Ours, large,telea", images="p02,p00", zoom="2:5:4,none", width="84mm")
+    drawing = results.figure(
+        methods="B='Ours, large',telea", images="p02,p00", zoom="2:5:4,none", width="84mm"
+    )
     (axes,) = drawing.figure.axes
     assert [text.get_text() for text in axes.texts] == ["Damaged", "B", "telea", "Original"]
     assert drawing.caption.endswith("from the top: p02, p00. telea trained on p00.")
@@ -138,9 +152,13 @@ def test_the_figure_shows_the_chosen_pixels_at_the_chosen_width(results, bench, 
     drawing.save(figure := tmp_path / "paper" / "fig.pdf")
     assert bench("figure --methods telea --images p00 --out paper/fig.pdf")[0] == 0
     assert b"MediaBox [ 0 0 252 " in figure.read_bytes()
-    figure.write_text("mine")
-    with pytest.raises(BadInput, match="not a figure that inkmend drew"):
+    drawing.save(other := figure.with_name("other.pdf"))
+    figure.write_bytes(edited := figure.read_bytes() + b"% touched up")
+    with pytest.raises(BadInput, match="--overwrite"):
         drawing.save(figure)
+    assert figure.read_bytes() == edited
+    drawing.save(figure, overwrite=True)
+    assert figure.read_bytes() == other.read_bytes() == drawing.pdf
 
 
 @pytest.mark.usefixtures("no_views")

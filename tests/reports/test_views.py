@@ -17,6 +17,7 @@ from inkmend.reports.figures import fonts, plots
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.pictures import detail
 from inkmend.reports.publish import publish
+from inkmend.reports.tables.latex import escaped
 from inkmend.reports.tables.terminal import render
 from inkmend.runs import gallery, statistics
 from inkmend.runs.results import Results
@@ -64,7 +65,8 @@ def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
 def test_views_load_only_the_libraries_that_they_need():
     code = (
         "import sys, inkmend.reports.tables.terminal; assert 'matplotlib' not in sys.modules;"
-        "import inkmend.reports.figures.figures; assert not {'torch', 'scipy.stats'} & set(sys.modules)"
+        "import inkmend.reports.figures.figures;"
+        "assert not {'torch', 'scipy.stats', 'seaborn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
@@ -140,6 +142,41 @@ def test_only_our_own_stale_views_are_removed(make_run, tmp_path):
     assert "good (inpaint) failed: raised." in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("listed", [None, "report.html\ntables/gone.tex\ntables/inpaint-by-ratio-box.tex\n"])
+def test_views_without_checksums_are_refreshed_and_none_is_lost(make_run, tmp_path, monkeypatch, listed):
+    monkeypatch.setattr("inkmend.reports.figures.figures.drawings", lambda *_: [])
+    run, table = make_run(tmp_path, metrics=["psnr"]), tmp_path / "tables/inpaint-by-ratio-box.tex"
+    table.parent.mkdir()
+    for path in (table, table.with_name("gone.tex")):
+        path.write_text("old")
+    if listed:
+        (tmp_path / ".views").write_text(listed)
+    publish(run)
+    assert "PSNR" in table.read_text()
+    assert table.with_name("gone.tex").exists() == (listed is None)
+    assert [path.read_text() for path in tmp_path.glob(f"views-until-*/tables/{table.name}")] == ["old"]
+    table.write_text("edited")
+    publish(run)
+    assert table.read_text() == "edited"
+
+
+def test_no_two_tables_share_a_caption(awkward_run):
+    files = (awkward_run.folder / "tables").glob("*.tex")
+    captions = [
+        line for path in files for line in path.read_text("utf-8").splitlines() if "\\caption" in line
+    ]
+    assert len(set(captions)) == len(captions) == 3 * 2 * 2
+
+
+@needs_tex
+def test_greek_letters_and_signs_are_typeset(tmp_path):
+    letters = "αβγδεζηθικλνξπρστυφχψωΓΘΛΞΠΣΦΨ±≤≥→"
+    text = escaped(f"{letters} μ Δ Ω ς Α ο")
+    (tmp_path / "a.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{text}\end{{document}}")
+    assert "".join(compiled(tmp_path, "a").split()).startswith(letters)
+    assert "U+" not in text
+
+
 def test_lines_are_drawn_at_their_ratio_and_latency_labels_stay_apart(make_run, rescored, tmp_path):
     run = make_run(
         tmp_path, metrics=["psnr", "ssim", "lpips", "latency"], cells=[("box", "0-10"), ("box", "30-40")]
@@ -150,7 +187,11 @@ def test_lines_are_drawn_at_their_ratio_and_latency_labels_stay_apart(make_run, 
     )
     with style.fonts.styled():
         axes = plots.against_ratio(leaderboards_of(run), metrics, style).figure.axes[0]
-        assert {x for line in axes.lines for x in line.get_xdata()} == {5, 35}
+        psnr = run.summary.query("metric == 'psnr'").assign(x=[5, 35, 5, 35])
+        drawn = {tuple(point) for line in axes.lines for point in line.get_xydata()}
+        assert drawn == {
+            (row.x, y) for row in psnr.itertuples() for y in (row.value, row.ci_low, row.ci_high)
+        }
         for fast, slow in ((90, 2500), (0.01, 300_000), (12_000, 13_000)):
             timed = rescored(rescored(run, "good", "latency", [fast] * 12), "poor", "latency", [slow] * 12)
             axes = plots.against_latency(leaderboards_of(timed)[0], metrics, style).figure.axes[0]
