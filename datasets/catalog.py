@@ -69,7 +69,10 @@ DATASETS = {
 def own_copy(name: str) -> Path | None:
     """The user's copy of a published data set, if there is one."""
     folder = os.environ.get(FOLDER_VARIABLE)
-    return root if folder and (root := Path(folder, name).expanduser()).is_dir() else None
+    if not folder:
+        return None
+    root = Path(folder, name).expanduser()
+    return root if root.is_dir() else None
 
 
 def open_dataset(spec: str | Path, split: Split = "test") -> Dataset:

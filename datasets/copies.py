@@ -23,19 +23,19 @@ def join_copies(groups: Mapping[str, str], hashes: Mapping[str, tuple[str, str]]
 
     first: dict[str, str] = {}
     links = [(name, first.setdefault(content, name)) for name, (content, _) in hashes.items()]
-    looks = {name: look for name in first.values() if (look := hashes[name][1])}
-    for link in [*links, *_alike(looks)]:
+    perceptual = {name: hashes[name][1] for name in first.values() if hashes[name][1]}
+    for link in [*links, *_alike(perceptual)]:
         kept, joined = sorted(root(groups[name]) for name in link)
         parents[joined] = kept
     return {name: root(group) for name, group in groups.items()}
 
 
-def _alike(looks: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _alike(perceptual: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Pairs are sifted by their hashes' first word, which few pass."""
-    names = list(looks)
+    names = list(perceptual)
     if not names:
         return
-    hashes = np.stack([unpack(each) for each in looks.values()])  # image, plain or mirrored, word
+    hashes = np.stack([unpack(each) for each in perceptual.values()])  # image, plain or mirrored, word
     step = max(_PAIRS_AT_ONCE // len(names), 1)
     for way in (0, 1):
         words = np.ascontiguousarray(hashes[:, way, 0])

@@ -1,11 +1,13 @@
 """What every data set offers."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from inkmend.core.arrays import Floats, Image, Labels
 from inkmend.core.seeds import derive_seed
+from inkmend.core.wording import counted, some
 
 Split = Literal["train", "val", "test"]
 
@@ -15,6 +17,8 @@ class Painting:
     image: Image
     labels: Labels | None = None
     depth: Floats | None = None  # 0 at the viewer, 1 at the horizon
+    file_shape: tuple[int, int] | None = None  # height and width before it was cut and resized
+    remarks: tuple[str, ...] = ()  # doubts about its file, for `summarise_remarks`
 
 
 class Dataset(Protocol):
@@ -41,3 +45,13 @@ class Dataset(Protocol):
 def fixed_sample(names: Iterable[str], limit: int | None) -> list[str]:
     """What `--limit` takes. The first files of a folder tend to come from one source, so it is random."""
     return sorted(sorted(names, key=lambda name: derive_seed("limit", name))[:limit])
+
+
+def summarise_remarks(by_painting: Mapping[str, Iterable[str]]) -> list[str]:
+    """A sentence for each remark, with the paintings that have it."""
+    names = defaultdict(list)
+    for name in sorted(by_painting):
+        for remark in by_painting[name]:
+            names[remark].append(name)
+    total = counted(len(by_painting), "painting")
+    return [f"{remark}: {len(own):,} of {total} ({some(own, 3)})." for remark, own in names.items()]

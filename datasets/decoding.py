@@ -3,6 +3,7 @@
 libvips's worker threads do not survive a fork: read in parallel with threads or spawned processes.
 """
 
+import io
 import logging
 import os
 import re
@@ -17,7 +18,7 @@ import numpy as np
 import pyvips
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ImageOps
+from PIL import ImageCms, ImageOps
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.PngImagePlugin import PngImageFile
 
@@ -56,6 +57,8 @@ def opened(path: Path, as_stored: bool = False) -> Iterator[pyvips.Image]:
     except (pyvips.Error, OSError, SyntaxError, ValueError) as error:
         if isinstance(error, OSError) and error.strerror:
             raise BadInput(f"cannot read {path}: {error.strerror.lower()}.") from error
+        if re.search("out of memory|cannot allocate|not enough memory", str(error), re.IGNORECASE):
+            raise BadInput(f"{path} is too large for the free memory; cut it into sections.") from error
         raise BadInput(
             f"{path} is cut off, damaged or not a {FORMATS} file; save or copy it again."
         ) from error
@@ -82,6 +85,20 @@ def samples_of(picture: pyvips.Image) -> Samples:
 
 def embedded_profile(picture: pyvips.Image) -> bytes | None:
     return bytes(picture.get(PROFILE_FIELD)) if picture.get_typeof(PROFILE_FIELD) else None
+
+
+def has_unusable_profile(path: Path, picture: pyvips.Image) -> bool:
+    """Whether it has an ICC profile that is damaged or for other channels, which libvips ignores."""
+    profile = embedded_profile(picture)
+    if profile is None:  # libpng drops such a profile
+        with path.open("rb") as file:
+            head = file.read(1 << 16)
+        return head.startswith(b"\x89PNG") and b"iCCP" in head.partition(b"IDAT")[0]
+    try:
+        space = ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile.xcolor_space
+    except OSError:
+        return True
+    return {"GRAY": 1, "RGB ": 3, "CMYK": 4}.get(space) != COLOUR_BANDS[picture.interpretation]
 
 
 def extras_of(picture: pyvips.Image) -> tuple[Extra, ...]:

@@ -1,5 +1,6 @@
 """Any folder of paintings as a data set, with optional splits, label maps and groups."""
 
+import json
 import os
 import re
 from collections import defaultdict
@@ -8,16 +9,26 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting, Split
+from inkmend.datasets.decoding import has_unusable_profile, opened
 from inkmend.datasets.groups import read_groups
 from inkmend.datasets.images import (
     centre_square,
     centre_square_labels,
+    opaque_srgb,
     read_image,
     read_labels,
     require_same_size,
 )
-from inkmend.datasets.listing import as_text, entries, find_images, pair
-from inkmend.datasets.maps import kind_of_map
+from inkmend.datasets.listing import (
+    READABLE,
+    as_text,
+    entries,
+    find_images,
+    list_pictures,
+    pair,
+    say_passed_over,
+)
+from inkmend.datasets.maps import MAP_NAME, is_label_map, resembles_map
 
 _SPLIT_WORDS: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
@@ -30,6 +41,7 @@ _SPLIT_FOLDERS = {
     for split, words in _SPLIT_WORDS.items()
 }
 _LABEL_FOLDERS = ("labels", "annotations")
+_LIKE_MAPS = "Taken as paintings, though in black and white or flat colours, as masks are"
 # What inpainting tools and pix2pix keep beside the originals.
 _OTHER_VERSIONS = re.compile(
     r"(damaged|masked|corrupted|restored|inpainted|input|output|result)s?([-_](img|image)s?)?"
@@ -51,10 +63,13 @@ class FolderDataset:
             raise BadInput(
                 f"{self.root} has no {split} split, only {present}; add it, or give one of those folders."
             )
+        if splits:
+            _say_outside_splits(splits.values())
         folder = splits.get(split, self.root)
-        self.paths = _paintings(folder)
+        own_labels = _child(folder, _LABEL_FOLDERS)
+        self.paths = _named_within_images(find_images(folder, skip=[own_labels] if own_labels else []))
         _require_originals(folder, self.paths)
-        self.label_paths = self._find_labels(folder)
+        self.label_paths = pair(self.paths, own_labels, "label map") if own_labels else self._labels_apart()
         for name, labels in self.label_paths.items():
             require_same_size(labels, self.paths[name], "label map")
         self._groups = self._find_groups()
@@ -74,21 +89,27 @@ class FolderDataset:
     def has_labels(self) -> bool:
         return bool(self.label_paths)
 
+    def is_model_labelled(self) -> bool:
+        """Whether `bench pairs` made this split's label maps with the segmenter."""
+        record = self.root / "pairs.json"
+        try:
+            labels = json.loads(record.read_bytes())["splits"][self.split]["labels"]
+        except (OSError, ValueError, LookupError, TypeError):  # there is none, or it is another program's
+            return False
+        return self.has_labels and labels == "model-labelled"
+
     def group(self, name: str) -> str:
         return self._groups.get(name, name)
 
     def load(self, name: str, size: int | None) -> Painting:
-        whole = load_painting(self.paths[name], self.label_paths.get(name), None)
-        if kind := kind_of_map(whole.image):
-            raise BadInput(
-                f"{self.paths[name]} looks like a {kind}, not a painting; move it out of {self.root}, "
-                f"or into a sub-folder called {kind.split()[0]}s."
-            )
-        return _at_size(whole, size)
+        path = self.paths[name]
+        painting = load_painting(path, self.label_paths.get(name), size)
+        if _LIKE_MAPS in painting.remarks and is_label_map(read_image(path)):
+            raise BadInput(f"{path} is a label map, not a painting; move it out, or into labels/.")
+        return painting
 
-    def _find_labels(self, folder: Path) -> dict[str, Path]:
-        if own := _child(folder, _LABEL_FOLDERS):
-            return pair(self.paths, own, "label map")
+    def _labels_apart(self) -> dict[str, Path]:
+        """The label maps that lie outside the split's own folder."""
         if self.has_splits and (own := _child(self.root, _spade_labels(self.split))):
             return pair(self.paths, own, "label map")
         common = _child(self.root, _LABEL_FOLDERS)
@@ -109,15 +130,14 @@ class FolderDataset:
             return {}
         spellings = defaultdict(set)
         for folder in painting_splits(home).values() or [home]:
-            for name, path in _paintings(folder).items():
+            for name, path in list_pictures(folder)[0].items():
                 from_home = as_text(path.relative_to(home).with_suffix("").as_posix())
-                for stem in (name, from_home):
+                for stem in (name, re.sub("(?i)^images/", "", name), from_home):
                     spellings[stem].add(path)
                     spellings[stem + path.suffix].add(path)
         groups = read_groups(table, spellings)
-        listed = {
-            name: groups[file] for name, path in self.paths.items() if (file := _absolute(path)) in groups
-        }
+        files = {name: _absolute(path) for name, path in self.paths.items()}
+        listed = {name: groups[file] for name, file in files.items() if file in groups}
         if clashes := sorted(set(listed.values()) & (self.paths.keys() - listed.keys())):
             raise BadInput(
                 f"{table} has a group {clashes[0]!r}, but does not say whether the painting of that name is "
@@ -127,27 +147,43 @@ class FolderDataset:
 
 
 def load_painting(path: Path, label_path: Path | None, size: int | None) -> Painting:
-    image = read_image(path)
-    labels = read_labels(label_path) if label_path else None
+    with opened(path) as picture:
+        image, remarks = opaque_srgb(path, picture), []
+        if has_unusable_profile(path, picture):
+            remarks.append("Taken as sRGB, since the ICC profile is unusable")
+    if resembles_map(image):
+        remarks.append(_LIKE_MAPS)
+    labels, shape = None, (image.shape[0], image.shape[1])
     if label_path:
         require_same_size(label_path, path, "label map")
-    return _at_size(Painting(image, labels), size)
+        labels = read_labels(label_path)
+    if size is not None:
+        if min(shape) < size:
+            remarks.append(f"Enlarged to {size}x{size}, which makes them smoother and easier to restore")
+        image = centre_square(image, size)
+        labels = None if labels is None else centre_square_labels(labels, size)
+    return Painting(image, labels, file_shape=shape, remarks=tuple(remarks))
 
 
-def _at_size(whole: Painting, size: int | None) -> Painting:
-    if size is None:
-        return whole
-    labels = None if whole.labels is None else centre_square_labels(whole.labels, size)
-    return Painting(centre_square(whole.image, size), labels)
+def _say_outside_splits(splits: Collection[Path]) -> None:
+    home = min(splits).parent
+    others = [
+        as_text(path.name)
+        for path in entries(home)
+        if path not in splits and (path.is_dir() or path.suffix.lower() in READABLE)
+    ]
+    others = [name for name in others if not MAP_NAME.search(name)]
+    say_passed_over(home, others, "lying outside its split folders")
 
 
 def _require_originals(folder: Path, paintings: Collection[str]) -> None:
     """Damaged or restored versions would be scored as further paintings."""
     parts = sorted({name.partition("/")[0] if "/" in name else "" for name in paintings})
-    if len(parts) > 1 and (other := next(filter(_OTHER_VERSIONS.fullmatch, parts), None)):
+    others = [part for part in parts if _OTHER_VERSIONS.fullmatch(part)]
+    if others and len(parts) > 1:
         raise BadInput(
-            f"{folder} holds {other}/ beside other pictures, so not all of them seem to be originals; "
-            f"give the folder of undamaged paintings alone, or move {other}/ out."
+            f"{folder} holds {others[0]}/ beside other pictures, so not all of them seem to be originals; "
+            f"give the folder of undamaged paintings alone, or rename {others[0]}/ if it holds originals too."
         )
 
 
@@ -181,9 +217,8 @@ def painting_splits(root: Path) -> dict[Split, Path]:
     return _splits(root) or _splits(_child(root, ["images"]) or root)
 
 
-def _paintings(folder: Path) -> dict[str, Path]:
+def _named_within_images(found: dict[str, Path]) -> dict[str, Path]:
     """Named from within `images/` where that holds them all, so that they match the names in `labels/`."""
-    found = find_images(folder)
     if all(name.lower().startswith("images/") for name in found):
-        return find_images(_child(folder, ["images"]) or folder)
+        return {name.partition("/")[2]: path for name, path in found.items()}
     return found

@@ -1,7 +1,6 @@
 """groups.csv, which says which images are crops of one painting."""
 
 import csv
-import io
 import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -27,7 +26,8 @@ def read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, s
         (file,) = files
         # A character that cannot be seen must not split a group in two, and nor must a capital unasked.
         group = "".join(filter(str.isprintable, " ".join(group.split())))
-        if (earlier := as_written.setdefault(group.casefold(), group)) != group:
+        earlier = as_written.setdefault(group.casefold(), group)
+        if earlier != group:
             raise BadInput(
                 f"{table}, line {line}: the groups {earlier!r} and {group!r} differ only in capitals; "
                 "spell them alike, or rename one."
@@ -40,28 +40,21 @@ def read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, s
 
 
 def _rows(table: Path) -> Iterator[tuple[int, str, str]]:
-    (_, header), *rows = _from_header(table)
-    for line, cells in rows:
-        if any(cells[len(header) :]) or any("\n" in cell for cell in cells):
-            raise BadInput(f"{table}, line {line}: the cells do not fit the columns; check its quotes.")
-        record = dict(zip(map(str.lower, header), cells, strict=False))
-        if any(cells):
-            yield line, record.get("image", ""), record.get("group", "")
-
-
-def _from_header(table: Path) -> list[tuple[int, list[str]]]:
-    """Line numbers and cells, from the header on."""
+    """Each line's number, image and group."""
     try:
-        text = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig"))
-        # Spreadsheets choose the separator by locale; the right one is the one that yields the header.
-        for separator in ",;\t":
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-            for start, (_, cells) in enumerate(rows):
-                if {"image", "group"} <= set(map(str.lower, cells)):
-                    return rows[start:]
-    except OSError as error:
-        raise BadInput(f"cannot read {table}: {error.strerror}.") from error
-    except (UnicodeDecodeError, csv.Error) as error:
+        lines = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig")).split("\n")
+        separator = max(",;\t", key=lines[0].count)  # spreadsheets choose it by locale
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        header = [cell.strip().lower() for cell in next(reader)]
+        if not {"image", "group"} <= set(header):
+            raise BadInput(f"{table} has no header with both columns; make its first line 'image,group'.")
+        for cells in reader:
+            if "".join(cells[len(header) :]).strip():
+                raise BadInput(f"{table}, line {reader.line_num}: the cells do not fit the columns.")
+            record = dict(zip(header, map(str.strip, cells), strict=False))
+            if any(record.values()):
+                yield reader.line_num, record.get("image", ""), record.get("group", "")
+    except UnicodeDecodeError as error:
         raise BadInput(f"{table} is not UTF-8 CSV; save it as 'CSV UTF-8'.") from error
-    raise BadInput(f"{table} has no header with both columns; its first line should be 'image,group'.")
+    except csv.Error as error:
+        raise BadInput(f"{table}, line {reader.line_num}: {error}; check its quotes.") from error

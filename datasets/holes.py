@@ -17,7 +17,6 @@ HoleColour = Literal["white", "black"]
 _NOISE = 32  # levels by which compression moves black or white
 _SPREAD = 15  # levels over which compression spreads one flat colour
 _LEAST_PATCH = 9  # pixels
-_SAMPLED_ROWS = 256
 
 
 class Mask(NamedTuple):
@@ -44,31 +43,18 @@ def find_hole(path: Path, colour: Samples, alpha: Samples | None, hole_colour: H
 
 
 def _from_layer(path: Path, colour: Samples, opaque: Hole, hole_colour: HoleColour) -> Mask:
+    """Strokes have one colour or a few bright ones. A painting with its losses erased is no such layer."""
     share = opaque.mean()
-    if share > 1 / 3 and _is_picture(colour, opaque):
-        if share < 2 / 3:
-            raise BadInput(
-                f"{path} is a picture with {1 - share:.0%} of it transparent, so either part could be the "
-                "hole; save the mask as white on black."
-            )
-        return Mask(~opaque, "is a picture with parts erased to transparency, which are taken as the hole")
-    if share <= 0.5:
+    if share <= 1 / 3:
         return Mask(opaque)
     level = eight_bit(colour.max(axis=2)[opaque])
-    if level.min() < _NOISE and level.max() > 255 - _NOISE:
+    if np.ptp(level) > 2 * _NOISE:
         raise BadInput(
-            f"{path} has black, white and transparent parts, so the hole is ambiguous; "
-            "flatten it to white on black."
+            f"{path} has light, dark and transparent parts, so the hole is ambiguous; "
+            "save the mask as white on black."
         )
-    return Mask(~opaque if hole_colour == "black" and level.min() >= _NOISE else opaque)
-
-
-def _is_picture(colour: Samples, opaque: Hole) -> bool:
-    """Strokes are flat, while most of a painting's pixels differ from their neighbours."""
-    rows = slice(None, None, len(opaque) // _SAMPLED_ROWS + 1)
-    pairs = opaque[rows, 1:] & opaque[rows, :-1]
-    differs = (colour[rows, 1:] != colour[rows, :-1]).any(axis=2)
-    return bool((differs & pairs).sum() > 0.2 * pairs.sum())
+    is_light_sheet = share > 0.5 and level.min() >= _NOISE
+    return Mask(~opaque if is_light_sheet and hole_colour == "black" else opaque)
 
 
 def _strokes(path: Path, ink: NDArray[np.uint8], coloured: bool) -> Mask:
@@ -88,7 +74,8 @@ def _strokes(path: Path, ink: NDArray[np.uint8], coloured: bool) -> Mask:
             f"{path} does not look like a mask: it is made of greys or colours; "
             "expected black and white, or strokes on a transparent layer."
         )
-    if between and (dim := _dimmest_paint(ink, counts, strength * 5 // 8, coloured)):
+    dim = _dimmest_paint(ink, counts, strength * 5 // 8, coloured) if between else 0
+    if dim:
         if not coloured:
             raise BadInput(
                 f"{path} has patches of grey {dim} beside those of {strength}, so the hole is ambiguous; "
@@ -109,7 +96,7 @@ def _dimmest_paint(ink: NDArray[np.uint8], counts: NDArray[np.int64], below: int
     if not coloured:
         flat = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) <= _SPREAD // 2
         own = _histogram(ink, flat)
-    own = own * (np.arange(256) >= _NOISE)
+    own = np.where(np.arange(256) >= _NOISE, own, 0)
     window = np.ones(_SPREAD, np.int64)
     piled, around = np.convolve(own, window, "same"), np.convolve(counts, window, "same")
     for level in range(_NOISE, below):

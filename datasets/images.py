@@ -60,17 +60,22 @@ def require_same_size(path: Path, image: Path, what: str) -> None:
 def read_image(path: Path | str, profile: bytes | None = None) -> Image:
     """A painting as upright 8-bit sRGB. `profile` is the ICC profile of a file that has lost its own."""
     with opened(Path(path)) as picture:
-        colour, alpha = split_alpha(picture)
-        if alpha is not None and (clear := eight_bit(stored_values(alpha)[..., 0]) < 255).any():
-            y, x = _first(clear)
-            raise BadInput(
-                f"{path} is transparent at x={x}, y={y}, so its colour there is unknown; "
-                "flatten it, and mark any losses in a mask."
-            )
-        if profile:
-            colour = colour.copy()
-            colour.set_type(pyvips.GValue.blob_type, PROFILE_FIELD, profile)
-        return srgb_values(colour)
+        return opaque_srgb(Path(path), picture, profile)
+
+
+def opaque_srgb(path: Path, picture: pyvips.Image, profile: bytes | None = None) -> Image:
+    """`read_image` for a file that is open."""
+    colour, alpha = split_alpha(picture)
+    if alpha is not None and (clear := eight_bit(stored_values(alpha)[..., 0]) < 255).any():
+        y, x = _first(clear)
+        raise BadInput(
+            f"{path} is transparent at x={x}, y={y}, so its colour there is unknown; "
+            "flatten it, and mark any losses in a mask."
+        )
+    if profile:
+        colour = colour.copy()
+        colour.set_type(pyvips.GValue.blob_type, PROFILE_FIELD, profile)
+    return srgb_values(colour)
 
 
 def read_profile(path: Path) -> bytes | None:

@@ -1,46 +1,91 @@
-"""Telling masks and label maps from paintings: by their folder, their name or their pixels."""
+"""Telling masks and label maps from paintings. Neither a name nor the pixels alone can tell."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
 
 from inkmend.core.arrays import Image
+from inkmend.core.errors import BadInput
+from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
+from inkmend.datasets.decoding import eight_bit, opened, split_alpha, stored_values
 
-_WORDS = "mask|label|annotation|segmentation|inst|instance"
-# masks, Labels, test_masks, labels-v2, val_inst; but not "opera masks", which may well hold paintings.
-MAP_FOLDER = re.compile(rf"(.*[-_])?({_WORDS})s?([-_].*|\d+)?", re.IGNORECASE)
-# LaMa's a_mask001, and a-mask, a.label or mask_a.
-_MAP_NAMES = [
-    re.compile(rf"(?P<folder>.*/)?(?P<stem>[^/]+)[-_.](?P<word>{_WORDS}|seg)s?[-_]?\d*", re.IGNORECASE),
-    re.compile(rf"(?P<folder>.*/)?(?P<word>{_WORDS}|seg)s?[-_.](?P<stem>[^/]+)", re.IGNORECASE),
-]
+# masks/a, labels-v2/a, a_mask001, mask_a, a.label, val_inst/a; but not scroll_seg1 or art-inst-chicago/a.
+MAP_NAME = re.compile(
+    r"(^|[-_./])((mask|label|annotation|segmentation|instance)s?\d*([-_./]|$)|(inst|seg)s?(/|$))",
+    re.IGNORECASE,
+)
 
 _SAMPLED_SIDE = 256
-_MOST_CLASSES = 48  # in one label map
+_SAMPLED_FILES = 8
+_MOST_GREYS = 48  # in one label map
 
 
-def named_after(name: str, paintings: Collection[str]) -> tuple[str, str] | None:
-    """For a name such as `a_mask001`, the painting that it is named after and the word: ("a", "mask")."""
-    for match in filter(None, (pattern.fullmatch(name) for pattern in _MAP_NAMES)):
-        if (painting := (match["folder"] or "") + match["stem"]) in paintings:
-            return painting, match["word"].lower()
-    return None
+def maps_among(paths: Mapping[str, Path]) -> list[str]:
+    """The names of those that are masks or label maps by both name and pixels.
+
+    Files of one folder that are named in one way are all taken for maps if a sample of them are.
+    """
+    families = defaultdict(list)
+    for name, path in paths.items():
+        if match := MAP_NAME.search(name):
+            families[path.parent, (match[3] or match[5]).lower()].append(name)
+    maps = []
+    for names in families.values():
+        if all(_holds_map(paths[name]) for name in names[:: len(names) // _SAMPLED_FILES + 1]):
+            maps += names
+        else:
+            maps += [name for name in names if _holds_map(paths[name])]
+    return sorted(maps)
 
 
-def kind_of_map(image: Image) -> str | None:
-    """What it is, if it is plainly a mask or a label map. A drawing in thin black lines is neither."""
-    steps = [-(-side // _SAMPLED_SIDE) for side in image.shape[:2]]
-    sample = np.ascontiguousarray(image[:: steps[0], :: steps[1]])
-    grey = cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY)
-    black, white = grey < 16, grey > 239
-    if black.any() and white.any() and (extreme := black.mean() + white.mean()) > 0.85:
-        solid = cv2.morphologyEx(black.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-        is_mask = solid.sum() > 0.5 * black.sum() and black.mean() > 1 - extreme
-        return "mask" if is_mask or black.mean() > 0.5 else None
+def resembles_map(image: Image) -> bool:
+    """Black and white, or in a few flat colours. Rubbings and woodcuts can be so too."""
+    grey = cv2.cvtColor(_sample(image), cv2.COLOR_RGB2GRAY)
+    if _is_black_and_white(grey):
+        return True
+    # Compressed bare paper is flat too, but its few levels lie side by side, far from the ids' 0.
+    if grey.min() >= _MOST_GREYS and np.ptp(grey) <= _MOST_GREYS:
+        return False
+    return _is_flat(grey) and 2 <= len(np.unique(grey)) <= _MOST_GREYS
+
+
+def is_label_map(image: Image) -> bool:
+    """Beyond doubt: its colours are all class ids or all class colours, and not just black and white."""
+    counted = PIL.Image.fromarray(_sample(image)).getcolors(len(Class) + 1) or []
+    colours = {colour for _, colour in counted}
+    if len(colours) < 2 or colours == {(0, 0, 0), (255, 255, 255)}:
+        return False
+    ids = {(level, level, level) for level in (*Class, UNLABELLED)}
+    return colours <= ids or colours <= set(map(tuple, PALETTE.tolist()))
+
+
+def _holds_map(path: Path) -> bool:
+    try:
+        with opened(path) as picture:
+            across, down = (-(-side // _SAMPLED_SIDE) for side in (picture.width, picture.height))
+            sample = stored_values(split_alpha(picture)[0].subsample(across, down))
+    except BadInput:  # whatever reads it as a painting will say why it cannot
+        return False
+    grey = eight_bit(sample.max(axis=2))
+    return _is_black_and_white(grey) or _is_flat(grey)
+
+
+def _sample(image: Image) -> Image:
+    down, across = (-(-side // _SAMPLED_SIDE) for side in image.shape[:2])
+    return np.ascontiguousarray(image[::down, ::across])
+
+
+def _is_black_and_white(grey: NDArray[np.generic]) -> bool:
+    black, white = np.less(grey, 16), np.greater(grey, 239)
+    return bool(black.any() and white.any() and (black | white).mean() > 0.85)
+
+
+def _is_flat(grey: NDArray[np.generic]) -> bool:
     flat = (grey[1:, 1:] == grey[:-1, 1:]) & (grey[1:, 1:] == grey[1:, :-1])
-    if flat.sum() > 0.75 * flat.size and 2 <= len(np.unique(grey)) <= _MOST_CLASSES:
-        # Compressed bare paper is flat too, but its few levels lie side by side, far from the ids' 0.
-        return "label map" if grey.min() < _MOST_CLASSES or np.ptp(grey) > _MOST_CLASSES else None
-    return None
+    return bool(flat.sum() > 0.75 * flat.size)

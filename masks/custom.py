@@ -1,18 +1,18 @@
 """A user's generator, `FILE.py:FUNCTION`: seeded, checked, and drawn again until its mask lies in the bin."""
 
-import random
 import sys
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
+from inkmend.core.references import Reference
 from inkmend.core.seeds import derive_seed, rng_for
+from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error, load_object
 from inkmend.masks.ratio import RatioBin
 
@@ -24,13 +24,18 @@ _global_generators = threading.Lock()
 class CustomMasks:
     def __init__(self, file: Path, attribute: str) -> None:
         self.kind = f"{file.name}:{attribute}"
-        self.located = f"{file.absolute()}:{attribute}"
-        self._draw = load_object(file, attribute)
+        self.path = file.absolute()
+        self.located = str(Reference(f"{self.path}:{attribute}"))
+        with redirect_stdout(sys.stderr):
+            self._draw = load_object(file, attribute)
         # No hash can see all that a user's code reads, so its masks are drawn anew in every run.
         self._fingerprint = uuid.uuid4().hex
 
     def fingerprint(self) -> str:
         return self._fingerprint
+
+    def describe(self) -> str:
+        return f"drawn by {self.kind}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
         shape = (size or 256, size or 256)
@@ -45,7 +50,9 @@ class CustomMasks:
         # Its name is not among the axes, so renaming the file or the function keeps the masks.
         axes = ("custom mask", seed, image, str(ratio))
         rng, areas = rng_for(*axes), []
-        with _seeded(derive_seed(*axes, "global")):
+        with _global_generators, generators_kept(), redirect_stdout(sys.stderr):
+            # Most published generators draw from the global states of Python, NumPy or PyTorch.
+            seed_generators(derive_seed(*axes, "global"))
             for _ in range(_MOST_DRAWS):
                 hole = self._checked(rng, shape, rng.uniform(ratio.low, ratio.high) / 100)
                 if ratio.contains(hole):
@@ -71,17 +78,3 @@ class CustomMasks:
                 "return booleans, true where the paint is lost."
             )
         return hole.reshape(shape)
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Most published generators draw from the global states of Python, NumPy or PyTorch, not from `rng`."""
-    with _global_generators, ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        if generator := getattr(sys.modules.get("torch"), "default_generator", None):
-            restore.callback(generator.set_state, generator.get_state())
-            generator.manual_seed(seed)
-        yield

@@ -1,5 +1,6 @@
-"""A folder of mask images as a pool, sorted into bins by area at the scored size."""
+"""A folder of mask images: a pool that is sorted into bins by area, or a mask for each painting."""
 
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +11,25 @@ import numpy as np
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import hash_of_files
+from inkmend.core.progress import note
+from inkmend.core.references import quoted
 from inkmend.core.seeds import derive_seed
 from inkmend.core.system.limits import in_threads
-from inkmend.datasets.images import HoleColour, read_mask
-from inkmend.datasets.listing import as_text
+from inkmend.datasets.folder import painting_splits
+from inkmend.datasets.holes import looks_inverted
+from inkmend.datasets.images import HoleColour, crop_square, image_shape, read_mask
+from inkmend.datasets.listing import (
+    MASK_WORD,
+    as_text,
+    find_masks,
+    match_names,
+    partner_faults,
+    say_passed_over,
+)
 from inkmend.masks.canvas import blur
 from inkmend.masks.onset import cut
 from inkmend.masks.ratio import RatioBin
 
-_MOST_BORDER_LOST = 2 / 3
 _DECILES = [RatioBin(low, low + 10) for low in range(0, 100, 10)]
 
 
@@ -45,23 +56,31 @@ def _count_at(area: Fraction, shape: tuple[int, ...]) -> int:
 
 
 class MaskFolder:
-    """Without a `hole_colour` the hole is white, unless the masks look inverted."""
+    """A pool. Without a `hole_colour` the hole is white, unless the masks look inverted."""
 
     def __init__(self, folder: Path, paths: dict[str, Path], hole_colour: HoleColour | None) -> None:
-        self.folder, self.paths, self._hole_colour = folder, paths, hole_colour
+        self.path, self.paths, self._hole_colour = folder.absolute(), paths, hole_colour
         self.kind = as_text(folder.resolve().name)
-        self.located = str(folder.absolute())
         self._checked: dict[tuple[RatioBin, tuple[int, int] | None], list[str]] = {}
+
+    @property
+    def located(self) -> str:
+        pool = "false" if isinstance(self, PairedMasks) else "true"
+        return f"{quoted(str(self.path))}+pool={pool}"
+
+    def describe(self) -> str:
+        return f"drawn at random from a pool of {len(self.paths):,} in {self.path}"
 
     def fingerprint(self) -> str:
         return f"{self._hole_colour} {hash_of_files(self.paths.items())}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
-        if (key := (ratio, None if size is None else (size, size))) not in self._checked:
-            self._checked[key] = self._pool(*key)
+        shape = None if size is None else (size, size)
+        if (ratio, shape) not in self._checked:
+            self._checked[ratio, shape] = self._pool(ratio, shape)
 
     def hole(self, image: str, shape: tuple[int, int], ratio: RatioBin, seed: int) -> Hole:
-        # Every mask draws its own lot, so neither the order of the files nor losing another one matters.
+        # Each mask is ranked by itself, so neither the order of the files nor losing another one matters.
         names = self._checked.get((ratio, shape)) or self._pool(ratio, shape)
         name = min(names, key=lambda name: derive_seed(seed, image, str(ratio), name))
         hole = resize_hole(self._read(name), shape)
@@ -75,14 +94,13 @@ class MaskFolder:
     @cached_property
     def _measured(self) -> dict[str, tuple[Fraction, tuple[int, ...]]]:
         """Each mask's area and shape. Resizing keeps area, so these settle its bin at any size."""
-        measured, border = {}, 0.0
+        measured, inverted = {}, 0
         for name, hole in zip(self.paths, in_threads(self._read, self.paths), strict=True):
             measured[name] = _area(hole), hole.shape
-            border += np.concatenate([hole[0], hole[-1], hole[:, 0], hole[:, -1]]).mean() / len(self.paths)
-        # Area alone cannot tell: published pools go up to 60%. Their borders are mostly intact, though.
-        if self._hole_colour is None and border > _MOST_BORDER_LOST:
+            inverted += looks_inverted(hole)
+        if self._hole_colour is None and inverted > len(measured) / 2:
             raise BadInput(
-                f"the masks in {self.folder} mark {border:.0%} of their borders as lost, so they may be "
+                f"most masks in {self.path} mark most of their area or border as lost, so they may be "
                 "inverted; state which colour is the hole, with --hole-colour black or --hole-colour white."
             )
         return measured
@@ -98,7 +116,8 @@ class MaskFolder:
     def _pool(self, ratio: RatioBin, shape: tuple[int, int] | None) -> list[str]:
         if names := self._within(ratio, shape):
             return names
-        held = [f"{other} ({len(names)})" for other in _DECILES if (names := self._within(other, shape))]
+        counts = {other: len(self._within(other, shape)) for other in _DECILES}
+        held = [f"{other} ({count})" for other, count in counts.items() if count]
         at = f" at {shape[1]}x{shape[0]}" if shape else ""
         advice = (
             f"it has {', '.join(held)}. Choose one of these, or check the hole colour"
@@ -106,4 +125,81 @@ class MaskFolder:
             else "each is blank or all hole. Give masks that have both black and white"
         )
         colour = self._hole_colour or "white"
-        raise BadInput(f"{self.folder} has no mask with {ratio}% of {colour} hole{at}; {advice}.")
+        raise BadInput(f"{self.path} has no mask with {ratio}% of {colour} hole{at}; {advice}.")
+
+
+class PairedMasks(MaskFolder):
+    """Its `paths` are by painting. At a fixed size a mask is cut to its centre square, as the painting is."""
+
+    def __init__(
+        self, folder: Path, paths: dict[str, Path], hole_colour: HoleColour | None, size: int | None
+    ) -> None:
+        super().__init__(folder, paths, hole_colour)
+        self._shape = None if size is None else (size, size)
+
+    def describe(self) -> str:
+        return f"paired by name from {self.path}"
+
+    def paintings(self, ratio: RatioBin) -> list[str]:
+        """Those whose mask lies in the bin."""
+        names = self._pool(ratio, self._shape)
+        left_out = sorted(self.paths.keys() - set(names))
+        say_passed_over(self.path, left_out, f"having no hole of {ratio}%, and so are their paintings")
+        return names
+
+    def require_fit(self, image: str, shape: tuple[int, int]) -> None:
+        """`shape` is of the painting's file. A square mask can be meant for its centre square."""
+        height, width = image_shape(self.paths[image])
+        in_proportion = abs(height * shape[1] - width * shape[0]) <= max(height, width, *shape)  # to a pixel
+        if not in_proportion and not (self._shape and height == width):
+            raise BadInput(
+                f"the painting is {shape[1]}x{shape[0]} and its mask {self.paths[image]} is "
+                f"{width}x{height}; save the mask in the painting's proportions."
+            )
+
+    def hole(self, image: str, shape: tuple[int, int], ratio: RatioBin, seed: int) -> Hole:
+        return resize_hole(self._read(image), shape)
+
+    def _read(self, name: str) -> Hole:
+        hole = super()._read(name)
+        return crop_square(hole) if self._shape else hole
+
+
+def open_folder(
+    folder: Path,
+    hole_colour: HoleColour | None,
+    paintings: Sequence[str],
+    size: int | None,
+    pool: bool | None = None,
+) -> MaskFolder:
+    """Where `pool` is None, the masks are paired with the `paintings` if any is named after one."""
+    test = painting_splits(folder).get("test", folder)
+    found = find_masks(test)
+    files, form = match_names(paintings, found)
+    if pool is None:
+        pool = _is_pool(folder, found, paintings, files, form)
+    if pool:
+        return MaskFolder(folder, found if test == folder else find_masks(folder), hole_colour)
+    if faults := partner_faults(paintings, files, "mask"):
+        raise BadInput(
+            f"{folder} has masks that are named after paintings, but {' and '.join(faults)}; give each "
+            f"painting one mask of its name, or draw them at random with --masks {folder}+pool=true."
+        )
+    own = {name: files[name][0] for name in sorted(files)}
+    say_passed_over(test, sorted(found.keys() - set(own.values())), "named after no painting")
+    return PairedMasks(folder, {name: found[file] for name, file in own.items()}, hole_colour, size)
+
+
+def _is_pool(
+    folder: Path, masks: Collection[str], paintings: Sequence[str], paired: Collection[str], form: str
+) -> bool:
+    """Numbers can agree by chance: NVIDIA's pool is numbered, and so are many data sets."""
+    if not paired:  # perhaps only their sub-folders differ
+        shared = {Path(name).name for name in masks} & {Path(name).name for name in paintings}
+        return all(map(str.isdecimal, shared))
+    if MASK_WORD.search(form) or not all(map(str.isdecimal, paired)):
+        return False
+    if form == "*" and len(masks) <= len(paintings):
+        return False
+    note(f"The numbered masks in {folder} are drawn as a pool; to pair them, write {folder}+pool=false.")
+    return True

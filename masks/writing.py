@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from inkmend.core.progress import tracked
+from inkmend.core.progress import note, tracked
 from inkmend.core.records import Record
 from inkmend.core.system.children import process_pool
 from inkmend.core.system.limits import in_threads
@@ -22,19 +22,20 @@ class MaskJob(Record):
     out: Path
 
 
-def write_masks(job: MaskJob) -> list[float]:
+def write_masks(options: MaskJob) -> list[float]:
     """Returns each hole's share. Kinds and bins can share a folder; no different file is replaced."""
-    ratio, shape = RatioBin.parse(job.mask_ratio), (job.size, job.size)
-    source = open_generator(job.kind)
-    source.check(ratio, job.size)
+    ratio, shape = RatioBin.parse(options.mask_ratio), (options.size, options.size)
+    source = open_generator(options.kind)
+    source.check(ratio, options.size)
+    note(f"Masks: {source.describe()}, with {ratio}% of hole at {shape[1]}x{shape[0]}; seed {options.seed}.")
     stem = source.kind.replace(".py:", "-")
     built_in = isinstance(source, Generated)  # a user's function need not be safe in threads
-    with process_pool(job.count * Generated.seconds(job.size) * built_in) as pool:
+    with process_pool(options.count * Generated.seconds(options.size) if built_in else 0) as pool:
 
         def write(index: int) -> float:
-            hole = pool.call(source.hole, f"{index:05d}", shape, ratio, job.seed)
-            write_once(job.out / f"{stem}-{ratio}-{index:05d}.png", hole)
+            hole = pool.call(source.hole, f"{index:05d}", shape, ratio, options.seed)
+            write_once(options.out / f"{stem}-{ratio}-{index:05d}.png", hole)
             return float(hole.mean())
 
-        indices = tracked(range(job.count), "Writing masks")
+        indices = tracked(range(options.count), "Writing masks")
         return list(in_threads(write, indices) if built_in else map(write, indices))

@@ -20,9 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: dict[str, Any]) -> int:
     from inkmend.masks.writing import MaskJob, write_masks
 
-    job = MaskJob.checked(options)
-    fractions = write_masks(job)
-    print(
-        f"{job.count} masks are in {job.out}; their holes cover {min(fractions):.2%} to {max(fractions):.2%}."
-    )
+    checked = MaskJob.checked(options)
+    areas = write_masks(checked)
+    print(f"{len(areas)} masks are in {checked.out}; their holes cover {min(areas):.2%} to {max(areas):.2%}.")
     return 0

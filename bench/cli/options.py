@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
-import json
 from argparse import ArgumentParser
 from typing import Any
+
+from inkmend.core.references import option_value
 
 
 def add_seed(parser: ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def add_data(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--mask-ratio", metavar="LOW-HIGH[,...]", help="percent of the image that is lost (default: 20-30)")
     add("--dataset", metavar="NAME|DIR", help="a folder of paintings (default: synthetic)")
-    add("--masks", metavar="KIND[,KIND]|DIR", help="kinds, FILE.py:FUNCTION or a folder (default: mixed)")
+    add("--masks", metavar="KIND|DIR[,...]", help="kinds, folders or FILE.py:FUNCTION (default: mixed)")
     add_hole_colour(parser)
     add("--limit", type=int, metavar="N", help="use a fixed sample of N paintings")
     add("--size", metavar="N|native", help="side of the centre square that is scored (default: 256)")
@@ -54,10 +55,7 @@ def add_config(parser: ArgumentParser) -> None:
 
 def _change(text: str) -> tuple[str, Any]:
     key, _, value = text.partition("=")
-    try:
-        return key, json.loads(value)
-    except ValueError:  # a bare word
-        return key, value
+    return key, option_value(value)
 
 
 def add_changes(parser: ArgumentParser, meaning: str) -> None:

@@ -1,25 +1,23 @@
-"""Downloading zipped JPEGs from a git host: verified, unpacked safely, and whole or not at all."""
+"""Downloading zipped JPEGs from a git host: verified, and whole or not at all."""
 
+import errno
 import hashlib
+import io
 import shutil
-import stat
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import BinaryIO
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from typing import Any
+from zipfile import ZipFile
 
 from filelock import FileLock
 
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import downloader, is_offline
-from inkmend.core.progress import Bar, note
+from inkmend.core.progress import note, tracked
 from inkmend.datasets.catalog import FOLDER_VARIABLE, own_copy
 
-MOST_BYTES = 200_000_000  # of an archive, packed or unpacked; GitHub holds no file above 100 MiB
-MOST_MEMBERS = 10_000
+MOST_BYTES = 200_000_000  # of a download; GitHub holds no file above 100 MiB
 
 
 @dataclass(frozen=True)
@@ -51,31 +49,23 @@ class Archives:
             if is_offline():
                 raise self._unavailable(absent[0], "is not cached, and --offline downloads nothing")
             note(f"Downloading {self.dataset} from {self.url} to {scratch.parent}.")
-        with Bar(f"Fetching {self.dataset}", len(missing)) as bar:
-            for done, path in enumerate(missing):
-                shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
-                scratch.mkdir()
-                try:
-                    archive = supplied.get(path, scratch / "archive.zip")
-                    if path not in supplied:
-                        self._download(path, archive, partial(_show, bar, done, path))
-                    self._verify(path, archive, path in supplied)
-                    unpack_jpegs(archive, scratch / "images", path)
-                    (scratch / "images").rename(folders[path])
-                finally:
-                    shutil.rmtree(scratch, ignore_errors=True)
-                bar.update(done + 1, f"{done + 1}/{len(missing)}")
-
-    def _download(self, path: str, target: Path, show: Callable[[int], None]) -> None:
-        def watch(size: int) -> None:
-            if size > MOST_BYTES:
-                raise self._unavailable(path, f"is past the limit of {MOST_BYTES:,} bytes")
-            show(size)
-
-        download = downloader(progress=False)
-        with target.open("wb") as file:
+        for path in tracked(missing, f"Fetching {self.dataset}"):
+            shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
+            scratch.mkdir()
             try:
-                download(f"{self.url}/{path}", _Watched(file, watch), None)
+                archive = supplied.get(path, scratch / "archive.zip")
+                if path not in supplied:
+                    self._download(path, archive)
+                self._verify(path, archive, path in supplied)
+                _unpack_jpegs(archive, scratch / "images")
+                (scratch / "images").rename(folders[path])
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def _download(self, path: str, target: Path) -> None:
+        with _Limited(target, "wb") as file:
+            try:
+                downloader(progress=False)(f"{self.url}/{path}", file, None)
             except OSError as error:
                 why = error.strerror or type(error).__name__
                 raise self._unavailable(path, f"could not be downloaded ({why})") from error
@@ -96,23 +86,13 @@ class Archives:
         )
 
 
-@dataclass(frozen=True)
-class _Watched:
-    """A file for pooch to write to, which tells its size as it grows."""
+class _Limited(io.FileIO):
+    """A file for pooch to write to, which stops an endless reply."""
 
-    file: BinaryIO
-    watch: Callable[[int], None]
-
-    def write(self, chunk: bytes) -> None:
-        self.file.write(chunk)
-        self.watch(self.file.tell())
-
-    def flush(self) -> None:
-        self.file.flush()
-
-
-def _show(bar: Bar, done: int, path: str, size: int) -> None:
-    bar.update(done, f"{PurePosixPath(path).name}, {size / 1e6:.1f} MB")
+    def write(self, chunk: Any) -> int:
+        if self.tell() + len(chunk) > MOST_BYTES:
+            raise OSError(errno.EFBIG, f"past the limit of {MOST_BYTES:,} bytes")
+        return super().write(chunk)
 
 
 def blob_id(path: Path) -> str:
@@ -122,30 +102,12 @@ def blob_id(path: Path) -> str:
         return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()
 
 
-def unpack_jpegs(archive: Path, folder: Path, title: str) -> None:
-    """Into one new folder, by their last names alone."""
-    try:
-        with ZipFile(archive) as zipped:
-            members = _jpegs(zipped.infolist(), title)
-            folder.mkdir()
-            for name, member in members.items():
-                # zipfile stops at the declared size, so the limit on those holds for what is written.
+def _unpack_jpegs(archive: Path, folder: Path) -> None:
+    """Of a verified archive, into one new folder, by their last names alone."""
+    folder.mkdir()
+    with ZipFile(archive) as zipped:
+        for member in zipped.namelist():
+            name = PureWindowsPath(member).name  # which knows both kinds of slash, and drives
+            if name.lower().endswith((".jpg", ".jpeg")) and not name.startswith("."):
                 with zipped.open(member) as source, (folder / name).open("xb") as target:
                     shutil.copyfileobj(source, target)
-    except (BadZipFile, zlib.error, EOFError) as error:
-        raise BadInput(f"{title} is not a readable zip file.") from error
-
-
-def _jpegs(members: list[ZipInfo], title: str) -> dict[str, ZipInfo]:
-    if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > MOST_BYTES:
-        raise BadInput(f"{title} unpacks past the limit of {MOST_MEMBERS:,} files or {MOST_BYTES:,} bytes.")
-    jpegs: dict[str, ZipInfo] = {}
-    for member in members:
-        path = PureWindowsPath(member.filename)  # which knows both kinds of slash, and drives
-        if path.anchor or ".." in path.parts or stat.S_ISLNK(member.external_attr >> 16):
-            raise BadInput(f"{title} holds {member.filename!r}, which is a link or leads out of its folder.")
-        if path.suffix.lower() not in (".jpg", ".jpeg") or path.name.startswith(".") or member.is_dir():
-            continue
-        if jpegs.setdefault(path.name, member) is not member:
-            raise BadInput(f"{title} holds two files called {path.name!r}.")
-    return jpegs

@@ -37,8 +37,9 @@ class Listed:
     @property
     def title(self) -> str:
         """Scores on a few samples must not pass for scores on the data set."""
-        partial = self.split == "test" and len(self.names) < _NEARLY_ALL * PUBLISHED[self.dataset].test_images
-        return f"{self.dataset}/{self.split}{' (partial copy)' * partial}"
+        if self.split == "test" and len(self.names) < _NEARLY_ALL * PUBLISHED[self.dataset].test_images:
+            return f"{self.dataset}/test (partial copy)"
+        return f"{self.dataset}/{self.split}"
 
     @property
     def has_labels(self) -> bool:
@@ -62,7 +63,8 @@ def cut(
     for part, share in shares.items():
         room = max(1, round(share * len(names)))
         while room > 0 and waiting:
-            taken[key := waiting.pop()] = part
+            key = waiting.pop()
+            taken[key] = part
             room -= sizes[key]
     return sorted(name for name in names if taken.get(group(name), "train") == split)
 

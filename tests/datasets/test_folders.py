@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import numpy as np
+import PIL.Image
 import pytest
+from PIL import ImageCms
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.catalog import open_dataset
@@ -40,13 +42,48 @@ def test_names_are_paths_without_extensions(tmp_path):
     assert list(find_images(tmp_path)) == ["a", "b", "c", "opera masks/x", "v1.2", "\xe9", "山水 [1]/画 01"]
 
 
-def test_junk_maps_and_runs_are_passed_over(tmp_path):
-    touch(tmp_path, "a.png", ".DS_Store", "Thumbs.db", "._a.png", "__MACOSX/a.png", ".git/a.png", "notes.txt")
-    touch(tmp_path, "Masks/a.png", "x/test_labels/a.png", "out/run.json", "out/images/a.png")
+def test_junk_is_ignored_and_inkmends_own_output_is_named(tmp_path, capsys):
+    touch(
+        tmp_path, "a.png", ".DS_Store", "Thumbs.db", "._a.png", "__MACOSX/a.png", ".git/a.png", "x/notes.txt"
+    )
     (tmp_path / "x/loop").symlink_to(tmp_path)
+    assert list(find_images(tmp_path)) == ["a"] and not capsys.readouterr().err
+    touch(tmp_path, "ex/export.json", "ex/damaged/a.png", "out/run.json", "out/images/a.png")
     assert list(find_images(tmp_path)) == ["a"]
-    assert list(find_images(tmp_path, include_maps=True)) == ["Masks/a", "a", "x/test_labels/a"]
-    assert list(find_images(tmp_path / "Masks")) == ["a"]
+    assert "own output: 'ex', 'out'" in capsys.readouterr().err
+    touch(
+        tmp_path, "a.record.json", "a.fill.png", "a.preview.jpg", "b.fill.png", "mask-overlays/a.overlay.jpg"
+    )
+    assert list(find_images(str(tmp_path))) == ["a", "b.fill"]
+
+
+LIKE_MAPS = ["a_mask001.png", "mask_a.jpg", "a.label.png", "a_seg.png", "opera_masks/b.png", "val_inst/a.png"]
+
+
+@pytest.mark.parametrize("name", LIKE_MAPS)
+def test_a_picture_is_passed_over_only_if_its_name_and_pixels_are_a_maps(tmp_path, pictures, capsys, name):
+    stem = name[:-4]
+    write_image(tmp_path / "a.png", pictures[0])
+    write_image(tmp_path / name, pictures[1])
+    assert set(find_images(tmp_path)) == {"a", stem}
+    assert f"in name only: '{stem}'" in capsys.readouterr().err
+    write_image(tmp_path / name, np.indices((64, 64))[0] < 20)
+    assert list(find_images(tmp_path)) == ["a"]
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Passed over") and repr(stem) in line
+    assert set(find_images(tmp_path, include_maps=True)) == {"a", stem}
+
+
+def test_a_painting_among_masks_stays_and_so_do_sections_of_a_rubbing(tmp_path, pictures):
+    write_image(tmp_path / "opera_mask.png", pictures[0])
+    for name in ("opera_mask_mask", "stele", "stele_seg1", "art-inst-chicago/stele"):
+        write_image(tmp_path / f"{name}.png", np.eye(64, dtype=bool))
+    assert list(find_images(tmp_path)) == ["art-inst-chicago/stele", "opera_mask", "stele", "stele_seg1"]
+
+
+def test_what_lies_outside_the_splits_is_named(tmp_path, capsys):
+    assert FolderDataset(touch(tmp_path, "test/a.png", "b.png", "song/c.png", "notes.txt")).names == ["a"]
+    assert "outside its split folders: 'b.png', 'song'." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -99,27 +136,53 @@ def test_layouts(tmp_path, images, labels):
     assert square.image.shape == (4, 4, 3) and np.array_equal(square.labels, np.full((4, 4), 3))
 
 
-def test_what_tools_leave_beside_paintings_is_passed_over(tmp_path):
-    touch(tmp_path, "a.png", "a_mask001.png", "mask_a.png", "a.label.png", "opera_mask.png", "val_inst/a.png")
-    touch(tmp_path, "a.record.json", "a.fill.png", "a.preview.jpg", "ex/export.json", "ex/damaged/a.png")
-    assert list(find_images(str(tmp_path))) == ["a", "opera_mask"]
-
-
 @pytest.mark.parametrize("other", ["damaged", "test_A", "results"])
 def test_other_versions_of_the_paintings_are_refused(tmp_path, other):
     with pytest.raises(BadInput, match=f"holds {other}/ beside"):
         FolderDataset(touch(tmp_path, "truth/a.png", f"{other}/a.png"))
 
 
-def test_a_mask_or_label_map_is_not_loaded_as_a_painting(tmp_path):
+def test_a_label_map_is_refused_and_a_black_and_white_picture_is_remarked_on(tmp_path, pictures):
     ids = np.arange(4, dtype=np.uint8).repeat(16)[:, None].repeat(64, axis=1)
-    for name, pixels in {"1": ids > 2, "2": ids < 3, "3": ids, "4": PALETTE[ids]}.items():
-        write_image(tmp_path / f"{name}.png", pixels)
-        with pytest.raises(BadInput, match=rf"{name}\.png looks like a (mask|label map)"):
+    for name, pixels in {"1": ids, "2": PALETTE[ids], "3": np.where(ids == 1, 255, ids)}.items():
+        write_image(tmp_path / f"{name}.png", pixels.astype(np.uint8))
+        with pytest.raises(BadInput, match=rf"{name}\.png is a label map"):
             open_dataset(tmp_path).load(name, 16)
-    write_image(drawing := str(tmp_path / "drawing.png"), ~np.eye(64, dtype=bool))
-    assert np.array_equal(open_dataset(tmp_path).load("drawing", None).image, read_image(drawing))
-    assert np.array_equal(read_labels(str(tmp_path / "4.png")), ids)
+    assert np.array_equal(read_labels(str(tmp_path / "2.png")), ids)
+    lines = np.eye(64, dtype=bool)
+    for pixels in (lines, ~lines, ids > 2, np.where(lines, 40, 235).astype(np.uint8)):
+        write_image(path := str(tmp_path / "rubbing.png"), pixels)
+        painting = open_dataset(tmp_path).load("rubbing", None)
+        assert np.array_equal(painting.image, read_image(path)) and "as masks are" in painting.remarks[0]
+    write_image(tmp_path / "painting.png", pictures[0])
+    assert not open_dataset(tmp_path).load("painting", 64).remarks
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+def test_an_unusable_profile_is_remarked_on(tmp_path, pictures, suffix):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for name, mode, profile in [("sound", "RGB", srgb), ("junk", "RGB", b"junk" * 50), ("grey", "L", srgb)]:
+        PIL.Image.fromarray(pictures[0]).convert(mode).save(tmp_path / f"{name}{suffix}", icc_profile=profile)
+        remarks = open_dataset(tmp_path).load(name, None).remarks
+        assert any("ICC profile" in remark for remark in remarks) == (name != "sound")
+
+
+def test_originals_may_end_in_a_word_that_their_partners_lack(tmp_path, capsys):
+    names = ["case1_raw", "case2_raw"]
+    found = pair(names, touch(tmp_path, "case1_output.png", "case2_output.png"), "result")
+    assert [path.stem for path in found.values()] == ["case1_output", "case2_output"]
+    assert "'case1_output' with 'case1_raw'" in capsys.readouterr().err
+    with pytest.raises(BadInput, match="no result for 'case3_raw'"):
+        pair([*names, "case3_raw"], touch(tmp_path, "case3_input.png"), "result")
+    with pytest.raises(BadInput, match="no result for 'met_1'"):
+        pair(["met_1"], touch(tmp_path / "other", "met_2.png"), "result")
+
+
+def test_masks_beside_results_are_no_surplus(tmp_path, pictures):
+    write_image(tmp_path / "a.png", pictures[0])
+    write_image(tmp_path / "a_mask.png", np.eye(64, dtype=bool))
+    assert pair(["a"], tmp_path, "result") == {"a": tmp_path / "a.png"}
+    assert pair(["a"], tmp_path, "mask") == {"a": tmp_path / "a_mask.png"}
 
 
 @pytest.mark.parametrize(
@@ -171,7 +234,7 @@ def test_label_maps_must_be_complete_and_of_the_right_size(tmp_path):
     [
         "\ufeffimage,group\r\n画,007\u200b\r\n\r\n",
         "Group;Image\n007; 画.png\n;\n",
-        'Crops\n"image"\t"group"\n画\t007',
+        '"image"\t"group"\n画\t007',
     ],
 )
 def test_groups_as_spreadsheets_save_them(tmp_path, text):
@@ -188,6 +251,8 @@ def test_groups_as_spreadsheets_save_them(tmp_path, text):
         (b"image,group\nb,Song, north", "line 2: the cells do not fit"),
         (b'image,group\nb,"1\ntest/a,2\n', "check its quotes"),
         (b"b,1", "no header"),
+        (b"Crops\nimage,group\nb,1", "make its first line"),
+        (b"", "no header"),
         (b"image,group\nb,Scroll\ntest/a,scroll", "differ only in capitals"),
         (b"image,group\ntest/a,b", "does not say whether the painting of that name"),
         ("image,group\nb,画".encode("gbk"), "UTF-8"),

@@ -75,14 +75,12 @@ def test_a_grey_patch_beside_a_white_one_is_ambiguous_but_a_wide_feather_is_not(
 
 
 @pytest.mark.parametrize("hole_colour", ["white", "black"])
-def test_losses_erased_from_the_painting(tmp_path, hole_colour):
+def test_a_painting_with_its_losses_erased_is_refused_and_a_fill_on_a_layer_is_read(tmp_path, hole_colour):
     picture = np.random.default_rng(0).integers(256, size=(64, 80, 3), dtype=np.uint8)
-    for alpha in (255 - WHITE, WHITE):  # the second is a fill on a layer of its own
-        assert np.array_equal(
-            read_mask(save(tmp_path / "a.png", np.dstack([picture, alpha])), hole_colour), HOLE
-        )
-    with pytest.raises(BadInput, match="either part"):
-        read_mask(save(tmp_path / "a.png", np.dstack([picture, WHITE | np.roll(WHITE, 12, 0)])))
+    assert np.array_equal(read_mask(save(tmp_path / "a.png", np.dstack([picture, WHITE])), hole_colour), HOLE)
+    for alpha in (255 - WHITE, WHITE | np.roll(WHITE, 12, 0)):
+        with pytest.raises(BadInput, match="ambiguous; save the mask as white on black"):
+            read_mask(save(tmp_path / "a.png", np.dstack([picture, alpha])), hole_colour)
 
 
 def test_coloured_strokes_on_white_count_as_black(tmp_path):

@@ -118,6 +118,13 @@ def test_clp2k_has_labels_and_leaves_out_images_without(data, capsys):
         test.load("met_2", 16)
 
 
+def test_clp2k_trains_on_no_neighbour_of_a_test_image(data, capsys):
+    clp2k(data / "clp2k")
+    learnt = [*open_dataset("clp2k", "train").names, *open_dataset("clp2k", "val").names]
+    assert sorted(int(name[4:]) for name in learnt) == [10, 15, 20, 25, 40, 45, 50, 55]
+    assert "crops of test paintings: 'met_0'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("name", "images", "sizes"),
     [("maskclp", 8273, [6446, 1000, 827]), ("muralverse", 8163, [6531, 816, 816])],
@@ -125,7 +132,7 @@ def test_clp2k_has_labels_and_leaves_out_images_without(data, capsys):
 def test_a_whole_copy_is_cut_to_the_papers_sizes(name, images, sizes, data, monkeypatch):
     (data / name).mkdir(parents=True)
     listing = {str(number): data / f"{number}.jpg" for number in range(images)}
-    monkeypatch.setattr("inkmend.datasets.folder.find_images", lambda _: listing)
+    monkeypatch.setattr("inkmend.datasets.folder.find_images", lambda _, skip: listing)
     assert [len(names) for names in splits(name)] == sizes
     assert open_dataset(name).title == f"{name}/test"
 

@@ -1,5 +1,4 @@
 import io
-import stat
 import subprocess
 import threading
 import zipfile
@@ -16,7 +15,7 @@ from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.datasets.catalog import FOLDER_VARIABLE, open_dataset
 from inkmend.datasets.published import archives, xue
-from inkmend.datasets.published.archives import Archives, blob_id, unpack_jpegs
+from inkmend.datasets.published.archives import Archives, blob_id
 
 PUBLISHED = xue.ARCHIVES
 MET, PRINCETON = "All-Paintings/Met/Met-1.zip", "All-Paintings/Princeton/Princeton-1.zip"
@@ -149,33 +148,11 @@ def test_a_users_own_zips_are_checked_and_used(host, tmp_path, monkeypatch):
     assert (tmp_path / "xue" / MET).exists()
 
 
-def link(name):
-    member = zipfile.ZipInfo(name)
-    member.external_attr = (stat.S_IFLNK | 0o777) << 16
-    return member
-
-
-@pytest.mark.parametrize(
-    ("members", "message"),
-    [
-        ({"../a.jpg": b"x"}, "leads out"),
-        ({"a\\..\\..\\a.jpg": b"x"}, "leads out"),
-        ({"/a.jpg": b"x"}, "leads out"),
-        ({"C:a.jpg": b"x"}, "leads out"),
-        ({link("a.jpg"): b"b.jpg"}, "is a link"),
-        ({"a.jpg": bytes(2000)}, "past the limit"),
-        ({f"{number}.jpg": b"" for number in range(11)}, "past the limit"),
-        ({"a/a.jpg": b"x", "b/a.jpg": b"y"}, "two files called"),
-    ],
-)
-def test_an_unsafe_archive_is_refused_before_anything_is_written(tmp_path, monkeypatch, members, message):
-    monkeypatch.setattr(archives, "MOST_BYTES", 1000)
-    monkeypatch.setattr(archives, "MOST_MEMBERS", 10)
-    (tmp_path / "a.zip").write_bytes(zipped({"fine.jpg": b"x"} | members))
-    before = set(tmp_path.rglob("*"))
-    with pytest.raises(BadInput, match=message):
-        unpack_jpegs(tmp_path / "a.zip", tmp_path / "images", "a.zip")
-    assert set(tmp_path.rglob("*")) == before
+def test_only_a_members_last_name_is_used(host, tmp_path):
+    host.files[MET] = zipped({"../../met_1.jpg": b"x", "a\\..\\met_2.jpg": b"x"})
+    (tmp_path / "file").write_bytes(host.files[MET])
+    (folder,) = Archives("xue", xue.ARCHIVES.url, {MET: blob_id(tmp_path / "file")}).folders()
+    assert sorted(tmp_path.rglob("*.jpg")) == [folder / "met_1.jpg", folder / "met_2.jpg"]
 
 
 def test_the_checksum_is_gits(tmp_path):

@@ -64,7 +64,8 @@ def test_an_edit_to_a_module_that_it_imports_is_never_served_stale(run, tmp_path
         assert set(cases[cases.mask_kind == "m.py:draw"].hole_fraction) == {rows / 64}
 
 
-def test_bench_masks_writes_them(tmp_path):
-    kind = generator(tmp_path, "np.indices(shape)[1] < 4")
+def test_bench_masks_writes_them_and_their_prints_go_to_stderr(tmp_path, capsys):
+    kind = generator(tmp_path, "print('drawn') or np.indices(shape)[1] < 4", "print('drawn')")
     assert main(["masks", "--kind", kind, "--count", "1", "--size", "16", "--out", str(tmp_path / "o")]) == 0
     assert read_mask(tmp_path / "o" / "m-draw-20-30-00000.png")[:, :4].all()
+    assert "drawn" not in capsys.readouterr().out

@@ -59,12 +59,20 @@ def test_picks_cover_the_bin_and_survive_the_loss_of_another_mask(tmp_path):
     assert all(a == b for a, b in zip(picks(whole), picks(fewer), strict=True) if a != 2500)
 
 
-def test_a_checked_pool_gives_the_same_picks_without_being_sorted_again(tmp_path, monkeypatch):
-    (source,) = open_masks(write_pool(tmp_path / "pool", [1999, 2000, 2500, 3000]))
-    expected = picks(source)
-    source.check(BIN, 100)
-    monkeypatch.delattr(type(source), "_within")
-    assert picks(source) == expected
+def test_folders_and_kinds_mix_and_namesakes_are_told_apart(tmp_path, monkeypatch):
+    (tmp_path / "a,b").mkdir()
+    (tmp_path / "lr=1").mkdir()
+    for folder, count in {"a,b/pool": 2100, "lr=1/pool": 2200, "lr=1/box": 2300}.items():
+        write_pool(tmp_path / folder, [count])
+    spec = "'a,b/pool',lr=1/pool,box,lr=1/box,./lr=1/pool"
+    for directory in (tmp_path, tmp_path / "lr=1"):
+        monkeypatch.chdir(directory)
+        sources = open_masks(spec)
+        assert [source.kind for source in sources] == ["a,b-pool", "lr=1-pool", "box", "lr=1-box"]
+        assert [picks(sources[index])[0] for index in (0, 1, 3)] == [2100, 2200, 2300]
+        spec = ",".join(source.located for source in sources)
+    for alone in (tmp_path / "a,b/pool", "../a,b/pool"):
+        assert [source.kind for source in open_masks(alone)] == ["pool"]
 
 
 def test_bins_are_measured_at_the_scored_size(tmp_path):
@@ -112,6 +120,13 @@ def test_nvidia_masks_fall_in_the_bins_their_numbers_give(shared):
         hole = source.hole(f"painting{n}", (256, 256), BIN, 0)
         assert 0.2 <= hole.mean() < 0.3
         assert max((hole == other).mean() for other in published) > 0.95
+
+
+def test_only_the_inverted_published_masks_are_questioned(shared):
+    for name in ("maskclp", "tfill"):
+        open_masks(shared / "data/masks" / name)[0].check(RatioBin(0, 100), 64)
+    with pytest.raises(BadInput, match="may be inverted"):
+        open_masks(shared / "data/masks/put-inverted")[0].check(RatioBin(0, 100), 64)
 
 
 def test_a_sub_folder_named_for_masks_is_part_of_the_pool(tmp_path):

@@ -11,6 +11,8 @@ from inkmend.cli.app import main
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import UNLABELLED, Class
 from inkmend.datasets.images import read_labels, read_sketch, write_image
+from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.options import DataOptions
 from inkmend.methods.guidance.sketch import Extractor, xdog
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
@@ -74,6 +76,13 @@ def test_missing_labels_come_from_the_users_segmenter_and_are_marked(pairs):
     assert (read_labels(pairs / "labels/test/dark.png") == Class.BOAT).mean() > 0.9
     splits = json.loads((pairs / "pairs.json").read_text())["splits"]
     assert (splits["train"]["labels"], splits["test"]["labels"]) == ("the data set's", "model-labelled")
+    (remark,) = DamagedDataset(DataOptions.checked({"dataset": pairs})).remarks()
+    assert "segmenter" in remark and not open_dataset(pairs, "train").is_model_labelled()
+
+
+def test_a_repeat_leaves_corrected_labels_alone(source, pairs, capsys):
+    assert bench("pairs", "--dataset", source, "--out", pairs) == 2
+    assert "corrected labels" in capsys.readouterr().err
 
 
 def test_attributes_follow_the_look_and_test_paintings_take_the_nearest(pairs):
@@ -96,7 +105,7 @@ def test_the_figure_draws_the_curve_and_marks_the_number_used():
 @pytest.mark.parametrize(
     ("dataset", "out", "more", "message"),
     [
-        ("source", "source", [], "exists already"),
+        ("source", "source", [], "holds other files"),
         ("source", "source/new", [], "lies within"),
         ("source/images/test", "new", [], "is a test split"),
         ("source", "new", ["--clusters", 4], "needs more than the 4"),
