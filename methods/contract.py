@@ -7,6 +7,7 @@ import numpy as np
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import MethodFailed
+from inkmend.core.wording import counted
 from inkmend.methods.interface import ERASED, Guidance, Problem, Track
 
 
@@ -29,7 +30,7 @@ def composite(original: Image, hole: Hole, output: Image) -> Image:
 def accepted(outputs: object, shape: tuple[int, ...], count: int) -> list[Image]:
     """A method's answer as 8-bit images, or MethodFailed."""
     if not isinstance(outputs, Sequence | np.ndarray) or len(outputs) != count:
-        raise MethodFailed(f"did not return a list of {count} image{'s' * (count != 1)}")
+        raise MethodFailed(f"did not return a list of {counted(count, 'image')}")
     return [_accepted(output, shape) for output in outputs]
 
 

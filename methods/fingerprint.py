@@ -18,7 +18,8 @@ def fingerprint(spec: Spec) -> str:
     """Of its options, its tensors, and the code that it runs when it restores."""
     entry = spec.entry
     assert entry
-    targets, weights = [entry.target], [] if entry.pipeline else [spec.weights]
+    targets = [entry.target]
+    weights = [] if entry.pipeline else [spec.weights]
     if entry.guided:
         targets += ["inkmend.methods.guidance.guide", *EXTRACTORS.values()]
         weights.append(shipped_weights("segmenter"))

@@ -63,8 +63,10 @@ class Entry:
     @property
     def needs(self) -> list[str]:
         """What the user must supply before it runs."""
-        extra = [] if self.installed else [self.install_command]
-        return extra + [self.with_weights] * (self.network and self.weights is None)
+        needs = [] if self.installed else [self.install_command]
+        if self.network and self.weights is None:
+            needs.append(self.with_weights)
+        return needs
 
     @property
     def ready(self) -> bool:

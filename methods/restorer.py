@@ -101,7 +101,8 @@ class LocalRestorer(Restorer):
 
     def _checked(self, problems: Sequence[Problem]) -> tuple[list[Image], float]:
         handed, images, total_ms = copy.deepcopy(list(problems)), [], 0.0
-        for batch in [[each] for each in handed] if isinstance(self.method, Function) else [list(handed)]:
+        batches = [[each] for each in handed] if isinstance(self.method, Function) else [list(handed)]
+        for batch in batches:
             if not self.spec.built_in:  # a plain function has no other way to be repeatable
                 seed_generators(batch[0].seed)
             count = len(batch)
@@ -146,7 +147,8 @@ def load_restorer(
     """
     entry = spec.entry
     if entry is None or entry.plugin:
-        with _apart(settings := None if spec.given is None else Settings.current()):
+        settings = None if spec.given is None else Settings.current()
+        with _apart(settings):
             seed_generators(0)
             users, tracks, card = load_user_method(spec, device)
         return LocalRestorer(spec, tracks, spec.weights_hash(), card, users, settings)
@@ -161,6 +163,8 @@ def load_restorer(
         if weights is None:
             method: Any = target() if inspect.isclass(target) else Function(target)
             return LocalRestorer(spec, entry.tracks, None, None, method)
-        more = [spec.options, guidance] if entry.guided else [spec.options] if entry.pipeline else []
+        more: list[object] = [spec.options] if entry.guided or entry.pipeline else []
+        if entry.guided:
+            more.append(guidance)
         method, card = target(weights, device(), *more)
     return LocalRestorer(spec, entry.tracks, spec.weights_hash(), card, method)

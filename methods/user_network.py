@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images
+from inkmend.core.progress import note
 from inkmend.core.references import option_value
 from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error
@@ -40,6 +41,7 @@ class NetworkMethod:
     device: torch.device
     name: str
     checked: bool  # whether its output is known to follow the conventions
+    batches_checked: bool = True
 
     tracks = (Track.INPAINT,)
 
@@ -50,6 +52,9 @@ class NetworkMethod:
             with generators_kept():
                 self.conventions.check_output(self.network, self.name, images)
             self.checked = True
+        if len(problems) > 1 and not self.batches_checked:
+            self.conventions.check_batches(self.network, self.name, images, hole)
+            self.batches_checked = True
         return to_images(self.conventions.call(self.network, images, hole))
 
 
@@ -73,7 +78,8 @@ def build(target: Any, options: Mapping[str, str], name: str) -> tuple[nn.Module
     """From a class, a function that returns a module, or a module."""
     conventions = Conventions.of(options, name)
     arguments = {key: option_value(value) for key, value in options.items() if "." not in key}
-    if isinstance(network := target, nn.Module):
+    network = target
+    if isinstance(target, nn.Module):
         if arguments:
             raise BadInput(f"{name} is built already, and cannot take +{min(arguments)}; name its class")
     else:
@@ -94,11 +100,8 @@ def build(target: Any, options: Mapping[str, str], name: str) -> tuple[nn.Module
 
 def _bare(network: nn.Module) -> nn.Module:
     """These wrappers would tie it to their devices."""
-    return (
-        network.module
-        if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel)
-        else network
-    )
+    wrapped = isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel)
+    return network.get_submodule("module") if wrapped else network
 
 
 def load_weights(network: nn.Module, weights: Path, conventions: Conventions) -> None:
@@ -128,7 +131,10 @@ def load_network(spec: Spec, target: Any, device: str) -> tuple[NetworkMethod, C
             f"{spec.name} has parameters and no checkpoint, and an untrained network is never scored; {cure}"
         )
     as_trained = card is not None and conventions == Conventions.of(trained, spec.name)
+    network.to(device)  # not chained, since a network's own `to` or `train` often returns nothing
+    network.eval()
+    note(f"{spec.name} is called with {conventions}")
     method = NetworkMethod(
-        network.to(device).eval(), conventions, torch.device(device), spec.name, as_trained
+        network, conventions, torch.device(device), spec.name, checked=as_trained, batches_checked=False
     )
     return method, card or (UserCheckpoint.of(network) if has_parameters else None)

@@ -27,10 +27,11 @@ def interruptible() -> Iterator[None]:
         raise KeyboardInterrupt
 
     def swallowed(unraisable: Any) -> None:
-        if not isinstance(unraisable.exc_value, KeyboardInterrupt):
-            return hook(unraisable)
-        retries.append(retry := threading.Timer(_RETRY_S, _thread.interrupt_main))
-        return retry.start()
+        if isinstance(unraisable.exc_value, KeyboardInterrupt):
+            retries.append(threading.Timer(_RETRY_S, _thread.interrupt_main))
+            retries[-1].start()
+        else:
+            hook(unraisable)
 
     signal.signal(signal.SIGINT, interrupt)
     sys.unraisablehook = swallowed

@@ -11,6 +11,9 @@ from torch import Tensor, nn
 
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.records import Record
+from inkmend.core.references import unquoted
+from inkmend.core.system.global_state import generators_kept, seed_generators
+from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import ERASED
 from inkmend.methods.networks.batching import Sides, cropped
 
@@ -23,6 +26,7 @@ _OVERSHOOT = 0.25  # of a range, which an output without a last activation may s
 _STRAY_SHARE = 0.1
 _COPY_ERROR = 0.05
 _FAR = 16
+_ROUNDING = 0.1 / 255
 
 
 def _from_unit(images: Tensor, name: Range) -> Tensor:
@@ -51,10 +55,15 @@ class Conventions(Record):
     def of(cls, options: Mapping[str, str], source: str) -> Self:
         """From those of a method's options that have a dot."""
         fields = {name.replace("_", "."): name for name in cls.model_fields}
-        settings = {key: value for key, value in options.items() if "." in key}
-        for key in settings.keys() - fields.keys():
-            raise unknown_name(f"setting of {source}", key, fields)
+        settings = {key: unquoted(value) for key, value in options.items() if "." in key}
+        if unknown := settings.keys() - fields.keys():
+            raise unknown_name(f"setting of {source}", min(unknown), fields)
         return cls.checked({fields[key]: value for key, value in settings.items()}, source)
+
+    def __str__(self) -> str:
+        """As options, with the defaults spelt out."""
+        settings = self.model_dump(exclude_none=True, exclude={"checkpoint_key"})
+        return "".join(f"+{name.replace('_', '.')}={value}" for name, value in settings.items())
 
     @property
     def _output_range(self) -> Range:
@@ -76,11 +85,25 @@ class Conventions(Record):
             .contiguous()
             for each in (damaged, mask)
         )
-        if self.input_layout in ("stacked", "mask-first"):
-            output = network(torch.cat([image, mask] if self.input_layout == "stacked" else [mask, image], 1))
-        else:
-            output = network(image, mask) if self.input_layout == "separate" else network(image)
-        return cropped(self._image_in(output, image.shape, type(network).__name__), images).float()
+        name = type(network).__name__
+        try:
+            output = network(*self._arguments(image, mask))
+        except RuntimeError as error:
+            if "channels, but got" not in str(error):
+                raise
+            raise BadInput(
+                f"{name} wants other channels than +input.layout={self.input_layout} gives it "
+                f"({describe_error(error)}); choose another layout, or name a subclass whose "
+                "forward(image, hole) builds its input, as docs/your-method.md shows"
+            ) from error
+        return cropped(self._image_in(output, image.shape, name), images).float()
+
+    def _arguments(self, image: Tensor, mask: Tensor) -> list[Tensor]:
+        if self.input_layout == "stacked":
+            return [torch.cat([image, mask], 1)]
+        if self.input_layout == "mask-first":
+            return [torch.cat([mask, image], 1)]
+        return [image, mask] if self.input_layout == "separate" else [image]
 
     def _image_in(self, output: Any, shape: torch.Size, name: str) -> Tensor:
         if isinstance(output, Mapping | tuple | list):
@@ -97,9 +120,8 @@ class Conventions(Record):
         if not isinstance(output, Tensor):
             raise BadInput(f"{name} returned a {type(output).__name__} and no tensor of shape {list(shape)}")
         if output.shape != shape:
-            hint = "; if its sides must be multiples of N, add +input.stride=N" * (
-                output.shape[:2] == shape[:2]
-            )
+            same_channels = output.shape[:2] == shape[:2]
+            hint = "; if its sides must be multiples of N, add +input.stride=N" if same_channels else ""
             raise BadInput(f"{name} returned the shape {list(output.shape)}, not {list(shape)}{hint}")
         return output
 
@@ -145,6 +167,23 @@ class Conventions(Record):
             raise BadInput(
                 f"the output of {name} is bounded to -1..1, as by a tanh; give +input.range=-1..1, "
                 "or +input.range=0..1 if it was trained on that"
+            )
+
+    @torch.no_grad()
+    def check_batches(self, network: nn.Module, name: str, images: Tensor, hole: Tensor) -> None:
+        """Refuse a network whose result for one image changes with the other images of its batch."""
+        shifts = hole.shape[2] // 3, hole.shape[3] // 3
+        moved = [torch.cat([each[:-1].roll(shifts, (2, 3)), each[-1:]]) for each in (images, hole)]
+        fills = []
+        for batch in ((images, hole), (images, hole), moved):
+            with generators_kept():
+                seed_generators(0)
+                fills.append(self.call(network, *batch)[-1, :, hole[-1, 0] > 0])
+        noise, change = ((fill - fills[0]).abs().mean() for fill in fills[1:])
+        if change > 2 * noise + _ROUNDING:
+            raise BadInput(
+                f"the result of {name} for one image depends on the others in its batch, as when it reads "
+                "only the first mask; use --batch-size 1"
             )
 
     def _is_signed(self, network: nn.Module, like: Tensor) -> bool:

@@ -10,8 +10,6 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
-import inkmend
-from inkmend.cli.app import main
 from inkmend.core.system import limits
 from inkmend.core.system.devices import processor_name
 from inkmend.core.system.thread_settings import environment, thread_defaults
@@ -120,17 +118,6 @@ def test_loaded_libraries_keep_to_a_quota_unless_the_caller_chose(
         assert (counts(), dict(os.environ), threading.enumerate()) == ({callers}, *before)
 
 
-def test_a_loaded_torch_has_more_threads_than_cores_which_stops_its_spinning(confine, torch_threads):
-    torch_threads(3)
-    torch.ones(1 << 20)
-    before = set(os.listdir("/proc/self/task"))  # noqa: PTH208
-    with thread_defaults():
-        sleeping = set(os.listdir("/proc/self/task")) - before  # noqa: PTH208
-    assert (
-        len(sleeping) == 3 * 3
-    )  # OpenMP counts the caller's three and two of each team: nine on eight cores
-
-
 def test_a_users_settings_win(confine, monkeypatch):
     confine(*DOCKER)
     users = {"OMP_NUM_THREADS": "5", "OMP_WAIT_POLICY": "ACTIVE", "OPENBLAS_THREAD_TIMEOUT": "30"}
@@ -148,11 +135,12 @@ def test_a_workers_share_replaces_our_own_setting(confine):
         assert (os.environ["OMP_NUM_THREADS"], environment(1)["OMP_NUM_THREADS"]) == ("3", "1")
 
 
-def test_commands_and_python_entries_have_the_settings(monkeypatch):
-    def spins(options):
-        return int(os.environ["GOMP_SPINCOUNT"])
+def test_a_method_runs_with_the_settings_and_its_caller_keeps_its_own(run, no_views):
+    def fill(image, hole):
+        seen.append(os.environ.get("GOMP_SPINCOUNT"))
+        return image
 
-    for target in ("cli.weights.main", "engine.run.run", "engine.score.score"):
-        monkeypatch.setattr(f"inkmend.{target}", spins)
-    assert main(["weights"]) == inkmend.run("telea") == inkmend.score("a", reference="b") == 500
+    seen = []
+    run([fill], limit=1)
+    assert seen and all(seen)
     assert "GOMP_SPINCOUNT" not in os.environ

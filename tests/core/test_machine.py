@@ -1,5 +1,8 @@
 """Choosing a device, and what a run records of it. The GPU is a mock that raises PyTorch's own messages."""
 
+import os
+import subprocess
+import sys
 import warnings
 
 import cv2
@@ -9,6 +12,7 @@ import scipy
 import torch
 
 from inkmend.cli.app import main
+from inkmend.core.errors import BadInput
 from inkmend.core.system.devices import Machine, resolve_device
 
 FAULTS = [
@@ -21,29 +25,28 @@ FAULTS = [
         "on the device; install a PyTorch",
     ),
     ("CUDA error: out of memory\nFor debugging consider passing", "out of memory; wait"),
+    ("CUDA error: CUDA-capable device(s) is/are busy or unavailable", "exclusive-process mode"),
 ]
 
 
 @pytest.fixture
 def gpu(monkeypatch):
-    def install(fault=None):
+    def install(fault):
         ones = torch.ones
 
         def allocate(*size, device=None, **options):
-            if fault and str(device).startswith("cuda"):
+            if str(device).startswith("cuda"):
                 warnings.warn("Found GPU0 Tesla V100, which is of cuda capability 7.0.", stacklevel=1)
                 raise RuntimeError(fault)
             return ones(*size, **options)
 
         monkeypatch.setattr(torch, "ones", allocate)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-        monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
-        monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Tesla T4")
 
     return install
 
 
-@pytest.mark.parametrize(("fault", "words"), FAULTS, ids=["driver", "card", "full"])
+@pytest.mark.parametrize(("fault", "words"), FAULTS, ids=["driver", "old", "full", "exclusive"])
 def test_an_unusable_gpu_gets_one_line(gpu, capsys, recwarn, tmp_path, fault, words):
     gpu(fault)
     assert main(["run", "--methods", "telea", "--device", "cuda", "--out", str(tmp_path / "run")]) == 2
@@ -54,14 +57,29 @@ def test_an_unusable_gpu_gets_one_line(gpu, capsys, recwarn, tmp_path, fault, wo
     assert not [each for each in recwarn if "V100" in str(each.message)]
 
 
-def test_a_run_on_a_gpu_records_cuda_and_cudnn(gpu, monkeypatch):
-    gpu()
-    monkeypatch.setattr(torch.version, "cuda", "12.8")
-    monkeypatch.setattr(torch.backends.cudnn, "version", lambda: 91002)
+@pytest.mark.parametrize("has_driver", [True, False])
+def test_a_cpu_only_build_is_named(has_driver, monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in ("nvidia-smi", "nvidia-smi.exe") if has_driver else ():
+        (tmp_path / name).touch(0o755)
+    with pytest.raises(BadInput, match="CPU-only build"):
+        resolve_device("cuda")
+    assert resolve_device("auto").type == "cpu"
+    assert ("CPU-only build" in capsys.readouterr().err) == has_driver
+
+
+def test_the_processors_name_gives_the_threads_that_torch_takes():
+    """Under the variables of a dask worker whose user has set OpenMP's."""
+    script = "import torch, inkmend.core.system.devices as d; "
+    script += "print(d.processor_name(), torch.get_num_threads())"
+    variables = os.environ | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "1"}
     assert (
-        Machine("cuda").hardware().items() >= {"device": "Tesla T4", "cuda": "12.8", "cudnn": "91002"}.items()
+        subprocess.check_output([sys.executable, "-c", script], env=variables)
+        .strip()
+        .endswith(b", 1 thread 1")
     )
-    assert "cuda" not in Machine("cpu").hardware()
 
 
 def test_versions_are_those_of_the_libraries_that_are_loaded(monkeypatch):

@@ -96,13 +96,15 @@ def test_networks_ignore_the_hole_even_where_it_was_not_erased(name):
 
 
 @pytest.mark.parametrize("name", [entry.name for entry in READY if entry.name not in LABELS_ONLY])
-def test_the_fill_is_nearer_the_original_than_the_erased_hole_is(name):
-    image, hole, _ = case((96, 96))
-    posed = pose(Track.INPAINT, image, hole, None, 0)
-    [output] = restorer(name).restore([posed])
-    assert (
-        np.abs(output[hole] - image[hole].astype(int)).mean() < np.abs(128 - image[hole].astype(int)).mean()
-    )
+def test_the_fill_follows_the_colours_around_the_hole(name):
+    """Its error is under half that of the best flat colour."""
+    image = np.full((64, 64, 3), (200, 185, 150), np.uint8)
+    image[:, 32:] = (90, 110, 100)
+    hole = np.zeros((64, 64), bool)
+    hole[28:36, 8:56] = True
+    [output] = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])
+    lost = image[hole].astype(int)
+    assert np.abs(output[hole] - lost).mean() < np.abs(np.median(lost, axis=0) - lost).mean() / 2
 
 
 @pytest.mark.parametrize("name", [name for name in NETWORKS if name not in LABELS_ONLY])

@@ -120,6 +120,7 @@ def test_each_convention_gives_the_same_picture(forward, conventions, problem):
         (lambda image, known: mean_fill(image, 1 - known), {}, "input.mask=known"),
         (lambda image, hole: nn.functional.avg_pool2d(image, 15, 1, 7).tanh(), {}, "bounded to -1..1"),
         (lambda both: both, {}, "input.layout"),
+        (lambda image, hole: nn.functional.conv2d(hole, torch.ones(3, 3, 1, 1)), {}, "name a subclass"),
         (lambda image, hole: (image, image), {}, "output.item=1"),
         (lambda image, hole: image[..., :48, :48], {}, "input.stride"),
         (lambda image, hole: None, {}, "returned a NoneType"),
@@ -129,6 +130,29 @@ def test_each_convention_gives_the_same_picture(forward, conventions, problem):
 def test_another_convention_is_refused(forward, conventions, message, problem):
     with pytest.raises(BadInput, match=message):
         load(Network(Calling(forward), **conventions)).restore([problem])
+
+
+def test_a_network_whose_train_returns_nothing_runs_and_its_conventions_are_shown(problem, capsys):
+    class Frozen(Calling):
+        def train(self, mode=True):
+            super().train(mode)
+
+    restorer = load(Frozen(mean_fill))
+    assert restorer.restore([problem]) and not restorer.method.network.training
+    assert "+input.range=0..1+input.mask=hole+input.fill=grey" in capsys.readouterr().err
+
+
+def test_a_network_that_mixes_up_its_batch_is_refused_and_one_that_samples_is_not(problem):
+    first_mask = load(Calling(lambda image, hole: mean_fill(image, hole[:1])))
+    first_mask.restore([problem])
+    with pytest.raises(BadInput, match="--batch-size 1"):
+        first_mask.restore([problem, problem])
+    for generator in (None, torch.Generator().manual_seed(0)):
+
+        def noisy(image, hole, generator=generator):
+            return mean_fill(image, hole) + hole * torch.rand(image.shape, generator=generator) / 10
+
+        assert len(load(Calling(noisy)).restore([problem, problem])) == 2
 
 
 def test_a_callers_module_is_scored_as_it_evaluates_and_left_as_it_was(net, run, no_views):

@@ -3,9 +3,9 @@
 import os
 import platform
 import re
+import shutil
 import sys
 import warnings
-from functools import cached_property
 from importlib.metadata import distributions
 from itertools import islice
 from pathlib import Path
@@ -15,9 +15,12 @@ from inkmend import __version__
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
 from inkmend.core.system.limits import cores
+from inkmend.core.wording import counted
 
 if TYPE_CHECKING:
     import torch
+
+_CPU_BUILD = "this PyTorch is a CPU-only build; install one for CUDA from pytorch.org/get-started"
 
 
 def resolve_device(name: str) -> "torch.device":
@@ -25,7 +28,12 @@ def resolve_device(name: str) -> "torch.device":
     import torch
 
     device = named_device(name)
-    if device.type == "cpu" or not (fault := _fault(device)):
+    if device.type == "cuda":
+        fault = _fault(device)
+    else:
+        overlooked = name == "auto" and not torch.backends.cuda.is_built() and shutil.which("nvidia-smi")
+        fault = _CPU_BUILD if overlooked else None
+    if fault is None:
         return device
     if name != "auto":
         raise BadInput(f"--device {name} cannot be used: {fault}, or use --device cpu.")
@@ -34,7 +42,7 @@ def resolve_device(name: str) -> "torch.device":
 
 
 def named_device(name: str) -> "torch.device":
-    """Without trying it, which would take some of a card's memory, or all of a card in exclusive mode."""
+    """Without trying it, which would take some of a GPU's memory, or all of one in exclusive mode."""
     import torch
 
     if name == "cpu":
@@ -42,15 +50,17 @@ def named_device(name: str) -> "torch.device":
     kind, colon, index = name.partition(":")
     if name != "auto" and (kind != "cuda" or (colon and not index.isdecimal())):
         raise BadInput(f"unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
-    if int(index or 0) < (count := torch.cuda.device_count()):
+    count = torch.cuda.device_count()
+    if int(index or 0) < count:
         return torch.device("cuda", int(index or 0))
-    if name != "auto":
-        raise BadInput(f"--device {name} needs a CUDA GPU, and PyTorch sees {count}; use --device cpu.")
-    return torch.device("cpu")
+    if name == "auto":
+        return torch.device("cpu")
+    cause = f"PyTorch sees {count};" if torch.backends.cuda.is_built() else f"{_CPU_BUILD}, or"
+    raise BadInput(f"--device {name} needs a CUDA GPU, and {cause} use --device cpu.")
 
 
 def _fault(device: "torch.device") -> str | None:
-    """Its cause and cure. PyTorch also counts cards that are full, or too old, or whose driver is."""
+    """Its cause and cure. PyTorch also counts GPUs that are full, or too old, or whose driver is."""
     import torch
 
     try:
@@ -58,10 +68,15 @@ def _fault(device: "torch.device") -> str | None:
             torch.ones(1, device=device).add(1).item()
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         cause = re.split(r"\n|\. ", str(error).strip())[0].rstrip(".")
-        if "out of memory" in cause or "busy" in cause:
+        if "busy" in cause:
+            return (
+                f"{cause}; in exclusive-process mode it serves one process, and a method in a file has its "
+                "own, so give that method to inkmend.run as an object, or choose a free GPU with --device"
+            )
+        if "out of memory" in cause:
             return f"{cause}; wait for the programs that hold it, or choose another with --device cuda:N"
         return (
-            f"{cause}; install a PyTorch that fits the card and its driver "
+            f"{cause}; install a PyTorch that fits the GPU and its driver "
             f"(this is {torch.__version__}; see pytorch.org/get-started)"
         )
     return None
@@ -77,11 +92,10 @@ def processor_name() -> str:
     """With the number of threads that may work at once, which bears on latency as much as the model does."""
     table = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", table.read_text()) if table.exists() else None
-    threads = cores()
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        threads = min(threads, int(limit))
+    limit = os.environ.get("MKL_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")  # in PyTorch's order
+    threads = min(cores(), int(limit)) if limit.isdecimal() else cores()
     name = model[1].strip() if model else platform.processor() or platform.machine()
-    return f"{name}, {threads} thread{'s' * (threads != 1)}"
+    return f"{name}, {counted(threads, 'thread')}"
 
 
 _RECORDED = ("torch", "torchvision", "transformers", "numpy", "scipy", "scikit-image", "pillow")
@@ -89,8 +103,8 @@ _RECORDED = ("torch", "torchvision", "transformers", "numpy", "scipy", "scikit-i
 
 def surroundings() -> list[object]:
     """What `--device` can come to mean here, found without importing torch."""
-    cards = sorted(path.read_text() for path in Path("/proc/driver/nvidia/gpus").glob("*/information"))
-    return [processor_name(), cards, os.environ.get("CUDA_VISIBLE_DEVICES")]
+    gpus = sorted(path.read_text() for path in Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return [processor_name(), gpus, os.environ.get("CUDA_VISIBLE_DEVICES")]
 
 
 class Machine:
@@ -98,33 +112,33 @@ class Machine:
 
     def __init__(self, requested: str) -> None:
         self.requested = requested
-        if requested not in ("auto", "cpu"):
+        self._device = "cpu" if requested == "cpu" else None
+        if requested != "auto":
             self.device()  # a missing GPU is reported before any work
 
-    @cached_property
-    def _device(self) -> str:
-        if self.requested == "cpu":
-            return "cpu"
-        device = resolve_device(self.requested)
-        if device.type == "cuda":  # so that synchronising and measuring memory address the same card
-            sys.modules["torch"].cuda.set_device(device)
-        return str(device)
-
     def device(self) -> str:
+        if self._device is None:
+            device = resolve_device(self.requested)
+            if device.type == "cuda":  # so that synchronising and measuring memory address the same GPU
+                sys.modules["torch"].cuda.set_device(device)
+            self._device = str(device)
         return self._device
 
     def name(self, on_gpu: bool) -> str:
         return device_name(named_device(self.device())) if on_gpu else processor_name()
 
     def hardware(self) -> dict[str, str]:
-        on_gpu = vars(self).get("_device", "cpu") != "cpu"
-        return {
+        on_gpu = self._device not in (None, "cpu")
+        hardware = {
             "device": self.name(on_gpu),
             "processor": processor_name(),
             "cores": str(cores()),
             "system": f"{platform.system()} {platform.machine()}",
-            **(_gpu_libraries() if on_gpu else {}),
         }
+        if on_gpu:
+            torch = sys.modules["torch"]
+            hardware |= {"cuda": str(torch.version.cuda), "cudnn": str(torch.backends.cudnn.version())}
+        return hardware
 
     @staticmethod
     def versions() -> dict[str, str]:
@@ -140,9 +154,3 @@ class Machine:
             "opencv": cv2.__version__,
             "libvips": ".".join(str(pyvips.version(part)) for part in range(3)),
         }
-
-
-def _gpu_libraries() -> dict[str, str]:
-    import torch
-
-    return {"cuda": str(torch.version.cuda), "cudnn": str(torch.backends.cudnn.version())}

@@ -25,35 +25,35 @@ def _cuda() -> Any:
     return sys.modules["torch"].cuda
 
 
-def _cards() -> list[int]:
+def _gpus() -> list[int]:
     """Those on which PyTorch holds memory. To wait for any other would start a context on it."""
     if "torch" not in sys.modules or not _cuda().is_initialized():
         return []
-    return [card for card in range(_cuda().device_count()) if _cuda().memory_reserved(card)]
+    return [gpu for gpu in range(_cuda().device_count()) if _cuda().memory_reserved(gpu)]
 
 
-def _synchronise(cards: list[int]) -> None:
-    for card in cards:
-        _cuda().synchronize(card)
+def _synchronise(gpus: list[int]) -> None:
+    for gpu in gpus:
+        _cuda().synchronize(gpu)
 
 
 def timed(call: Callable[[], Result]) -> tuple[Result, float]:
     """The result, and the milliseconds from idle devices to idle devices, once a warm-up has shown which."""
-    _synchronise(cards := _cards())
+    _synchronise(gpus := _gpus())
     started = time.perf_counter()
     result = call()
-    _synchronise(cards)
+    _synchronise(gpus)
     return result, 1000 * (time.perf_counter() - started)
 
 
 def usage_of(call: Callable[[], Result]) -> tuple[Result, Usage]:
     before = {}
-    for card in _cards():
-        _cuda().reset_peak_memory_stats(card)
-        before[card] = _cuda().memory_allocated(card)
+    for gpu in _gpus():
+        _cuda().reset_peak_memory_stats(gpu)
+        before[gpu] = _cuda().memory_allocated(gpu)
     result, resident = _with_peak_resident(call)
-    added = {card: _cuda().max_memory_allocated(card) - before.get(card, 0) for card in _cards()}
-    if used := [card for card in added if added[card]]:
+    added = {gpu: _cuda().max_memory_allocated(gpu) - before.get(gpu, 0) for gpu in _gpus()}
+    if used := [gpu for gpu in added if added[gpu]]:
         return result, Usage(" + ".join(map(_cuda().get_device_name, used)), sum(added.values()) / _MB)
     return result, Usage(None, resident / _MB)
 

@@ -54,7 +54,8 @@ def _groups(controller: str) -> Iterator[Path]:
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             own = Path(path.lstrip("/"))
-            yield from (_CGROUPS / (controllers and controller) / group for group in (own, *own.parents))
+            mount = _CGROUPS / controller if controllers else _CGROUPS
+            yield from (mount / group for group in (own, *own.parents))
 
 
 Item = TypeVar("Item")

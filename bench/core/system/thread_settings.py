@@ -60,7 +60,8 @@ def thread_defaults() -> Iterator[None]:
         if "GOMP_SPINCOUNT" in defaults and torch and not _torch_has_defaults and sys.platform == "linux":
             stack.enter_context(_spinning_shortened(torch))
         yield
-        _torch_has_defaults |= torch is None and "torch" in sys.modules
+        if torch is None and "torch" in sys.modules:
+            _torch_has_defaults = True
 
 
 def _remove(defaults: Mapping[str, str]) -> None:
@@ -105,7 +106,8 @@ def _spinning_shortened(torch: Any) -> Iterator[None]:
     teams = (visible_cores() - 1) // helpers if helpers else 0  # beside the caller's own
     with ExitStack() as stack:
         for _ in range(teams):
-            (sleeper := threading.Thread(target=keep_a_team, daemon=True)).start()
+            sleeper = threading.Thread(target=keep_a_team, daemon=True)
+            sleeper.start()
             stack.callback(sleeper.join)
             stack.callback(finished.set)
             started.acquire()
