@@ -27,7 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="images a network restores at once (default: 1)")
     add("--workers", type=int, metavar="N", help="processes that share the trainings, and then the scoring")
     add("--rebuild", action="store_true", help="write the tables again from the scores in --out")
-    add("--estimate", action="store_true", help="say how long it would take, and stop")
+    add("--estimate", action="store_true", help="say how long the trainings would take, and stop")
+    add("--overwrite", action="store_true", help="replace a table of other options, and edited files")
     add("--out", metavar="DIR", help="resumes, and can hold several tables (default: runs/reproduce)")
     add_seed(parser)
     add_machine(parser)
@@ -38,8 +39,9 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.reproduce.catalog import find_tables
     from inkmend.reproduce.options import ReproduceOptions
 
-    if (rebuilding := options.pop("rebuild", False)) and options.keys() - {"table", "out"}:
-        raise BadInput("--rebuild takes a table as it was scored; give it only --out")
+    rebuilding = options.pop("rebuild", False)
+    if rebuilding and options.keys() - {"table", "out", "overwrite"}:
+        raise BadInput("--rebuild takes a table as it was scored; give it only --out or --overwrite")
     if "changes" in options:
         options["changes"] = dict(options["changes"])
     checked = ReproduceOptions.checked(options)
@@ -49,12 +51,12 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.reproduce.tables import rebuild
 
     if rebuilding:
-        tables = [rebuild(experiment.name, checked.out) for experiment in experiments]
+        tables = [rebuild(experiment.name, checked.out, checked.overwrite) for experiment in experiments]
     else:
         from inkmend.reproduce.run import reproduce
 
         tables = reproduce(experiments, checked)
-    for number, table in enumerate(tables):
-        print("\n" * bool(number) + render(table), flush=True)
+    for table in tables:
+        print(render(table), end="\n" if table is tables[-1] else "\n\n", flush=True)
         note(f"Files: {checked.out / table.name}.md, .tex and .csv. Run: {table.results.folder}")
     return 0 if all(table.complete for table in tables) else MethodFailed.status

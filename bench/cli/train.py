@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_changes(parser, "change a setting of the preset")
     parser.add_argument("--drawings", metavar="DIR", help="line drawings for the sketcher to imitate")
     parser.add_argument("--terms", metavar="TEXT", help="terms of use of the data, for the weights' card")
-    parser.add_argument("--devices", type=int, metavar="N", help="train on N GPUs, or in N CPU processes")
+    parser.add_argument("--devices", type=int, metavar="N", help="share each batch among N GPUs or processes")
     add_guidance(parser)
     add_seed(parser)
     add_machine(parser)
@@ -32,13 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: dict[str, Any]) -> int:
     from inkmend.methods.training.job import Job
 
-    changes = dict(options.get("changes", []))
-    method = options["method"] if ":" in options["method"] else options["method"].lower()
-    job = Job.checked({**options, "method": method, "changes": changes})
+    job = Job.checked(options | {"changes": dict(options.get("changes", []))})
 
-    from inkmend.core.networks.pretrained import offline
     from inkmend.methods.training.loop import train
 
-    with offline(job.offline):
-        print(train(job))
+    print(train(job))
     return 0

@@ -56,5 +56,5 @@ class Experiment:
         if not claims:
             raise BadInput(f"the variants of {self.name} are different networks; leave out --init")
         others = "; ".join(variant.label for variant in self.variants if variant.name not in names)
-        left_out = (f"Left out with their claims, as other architectures: {others}.",) * bool(others)
+        left_out = [f"Left out with their claims, as other architectures: {others}."] if others else []
         return replace(self, variants=variants, claims=claims, remarks=(*self.remarks, *left_out))

@@ -24,7 +24,17 @@ class ReproduceOptions(DataOptions):
     init: str | None = None  # weights that every training starts from
     retrain: bool = False
     estimate: bool = False
+    overwrite: bool = False
     batch_size: int = Field(1, ge=1)
     workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     device: str = "auto"
     offline: bool = False
+
+    def of_the_table(self) -> dict[str, Any]:
+        """Those that decide what a table is of, and not where or how fast it is made."""
+        running = {"out", "estimate", "overwrite", "batch_size", "workers", "device", "offline"}
+        return self.model_dump(mode="json", exclude={"table", "seeds", *running})
+
+
+def flag(field: str) -> str:
+    return "--set" if field == "changes" else f"--{field.replace('_', '-')}"

@@ -2,36 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import require_own_folder
 from inkmend.core.progress import note
+from inkmend.core.references import Reference
+from inkmend.core.system.devices import resolve_device
 from inkmend.core.tracks import Track
+from inkmend.engine.cluster.connection import cluster_of
+from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.options import DataOptions, RunOptions
+from inkmend.engine.run import run
+from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.networks.checkpoint import read_card
+from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.specs import parse_spec
-from inkmend.methods.training.job import Job
-from inkmend.reports.reproduction import views
+from inkmend.metrics.catalog import METRICS, resolve
+from inkmend.metrics.scorer import Scorer
 from inkmend.reports.reproduction.table import ReproducedTable
-from inkmend.reproduce.estimate import Estimator, duration
 from inkmend.reproduce.experiment import Experiment
-from inkmend.reproduce.options import ReproduceOptions
-from inkmend.reproduce.paths import WORKINGS
-from inkmend.reproduce.record import TableRecord, Weights
-from inkmend.reproduce.scoring import Scoring, already_scored
-from inkmend.reproduce.tables import make_table
-from inkmend.reproduce.trainings import Trainer, Trainings, is_done
+from inkmend.reproduce.options import ReproduceOptions, flag
+from inkmend.reproduce.record import WORKINGS, TableRecord, VariantRecord, place, require_same_table
+from inkmend.reproduce.tables import rebuild
+from inkmend.reproduce.trainings import Trainer, Trainings
 from inkmend.reproduce.workers import train_all
 
-_FOR_TRAINING = {
-    "minutes": "--minutes",
-    "steps": "--steps",
-    "seeds": "--seeds",
-    "synthetic": "--synthetic",
-    "changes": "--set",
-}
+_FOR_TRAINING = ("minutes", "steps", "seeds", "synthetic", "changes")
 
 
 def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> list[ReproducedTable]:
@@ -44,136 +42,113 @@ def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> l
         experiments = [experiment.fine_tuned() for experiment in experiments]
     require_own_folder(options.out, WORKINGS)
     sharing = defaultdict(list)
-    for experiment in experiments:
-        sharing[experiment.name if experiment.compares_methods else experiment.paper.method].append(
-            experiment
-        )
+    for table in experiments:
+        if not (options.overwrite or options.estimate):
+            require_same_table(table.name, options)
+        sharing[table.name if table.compares_methods else table.paper.method].append(table)
 
     with offline(options.offline):
         trainer = Trainer(options)
         groups = [_Group(tables, trainer) for tables in sharing.values()]
         for group in groups:
-            # The trial times one process, and workers would wait for it.
-            note(group.summary(timed=options.estimate or not options.workers))
+            names = ", ".join(table.name for table in group.experiments)
+            note(f"{names}: {group.trainings.summary() if group.trainings else 'nothing to train.'}")
         if options.estimate:
             return []
-        training = [group for group in groups if group.todo]
-        failures = train_all(
-            trainer,
-            [job for group in training for job in group.todo],
-            [group.full_model for group in training],
-            mapped=any(group.paper.track != Track.INPAINT for group in training),
-        )
+        unfinished = [group.trainings for group in groups if group.trainings and group.trainings.todo]
+        jobs = [job for trainings in unfinished for job in trainings.todo]
+        mapped = any(TRAINABLE[job.method].guided for job in jobs)
+        failures = train_all(trainer, jobs, [trainings.full_model for trainings in unfinished], mapped)
         return [table for group in groups for table in group.score(failures)]
 
 
-def _spec(job: Job) -> str:
-    return f"{job.method}@{job.weights}"
-
-
 class _Group:
-    """Tables that share their trainings and one run: a paper's ablations, or one comparison."""
+    """Tables that share their trainings and one run. Making one checks the data, masks and metrics."""
 
     def __init__(self, experiments: Sequence[Experiment], trainer: Trainer) -> None:
         first, options = experiments[0], trainer.options
         self.experiments, self.options, self.paper = experiments, options, first.paper
-        self.scoring = Scoring(first, options)
-        self.estimator = Estimator(self.scoring.data, self.paper.track, self.scoring.scorer, options.device)
-        self.shipped = first.compares_methods and not options.retrain and options.preset == "compact"
-        self.trainings = [] if self.shipped else [Trainings(each, trainer) for each in experiments]
-        unused = [flag for name, flag in _FOR_TRAINING.items() if name in options.model_fields_set]
-        if self.shipped and unused:
-            note(f"{first.name} uses the shipped weights; for {', '.join(unused)} to count, add --retrain.")
+        unused = {"masks", "hole_colour"} if self.paper.track == Track.SYNTHESIS else set()
+        given = options.model_dump(include=set(DataOptions.model_fields) - unused)
+        self.data = DataOptions.checked(given | {"mask_ratio": list(first.ratios)})
+        DamagedDataset(self.data)
+        default = first.metrics if first.compares_methods else self.paper.ablation_metrics
+        device = str(resolve_device(options.device))
+        self.scorer = Scorer(options.metrics or default, device, required=options.metrics is not None)
+        try:  # this starts no worker yet
+            with cluster_of(RunOptions.checked({"methods": [], "workers": options.workers})):
+                self.workers = options.workers
+        except BadInput as error:
+            note(f"One process will do the scoring: {error}")
+            self.workers = None
 
-    @cached_property
-    def jobs(self) -> dict[str, dict[str, list[Job]]]:
-        """By table and variant."""
-        return {each.experiment.name: each.jobs(self.estimator.steps(each)) for each in self.trainings}
-
-    @cached_property
-    def every(self) -> list[Job]:
-        return list(
-            {job.out: job for of in self.jobs.values() for own in of.values() for job in own}.values()
-        )
-
-    @cached_property
-    def todo(self) -> list[Job]:
-        return [job for job in self.every if not is_done(job)]
-
-    @property
-    def full_model(self) -> Job:
-        """The paper's own model is in each of its tables, so it names the run that they share."""
-        jobs = self.jobs[self.experiments[0].name]
-        return jobs["full" if "full" in jobs else self.paper.method][0]
-
-    @cached_property
-    def folder(self) -> Path:
-        methods = [variant.method for variant in self.experiments[0].variants]
-        return self.scoring.folder(methods if self.shipped else [_spec(self.full_model)])
-
-    def summary(self, timed: bool) -> str:
-        """What there is to do and, if `timed`, how long it will take."""
-        text, estimator = ", ".join(each.name for each in self.experiments), self.estimator
-        if self.shipped:
-            text += ": nothing to train."
-        else:
-            steps = self.full_model.steps
-            text += f": {len(self.every)} trainings of {steps:,} steps, {len(self.todo)} still to do."
-        if not timed:
-            return text
-        if self.shipped:
-            methods = {variant.method for variant in self.experiments[0].variants}
-            paces = [estimator.pace_of(method) for method in methods - already_scored(self.folder)]
-            return (
-                f"{text} Scoring will take about {duration(estimator.scoring_seconds(paces))} in one process."
-            )
-        scored = set() if self.full_model in self.todo else already_scored(self.folder)
-        unscored = [
-            job for job in self.every if job in self.todo or parse_spec(_spec(job)).name not in scored
-        ]
-        pace = {job.method: estimator.training_pace(self.trainings[0], job.method) for job in unscored}
-        training_s = sum(
-            (job.steps or 0) * pace[job.method].step + pace[job.method].overhead for job in self.todo
-        )
-        scoring_s = estimator.scoring_seconds([pace[job.method] for job in unscored])
-        return (
-            f"{text} This will take about {duration(training_s + scoring_s)} in one process: "
-            f"{duration(training_s)} to train and {duration(scoring_s)} to score."
-        )
-
-    def _specs(self, table: Experiment, failures: Mapping[Path, str]) -> dict[str, list[str]]:
-        """By variant. One with a failed seed has none: those that happened to converge would flatter it."""
-        if self.shipped:
-            return {variant.name: [variant.method] for variant in table.variants}
-        jobs = self.jobs[table.name].items()
-        return {name: list(map(_spec, own)) for name, own in jobs if not any(j.out in failures for j in own)}
+        shipped = first.compares_methods and not options.retrain and options.preset == "compact"
+        self.trainings = None if shipped else Trainings(experiments, trainer)
+        if shipped and (idle := [flag(name) for name in _FOR_TRAINING if name in options.model_fields_set]):
+            note(f"{first.name} uses the shipped weights; for {', '.join(idle)} to count, add --retrain.")
 
     def score(self, failures: Mapping[Path, str]) -> list[ReproducedTable]:
         options = self.options
-        specs = {table.name: self._specs(table, failures) for table in self.experiments}
-        if not (every := [spec for of in specs.values() for own in of.values() for spec in own]):
+        jobs = self.trainings.jobs if self.trainings else {}
+        failed = {name: [failures[j.out] for j in own if j.out in failures] for name, own in jobs.items()}
+        if self.trainings:
+            # A variant with a failed seed has no rows: the seeds that happened to converge would flatter it.
+            methods = {
+                name: [str(Reference(job.method, weights=str(job.weights))) for job in own]
+                for name, own in jobs.items()
+                if not failed[name]
+            }
+            sources = sorted({own[0].out.parent.name for own in jobs.values()})
+        else:
+            methods = {variant.name: [variant.method] for variant in self.experiments[0].variants}
+            sources = [fingerprint(parse_spec(own[0])) for own in methods.values()]
+        if not methods:
             raise MethodFailed(" ".join(failures.values()))
-        results, reproduced = self.scoring.run(list(dict.fromkeys(every)), self.folder), []
+
+        # Other weights, code or metrics start another run, so that earlier tables keep their rows.
+        versions = {name: METRICS[name].version for name in self.scorer.names}
+        folder = place(options.out, "runs", self.paper.method, self.data.model_dump(), versions, sources)
+        run_options = RunOptions(
+            methods=[method for own in methods.values() for method in own],
+            track=[self.paper.track],
+            metrics=self.scorer.names,
+            out=folder,
+            workers=self.workers,
+            overwrite=True,  # a training that was deleted and made again
+            **self.data.model_dump(),
+            **options.model_dump(include={"device", "offline", "batch_size"}),
+        )
+        run(run_options, scores_only=True)
         for table in self.experiments:
-            jobs = (job for own in self.jobs.get(table.name, {}).values() for job in own)
+            names = [variant.name for variant in table.variants]
             record = TableRecord(
-                run=self.folder.relative_to(options.out).as_posix(),
-                seeds=None if self.shipped else options.seeds,
+                run=folder.relative_to(options.out).as_posix(),
+                options=options.of_the_table(),
+                seeds=options.seeds if self.trainings else None,
                 changes=options.changes,
                 fine_tuned=bool(options.init),
-                columns=self.scoring.columns(table),
-                variants={name: _weights(own) for name, own in specs[table.name].items()},
-                failures=tuple(failures[job.out] for job in jobs if job.out in failures),
+                columns=self._columns(table),
+                variants={name: _variant_record(methods[name]) for name in names if name in methods},
+                failures=tuple(failure for name in names for failure in failed.get(name, ())),
             )
             record.write(options.out, table.name)
-            reproduced.append(make_table(table, record, results))
-        for each in reproduced:
-            views.write(each, options.out)
-        return reproduced
+        return [rebuild(table.name, options.out, options.overwrite) for table in self.experiments]
+
+    def _columns(self, experiment: Experiment) -> dict[str, str | None]:
+        """The paper's metrics, computed or not, with why not; then any substitutes and others asked for."""
+        columns: dict[str, str | None] = {}
+        for name in resolve([*experiment.metrics, *(self.options.metrics or ())]):
+            columns[name] = None
+            if name not in self.scorer.names:
+                columns[name] = self.scorer.unavailable.get(name, "left out by --metrics.")
+                if (substitute := METRICS[name].substitute) in self.scorer.names:
+                    columns[substitute] = None
+        return columns
 
 
-def _weights(specs: Sequence[str]) -> Weights:
-    first, *_ = parsed = [parse_spec(spec) for spec in specs]
+def _variant_record(methods: Sequence[str]) -> VariantRecord:
+    specs = [parse_spec(method) for method in methods]
+    first = specs[0]
     assert first.weights is not None and first.entry is not None
     card = read_card(first.weights, first.entry.name).model_copy(update={"trained_on": None})
-    return Weights(methods=tuple(spec.name for spec in parsed), card=card)
+    return VariantRecord(methods=tuple(spec.name for spec in specs), card=card)

@@ -1,33 +1,31 @@
 """From a table's record and its run's rows to its four files. Needs no weights, paintings or torch."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
+from inkmend.core.tracks import Track
+from inkmend.core.wording import counted
 from inkmend.metrics.catalog import METRICS, substitutes
 from inkmend.reports import notes
 from inkmend.reports.reproduction import views
 from inkmend.reports.reproduction.table import Column, ReproducedTable, Row
 from inkmend.reproduce.catalog import find_tables
-from inkmend.reproduce.differences import differences
 from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.record import TableRecord
 from inkmend.runs.record import MetricRecord
 from inkmend.runs.results import Results
 
 
-def rebuild(table: str, out: str | Path) -> ReproducedTable:
+def rebuild(table: str, out: str | Path, overwrite: bool = False) -> ReproducedTable:
     """Write the files of a table that was scored into `out`, here or on another machine."""
     [experiment] = find_tables([table])
     record = TableRecord.read(Path(out), experiment.name)
-    experiment = experiment.fine_tuned() if record.fine_tuned else experiment
-    reproduced = make_table(experiment, record, Results.read(Path(out, record.run)))
-    views.write(reproduced, Path(out))
-    return reproduced
-
-
-def make_table(experiment: Experiment, record: TableRecord, results: Results) -> ReproducedTable:
+    if record.fine_tuned:
+        experiment = experiment.fine_tuned()
+    results = Results.read(Path(out, record.run))
     rows, remarks, unchecked = {}, list(record.failures), []
     scored = {method.name: method for method in results.record.methods}
     for variant in experiment.variants:
@@ -36,7 +34,8 @@ def make_table(experiment: Experiment, record: TableRecord, results: Results) ->
             continue
         card, methods = weights.card, weights.methods
         budget = card.budget if experiment.compares_methods else f"{card.steps:,} steps"
-        budget += " of fine-tuning" * record.fine_tuned
+        if record.fine_tuned:
+            budget += " of fine-tuning"
         training = f"{card.preset} preset, {notes.size(card.parameters)} parameters, {budget}"
         if lost := set(methods) - scored.keys():
             raise BadInput(
@@ -61,7 +60,7 @@ def make_table(experiment: Experiment, record: TableRecord, results: Results) ->
         for name, why in record.columns.items()
     }
     paper = experiment.paper
-    return ReproducedTable(
+    reproduced = ReproducedTable(
         experiment.name,
         f"{experiment.name}: {experiment.title}. Track: {paper.track} ({paper.track.meaning}). "
         f"Data: {notes.data(results)}. The paper's numbers come from another set-up, and are context only.",
@@ -69,11 +68,13 @@ def make_table(experiment: Experiment, record: TableRecord, results: Results) ->
         rows,
         columns,
         experiment.claims,
-        tuple(differences(experiment, record, results)),
+        tuple(_differences(experiment, record, results)),
         (*remarks, *experiment.remarks, *_on_metrics(columns, results)),
         results,
         record.fine_tuned,
     )
+    views.write(reproduced, Path(out), overwrite)
+    return reproduced
 
 
 def _on_metrics(columns: Mapping[str, Column], results: Results) -> Iterator[str]:
@@ -94,3 +95,49 @@ def _on_metrics(columns: Mapping[str, Column], results: Results) -> Iterator[str
     if dino := [label for name, label in computed.items() if name.endswith("-dino")]:
         yield f"The paper does not use {' or '.join(dino)}, and no verdict rests on that network."
     yield from notes.caveats(results.record, [], computed)
+
+
+def _differences(experiment: Experiment, record: TableRecord, results: Results) -> Iterator[str]:
+    """Every way in which the set-up is known to differ from the paper's."""
+    labels = {variant.name: variant.label for variant in experiment.variants}
+    cards = {labels[name]: weights.card for name, weights in record.variants.items()}
+    paper = experiment.paper
+    sources = {
+        label: [" and ".join(f"{count:,} paintings of {title}" for title, count in card.data.items())]
+        for label, card in cards.items()
+    }
+    for source, who in _by_text(sources).items():
+        yield f"Training data{who}: {source}."
+    yield f"Test data: {notes.data(results)}. The paper's data: {paper.data}."
+
+    kinds = ", ".join(dict.fromkeys(cell.mask_kind for cell in results.record.protocol.cells))
+    ours = "none" if paper.track == Track.SYNTHESIS else f"{kinds} at {', '.join(experiment.ratios)}%"
+    yield f"Masks: {ours}, in the {paper.track} track. The paper: {paper.masks}."
+
+    seeds = counted(record.seeds, "seed") if record.seeds else "the shipped weights"
+    yield f"Training: {seeds}. The paper's {paper.method.upper()}: {paper.training}."
+    if record.fine_tuned:
+        stages = next(iter(cards.values())).earlier
+        yield (
+            f"Every training starts from one checkpoint, which had {sum(stage.steps for stage in stages):,} "
+            "steps. Seeds vary only the fine-tuning, so the verdicts are about fine-tuning those weights."
+        )
+    if record.seeds and record.changes:
+        changes = ", ".join(f"{key} = {json.dumps(value)}" for key, value in record.changes.items())
+        yield f"Changed in every variant's preset: {changes}."
+    departures = {label: card.settings["departures"] for label, card in cards.items()}
+    for departure, who in _by_text(departures).items():
+        yield departure + who
+
+    yield from experiment.choices
+    shown = [name for name in results.record.metrics if name in record.columns]
+    yield f"Metrics: {' '.join(notes.variants(results.record, shown))} The paper: {paper.scoring}."
+
+
+def _by_text(texts: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each text, the variants of which it is said, in brackets; nothing if it is said of all."""
+    labels = defaultdict(list)
+    for label, own in texts.items():
+        for text in own:
+            labels[text].append(label)
+    return {text: "" if len(of) == len(texts) else f" ({'; '.join(of)})" for text, of in labels.items()}

@@ -2,36 +2,36 @@
 
 import gc
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations, islice
 from pathlib import Path
-from typing import Any
 
 import torch
 
+from inkmend.core.code_hash import code_hash, with_imports
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import sha256_of
 from inkmend.core.networks.pretrained import offline
+from inkmend.core.outputs import write_text
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.folder import FolderDataset
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.corpus import Corpus, read_corpus
-from inkmend.methods.training.folder import STATE_FILE
+from inkmend.methods.training.folder import STATE_FILE, training_code
 from inkmend.methods.training.job import Job
-from inkmend.methods.training.loop import train
+from inkmend.methods.training.loop import has_had, train
 from inkmend.methods.training.plan import Plan, changed
+from inkmend.reproduce.catalog import TABLES
+from inkmend.reproduce.estimate import duration, measure_pace
 from inkmend.reproduce.experiment import Experiment, Variant
-from inkmend.reproduce.options import ReproduceOptions
-from inkmend.reproduce.paths import WORKINGS, place
+from inkmend.reproduce.options import LEAST_STEPS, ReproduceOptions
+from inkmend.reproduce.record import place
 
 # With those of `bench train --init`, a short training would leave every variant nearly as it began.
 _FINE_TUNING = {"optimisation.fine_tuning": 0.5, "average": 0.9}
-
-
-def is_done(job: Job) -> bool:
-    return job.weights.exists() and read_card(job.weights, job.method).steps == job.steps
 
 
 @dataclass
@@ -49,7 +49,8 @@ class Trainer:
 
     @property
     def prepared(self) -> Path:
-        return self.options.out / WORKINGS / "prepared" / self.corpus.fingerprint[:12]
+        code = code_hash(with_imports(["inkmend.methods.training.maps"], training=True))
+        return place(self.options.out, "prepared", "maps", self.corpus.fingerprint, code)
 
     def run(self, job: Job, shared_by: int = 1) -> Path:
         if torch.cuda.is_initialized():
@@ -59,78 +60,106 @@ class Trainer:
         return weights
 
 
-@dataclass
 class Trainings:
-    experiment: Experiment
-    trainer: Trainer
+    """Of tables that share them: a paper's ablations, or one comparison. Making one checks the options."""
 
-    def __post_init__(self) -> None:
-        self.options = self.trainer.options
-        dataset = open_dataset(self.options.dataset, "train")
+    def __init__(self, experiments: Sequence[Experiment], trainer: Trainer) -> None:
+        self._experiments, self._trainer, options = experiments, trainer, trainer.options
+        self._options, self._method = options, experiments[0].paper.method
+        self._changes = _FINE_TUNING | options.changes if options.init else options.changes
+        # `compact` shows too little of what the ablations change; `ablation` is the same network.
+        ablated = options.preset == "compact" and not experiments[0].compares_methods
+        self._preset_name = "ablation" if ablated else options.preset
+        self._pace = cache(lambda method: measure_pace(self._unvaried(method), trainer.run))
+
+        dataset = open_dataset(options.dataset, "train")
         if isinstance(dataset, FolderDataset) and not dataset.has_splits:
             raise BadInput(
-                f"{self.options.dataset} has no splits, so the variants would be scored on what they "
+                f"{options.dataset} has no splits, so the variants would be scored on what they "
                 "learnt; sort it into train/ and test/"
             )
-        variants = self.experiment.variants
+        for experiment in experiments:
+            self._check_changes(experiment)
+        self._start = None  # the hash of the checkpoint that --init names
+        if start := self._unvaried(self._method).start:
+            read_card(start, self._method)  # refuses another network's weights
+            self._start = sha256_of(start)
+
+    def _check_changes(self, experiment: Experiment) -> None:
+        variants = experiment.variants
         varied = {key.rpartition(".")[2] for variant in variants for key in variant.changes}
-        for key in self.options.changes:
+        for key in self._options.changes:
             if key.rpartition(".")[2] in varied:
-                raise BadInput(f"{self.experiment.name} varies {key} itself; leave it out of --set")
-        for first, second in combinations(variants, 2):
-            if first.method == second.method and self.preset(first) == self.preset(second):
-                raise BadInput(f"--set makes {first.label!r} and {second.label!r} the same; leave it out")
+                raise BadInput(f"{experiment.name} varies {key} itself; leave it out of --set")
+        presets = {each.label: changed(self._preset(each.method), each.changes) for each in variants}
+        for first, second in combinations(presets, 2):
+            if presets[first] == presets[second]:
+                raise BadInput(f"--set makes {first!r} and {second!r} the same; leave it out")
 
-    @property
-    def preset_name(self) -> str:
-        """`compact` shows too little of what the ablations change; `ablation` is the same network."""
-        ablated = self.options.preset == "compact" and not self.experiment.compares_methods
-        return "ablation" if ablated else self.options.preset
+    def _preset(self, method: str) -> Plan:
+        presets: dict[str, Plan] = pkgutil.resolve_name(TRAINABLE[method].presets)
+        if self._preset_name not in presets:
+            raise BadInput(f"{method} has no {self._preset_name} preset, only: {', '.join(presets)}")
+        return changed(presets[self._preset_name], self._changes)
 
-    @property
-    def changes(self) -> dict[str, Any]:
-        """To the preset of every variant."""
-        return (_FINE_TUNING if self.options.init else {}) | self.options.changes
+    def _unvaried(self, method: str) -> Job:
+        """What all trainings of the method share."""
+        fields = {"dataset", "synthetic", "init", "device", "offline", "out"}
+        shared = self._options.model_dump(include=fields)
+        return Job(method=method, preset=self._preset_name, changes=self._changes, **shared)
+
+    def _place(self, kind: str, method: str, *more: object) -> Path:
+        preset = self._preset(method).model_dump(mode="json")
+        return place(self._options.out, kind, method, preset, self._start, *more)
 
     @cached_property
-    def _start(self) -> list[str]:
-        """The hash of the checkpoint that `--init` names, if any."""
-        method = self.experiment.paper.method
-        start = Job.checked({"method": method, "init": self.options.init, "dataset": "", "out": Path()}).start
-        if start is None:
-            return []
-        read_card(start, method)  # refuses another network's weights
-        return [sha256_of(start)]
+    def steps(self) -> int:
+        """What minutes once bought is kept, so that a resumed table is not finished at another pace."""
+        options = self._options
+        if options.minutes is None:
+            return options.steps or max(self._preset(self._method).steps, LEAST_STEPS)
+        path = self._place("budgets", self._method, options.minutes)
+        if path.exists() and (kept := path.read_bytes().strip()).isdigit():
+            return int(kept)
+        steps = max(round(60 * options.minutes / self._pace(self._method).step), LEAST_STEPS)
+        if not options.estimate:
+            write_text(path, f"{steps}\n")
+        return steps
 
-    def base(self, method: str) -> Plan:
-        presets: dict[str, Plan] = pkgutil.resolve_name(TRAINABLE[method].presets)
-        if self.preset_name not in presets:
-            raise BadInput(f"{method} has no {self.preset_name} preset, only: {', '.join(presets)}")
-        return changed(presets[self.preset_name], self.changes)
-
-    def preset(self, variant: Variant) -> Plan:
-        return changed(self.base(variant.method), variant.changes)
-
-    def place(self, kind: str, method: str, *more: object) -> Path:
-        preset = self.base(method).model_dump(mode="json")
-        return place(self.options.out, kind, method, preset, *self._start, *more)
-
-    def job(self, variant: Variant, seed: int, steps: int) -> Job:
+    def _jobs_of(self, variant: Variant) -> list[Job]:
+        job, options = self._unvaried(variant.method), self._options
+        # A training is known by its variant's name, so what each name stands for is a part of its code.
+        variants = {each.name: each.changes for table in TABLES.values() for each in table.variants}
+        code = training_code(job), variants
+        folder = self._place("trainings", job.method, self._trainer.corpus.fingerprint, self.steps, code)
         name = variant.name if variant.changes else "full"
-        return Job(
-            method=variant.method,
-            out=self.place("trainings", variant.method, self.trainer.corpus.fingerprint, steps)
-            / f"{name}-seed-{seed}",
-            preset=self.preset_name,
-            changes={**self.changes, **variant.changes},
-            steps=steps,
-            seed=seed,
-            **self.options.model_dump(include={"dataset", "synthetic", "init", "device", "offline"}),
-        )
+        shared = {"changes": {**self._changes, **variant.changes}, "steps": self.steps}
+        return [
+            job.model_copy(update=shared | {"seed": seed, "out": folder / f"{name}-seed-{seed}"})
+            for seed in range(options.seed, options.seed + options.seeds)
+        ]
 
-    def jobs(self, steps: int) -> dict[str, list[Job]]:
-        """By variant."""
-        seeds = range(self.options.seed, self.options.seed + self.options.seeds)
-        return {
-            each.name: [self.job(each, seed, steps) for seed in seeds] for each in self.experiment.variants
-        }
+    @cached_property
+    def jobs(self) -> dict[str, list[Job]]:
+        """By variant, one for each seed."""
+        variants = {each.name: each for table in self._experiments for each in table.variants}
+        return {name: self._jobs_of(variant) for name, variant in variants.items()}
+
+    @cached_property
+    def todo(self) -> list[Job]:
+        return [job for jobs in self.jobs.values() for job in jobs if not has_had(job, job.steps)]
+
+    @property
+    def full_model(self) -> Job:
+        """The paper's own, which is in each of its tables."""
+        return self.jobs["full" if "full" in self.jobs else self._method][0]
+
+    def summary(self) -> str:
+        count = len(self.jobs) * self._options.seeds
+        text = f"{count} trainings of {self.steps:,} steps, {len(self.todo)} still to do."
+        # The trial times one process, and workers would wait for it.
+        if not self.todo or (self._options.workers and not self._options.estimate):
+            return text
+        paces = [self._pace(job.method) for job in self.todo]
+        seconds = sum(self.steps * pace.step + pace.overhead for pace in paces)
+        return f"{text} They will take about {duration(seconds)} in one process."

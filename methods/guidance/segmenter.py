@@ -1,5 +1,6 @@
 """A 15-class segmenter: a small trained head on frozen DINOv2 features."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -60,10 +61,11 @@ class Segmenter:
         """One batch, so all have one shape. The labels stay on the device."""
         shape = paintings[0].shape[:2]
         patches = [round(side * SIDE / min(shape) / DINOV2_PATCH) for side in shape]
-        size = [count * DINOV2_PATCH for count in patches]
+        size = [each * DINOV2_PATCH for each in patches]
         images = F.interpolate(image_batch(paintings, self.device), size, mode="bilinear", antialias=True)
         along = 2 if size[0] > size[1] else 3
-        windows = images.unflatten(along, (-1, DINOV2_PATCH)).tensor_split(-(-max(size) // _WINDOW), along)
+        count = math.ceil(max(size) / _WINDOW)
+        windows = images.unflatten(along, (-1, DINOV2_PATCH)).tensor_split(count, along)
         features = torch.cat([patch_features(window.flatten(along, along + 1)) for window in windows], along)
         scores = F.interpolate(self.head(features, images), shape, mode="bilinear")
         return list(scores.argmax(1).byte())

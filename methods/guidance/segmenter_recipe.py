@@ -1,5 +1,6 @@
 """Training the segmenter's head on label maps, which may be sparse: 255 is ignored."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -59,7 +60,7 @@ class SegmenterRecipe:
     def _views(self, title: str, paintings: list[Painting]) -> list[tuple[Tensor, Tensor, Tensor]]:
         """Square views as DINOv2 features, pixels and labels. The backbone is frozen, so it runs once."""
         rng, views = rng_for(self.setting.seed, "views", title), []
-        repeats = min(-(-_LEAST_VIEWS // len(paintings)), _MOST_VIEWS_A_PAINTING)
+        repeats = min(math.ceil(_LEAST_VIEWS / len(paintings)), _MOST_VIEWS_A_PAINTING)
         turns = [(turn, painting) for turn in range(repeats) for painting in paintings]
         for turn, painting in tracked(turns, f"Encoding {title}"):
             assert painting.labels is not None

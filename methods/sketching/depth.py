@@ -1,4 +1,4 @@
-"""The depth of the painted scene, as Algorithm 2 takes it: larger is nearer, with mean 0 and deviation 1."""
+"""The depth in a painting, as Algorithm 2 takes it: larger is nearer, with mean 0 and deviation 1."""
 
 from collections.abc import Callable
 

@@ -13,7 +13,7 @@ Semantic = Literal["clip", "dinov2"]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Weights(Record):
+class LossWeights(Record):
     """Of the four losses. The defaults are those of Section 3.5."""
 
     semantic: Weight = 1
@@ -27,12 +27,10 @@ class Preset(Plan):
     head_start: bool  # the generator also sees XDoG's difference of Gaussians, and adds to a threshold on it
     discriminator_width: int = Field(ge=1)
     batches: Batches
-    weights: Weights = Weights()
+    weights: LossWeights = LossWeights()
     centred: bool  # the cycle loss leaves out each crop's mean, which its lines cannot show
     semantic: Semantic = "clip"
-    semantic_crops: int | None = Field(
-        default=None, ge=1
-    )  # how many crops of a batch that loss sees; None is all
+    semantic_crops: int | None = Field(default=None, ge=1)  # of a batch, which that loss sees; None is all
     depth: Literal["depth-anything", "head"] = "depth-anything"
     head: Path | None = None  # from `bench train depth`; None is the shipped one
     head_width: int | None = None  # training fills it in, since the checkpoint carries the head

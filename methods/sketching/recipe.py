@@ -10,10 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.hashing import sha256_of
+from inkmend.core.networks.backbones import DINOV2_PATCH, dinov2, standardise
 from inkmend.core.networks.pretrained import DINOV2
 from inkmend.core.networks.tensors import image_batch, to_images
 from inkmend.core.progress import tracked
@@ -27,8 +29,8 @@ from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.sketching.depth import DepthHead, depth_reader
 from inkmend.methods.sketching.depth_recipe import depth_picture
 from inkmend.methods.sketching.generator import Generator
-from inkmend.methods.sketching.losses import cycle_loss, encoder, geometry_loss, semantic_loss
-from inkmend.methods.sketching.presets import Preset
+from inkmend.methods.sketching.presets import Preset, Semantic
+from inkmend.methods.sketching.published import CLIP_SIDE, clip
 from inkmend.methods.sketching.sketcher import Sketcher, grey_and_depth
 from inkmend.methods.training.crops import SCORED_SIDE
 from inkmend.methods.training.discriminators import PatchDiscriminator
@@ -43,6 +45,8 @@ _SEMANTIC_NOTES = {
     "clip": "The semantic loss uses CLIP ViT-B/32; the paper names no size.",
     "dinov2": "The semantic loss uses the class token of DINOv2 ViT-S/14, not CLIP.",
 }
+Encoder = Callable[[Tensor], Tensor]
+"""Square RGB images on 0..1 to one embedding each."""
 
 
 class SketcherRecipe:
@@ -56,9 +60,9 @@ class SketcherRecipe:
         head, depth_note = _depth_head(preset, device)
         self.encode = _or_advise(lambda: encoder(preset.semantic, device), "semantic=dinov2")
         self.read_depth = _or_advise(lambda: depth_reader(head, device), "depth=head")
-        # Depth belongs to the whole scene, so it is read before any cropping.
-        self.scenes = [
-            self._scene(_at_scored_size(painting.image)).cpu().half()
+        # Depth belongs to the whole painting, so it is read before any cropping.
+        self.paintings = [
+            self._with_depth(_at_scored_size(painting.image)).cpu().half()
             for painting in tracked(setting.corpus.paintings, "Reading depth")
         ]
 
@@ -74,17 +78,17 @@ class SketcherRecipe:
         for network in (self.network, self.inverse, self.discriminator):
             setting.place(network)
         self.optimiser = Optimiser(nn.ModuleList([self.network.generator, self.inverse]), preset.optimisation)
-        self.critique = Optimiser(self.discriminator, preset.optimisation)
+        self.discriminator_optimiser = Optimiser(self.discriminator, preset.optimisation)
         drawings = hashlib.sha256(b"".join(drawing.numpy().tobytes() for drawing in self.drawings))
         self.parts: dict[str, Stateful] = {
             "inputs": _Unchanged({"drawings": drawings.hexdigest(), "depth": depth_note}),
             "inverse": self.inverse,
             "discriminator": self.discriminator,
             "descent": self.optimiser,
-            "critique": self.critique,
+            "critique": self.discriminator_optimiser,
         }
 
-    def _scene(self, image: Image) -> Tensor:
+    def _with_depth(self, image: Image) -> Tensor:
         images = image_batch([image], self.setting.device)
         return torch.cat([images, self.read_depth(images)], 1)
 
@@ -97,22 +101,22 @@ class SketcherRecipe:
         return torch.cat(crops).to(self.setting.device, torch.float, memory_format=torch.channels_last)
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, Tensor]:
-        preset, scenes, real = self.preset, self._crops(self.scenes, rng), self._crops(self.drawings, rng)
+        preset, rgbd, real = self.preset, self._crops(self.paintings, rng), self._crops(self.drawings, rng)
         seen = slice(preset.semantic_crops)
         with self.setting.autocast():
-            sketches = self.network(scenes)
+            sketches = self.network(rgbd)
             fake = sketches.expand(-1, 3, -1, -1)
             terms = {
-                "semantic": semantic_loss(self.encode, scenes[seen, :3], sketches[seen]),
-                "geometry": geometry_loss(sketches, scenes[:, 3:]),
+                "semantic": semantic_loss(self.encode, rgbd[seen, :3], sketches[seen]),
+                "geometry": geometry_loss(sketches, rgbd[:, 3:]),
                 "adversarial": self.discriminator.generator_loss(fake),
-                "cycle": cycle_loss(self.inverse(2 * sketches - 1), grey_and_depth(scenes), preset.centred),
+                "cycle": cycle_loss(self.inverse(2 * sketches - 1), grey_and_depth(rgbd), preset.centred),
             }
         loss = torch.stack([weight * terms[name] for name, weight in preset.weights]).sum()
         self.optimiser.step(loss)
         with self.setting.autocast():
             terms["discriminator"] = self.discriminator.own_loss(real.expand_as(fake), fake.detach())
-        self.critique.step(terms["discriminator"], progress)
+        self.discriminator_optimiser.step(terms["discriminator"], progress)
         return {name: term.detach() for name, term in {"loss": loss, **terms}.items()}
 
     @torch.no_grad()
@@ -121,10 +125,10 @@ class SketcherRecipe:
         side, losses, columns = self.preset.batches.side, defaultdict(list), []
         middle = slice((SCORED_SIDE - side) // 2, (SCORED_SIDE + side) // 2)
         for painting in paintings.values():
-            scene = self._scene(painting.image)
-            image, depth = scene[:, :3], scene[:, 3:]
+            rgbd = self._with_depth(painting.image)
+            image, depth = rgbd[:, :3], rgbd[:, 3:]
             rows = [image, depth_picture(depth)]
-            for whose, sketch in ("", network(scene)), (", XDoG (no learning)", xdog(image)):
+            for whose, sketch in ("", network(rgbd)), (", XDoG (no learning)", xdog(image)):
                 semantic = semantic_loss(self.encode, image[..., middle, middle], sketch[..., middle, middle])
                 losses[f"semantic loss{whose}"].append(semantic.item())
                 losses[f"geometry loss{whose}"].append(geometry_loss(sketch, depth).item())
@@ -184,3 +188,38 @@ def _read_drawings(folder: Path | None) -> list[Tensor]:
         raise BadInput("the sketcher needs line drawings to imitate; give a folder of them as --drawings")
     drawings = [_at_scored_size(read_sketch(path)) for path in find_images(folder).values()]
     return [(torch.from_numpy(drawing)[None, None] / 255).half() for drawing in drawings]
+
+
+def encoder(name: Semantic, device: torch.device) -> Encoder:
+    network = clip(device) if name == "clip" else dinov2(device)
+
+    def by_clip(images: Tensor) -> Tensor:
+        from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+
+        mean, deviation = images.new_tensor([OPENAI_CLIP_MEAN, OPENAI_CLIP_STD])[..., None, None]
+        return network((_resized(images, CLIP_SIDE) - mean) / deviation).image_embeds
+
+    def by_dinov2(images: Tensor) -> Tensor:
+        side = max(round(images.shape[2] / DINOV2_PATCH), 1) * DINOV2_PATCH
+        return network(standardise(_resized(images, side))).last_hidden_state[:, 0]
+
+    return by_clip if name == "clip" else by_dinov2
+
+
+def _resized(images: Tensor, side: int) -> Tensor:
+    return F.interpolate(images, (side, side), mode="bilinear", antialias=True)
+
+
+def semantic_loss(encode: Encoder, images: Tensor, sketches: Tensor) -> Tensor:
+    return 1 - F.cosine_similarity(encode(images).float(), encode(sketches.expand_as(images)).float()).mean()
+
+
+def geometry_loss(sketches: Tensor, depth: Tensor) -> Tensor:
+    """The squared length of the difference between their gradients, by forward differences."""
+    difference = sketches - depth
+    return difference.diff(dim=2).square().mean() + difference.diff(dim=3).square().mean()
+
+
+def cycle_loss(recovered: Tensor, planes: Tensor, centred: bool) -> Tensor:
+    error = recovered - planes
+    return (error - error.mean((2, 3), keepdim=True) if centred else error).abs().mean()

@@ -16,9 +16,9 @@ _PAPER_LOGIT = 3.0
 _HALF_DARK = 0.07
 
 
-def grey_and_depth(scenes: Tensor) -> Tensor:
+def grey_and_depth(rgbd: Tensor) -> Tensor:
     """X of line 3, from RGB with the normalised depth as a fourth channel."""
-    return torch.cat([to_grey(scenes[:, :3]), scenes[:, 3:]], 1)
+    return torch.cat([to_grey(rgbd[:, :3]), rgbd[:, 3:]], 1)
 
 
 class Sketcher(nn.Module):
@@ -27,14 +27,14 @@ class Sketcher(nn.Module):
     def __init__(self, preset: Preset) -> None:
         super().__init__()
         self.head_start = preset.head_start
-        self.generator = Generator(2 + preset.head_start, 1, preset.architecture)
+        self.generator = Generator(3 if preset.head_start else 2, 1, preset.architecture)
         self.head = DepthHead(preset.head_width) if preset.head_width else None
         if preset.head_start:
             for weight in self.generator.model4.parameters():
                 nn.init.zeros_(weight)
 
-    def forward(self, scenes: Tensor) -> Tensor:
-        planes = grey_and_depth(scenes)
+    def forward(self, rgbd: Tensor) -> Tensor:
+        planes = grey_and_depth(rgbd)
         if not self.head_start:
             return self.generator(planes).sigmoid()
         lines = darkening(planes[:, :1]) / _HALF_DARK

@@ -10,8 +10,8 @@ from inkmend.methods.ssgr.presets import Architecture
 from inkmend.methods.training.losses import difficulty, hole_mean
 
 
-class Canvas:
-    """The whole image. The network never sees the intact pixels; the sampler pastes them in at each step."""
+class WholeImage:
+    """The network never sees the intact pixels; the sampler pastes them in at each step."""
 
     def encode(self, images: Tensor) -> Tensor:
         """RGB on 0..1 to the values that are diffused."""
@@ -36,7 +36,7 @@ class Canvas:
         return 1.0
 
 
-class FramedHole(Canvas):
+class FramedHole(WholeImage):
     """Noise is scaled by the local contrast, so that blank paper stays blank."""
 
     def __init__(self, frame: Frame) -> None:
@@ -65,5 +65,5 @@ class FramedHole(Canvas):
         return frame.contrast.square() / difficulty(images, frame.fill, frame.hole).view(-1, 1, 1, 1)
 
 
-def canvas_for(plan: Architecture, images: Tensor, hole: Tensor) -> Canvas:
-    return FramedHole(Frame.around(images, hole)) if plan.framed else Canvas()
+def canvas_for(plan: Architecture, images: Tensor, hole: Tensor) -> WholeImage:
+    return FramedHole(Frame.around(images, hole)) if plan.framed else WholeImage()

@@ -9,18 +9,18 @@ from torch import Tensor
 from inkmend.core.networks.backbones import vgg16
 from inkmend.core.networks.tensors import upload
 from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.ssgr.canvas import canvas_for
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import TRAINING_STEPS, Diffusion
 from inkmend.methods.ssgr.discriminator import VGG_STAGES, ClassDiscriminator
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Preset
-from inkmend.methods.ssgr.repainting import repainted
 from inkmend.methods.training.crops import Batch, Crops
 from inkmend.methods.training.graphs import graphed
 from inkmend.methods.training.losses import perceptual_loss, style_loss, vgg_features
 from inkmend.methods.training.optimiser import Optimiser
-from inkmend.methods.training.plan import Optimisation
+from inkmend.methods.training.plan import Batches, Optimisation
 from inkmend.methods.training.recipe import Setting, Stateful
 
 _DISCRIMINATOR = Optimisation(optimiser="adam", rate=5e-4, betas=(0.5, 0.99), fine_tuning=1)
@@ -39,11 +39,11 @@ class Denoising(ABC):
         self.optimiser = Optimiser(self.network, preset.optimisation)
         self.parts: dict[str, Stateful] = {"descent": self.optimiser}
         if preset.stages.adversarial:
-            setting.place(discriminator := ClassDiscriminator())
-            self.discriminator = discriminator, Optimiser(discriminator, _DISCRIMINATOR)
-            self.parts |= dict(
-                zip(("discriminator", "discriminator descent"), self.discriminator, strict=True)
-            )
+            self.discriminator = ClassDiscriminator()
+            setting.place(self.discriminator)
+            self.discriminator_optimiser = Optimiser(self.discriminator, _DISCRIMINATOR)
+            self.parts["discriminator"] = self.discriminator
+            self.parts["discriminator descent"] = self.discriminator_optimiser
         self.learn = graphed(self._learn, setting.device)
 
     def draw(self, rng: np.random.Generator) -> Batch:
@@ -60,13 +60,14 @@ class Denoising(ABC):
         hole, conditions = self.pose(batch, rng, progress)
         shares = (1 - rng.random(len(hole))) ** (1 / stages.noise_bias)
         t = upload(np.ceil(shares * TRAINING_STEPS).astype(np.int64) - 1, device)
-        judged = upload(rng.permutation(len(hole))[: stages.closing_crops], device)
-        stage = stages.closing_from < 1 and progress >= stages.closing_from, progress >= stages.dropout_from
+        subset = upload(rng.permutation(len(hole))[: stages.closing_crops], device)
+        closing = stages.closing_from < 1 and progress >= stages.closing_from
+        stage = closing, progress >= stages.dropout_from
         given = vars(conditions.seen_by(self.preset.architecture)).values()
-        return self.learn(stage, batch.images, batch.labels, hole, t, judged, *given)
+        return self.learn(stage, batch.images, batch.labels, hole, t, subset, *given)
 
     def _learn(self, stage: tuple[bool, bool], *tensors: Tensor) -> dict[str, Tensor]:
-        (closing, second), (images, labels, hole, t, judged, *given) = stage, tensors
+        (closing, second), (images, labels, hole, t, subset, *given) = stage, tensors
         stages, diffusion, conditions = self.preset.stages, self.diffusion, Conditions(*given)
         canvas = canvas_for(self.preset.architecture, images, hole)
         clean = canvas.encode(images)
@@ -85,7 +86,7 @@ class Denoising(ABC):
         if closing:
             implied = torch.lerp(images, canvas.decode(diffusion.denoised(output[:, :3], noisy, t)), hole)
             undrawn, mapped = hole * (1 - conditions.drawn), conditions.semantic.sum(1, keepdim=True)
-            seen = (each[judged] for each in (implied, images, labels, undrawn, mapped))
+            seen = (each[subset] for each in (implied, images, labels, undrawn, mapped))
             for name, term in self._closing_terms(*seen).items():
                 terms[name], loss = term, loss + getattr(stages, name) * term
         self.optimiser.step(loss, stages.second_rate if second else 1)
@@ -98,10 +99,45 @@ class Denoising(ABC):
             fake, real = (vgg_features(each, VGG_STAGES) for each in (implied, images))
             terms = {"perceptual": perceptual_loss(fake, real), "style": style_loss(fake, real)}
         if self.preset.stages.adversarial:
-            discriminator, optimiser = self.discriminator
             with self.setting.autocast():
-                own_loss = discriminator.own_loss(real, fake, labels, where)
-            optimiser.step(own_loss)
+                own_loss = self.discriminator.own_loss(real, fake, labels, where)
+            self.discriminator_optimiser.step(own_loss)
             with self.setting.autocast():
-                terms["adversarial"] = discriminator.generator_loss(fake, labels, where, mapped)
+                terms["adversarial"] = self.discriminator.generator_loss(fake, labels, where, mapped)
         return terms
+
+
+def repainted(batch: Batch, count: int, crops: Crops, plan: Batches, rng: np.random.Generator) -> Batch:
+    """`batch` with its last `count` crops replaced by ones with a wide hole, and no sketch in it.
+
+    In a painting the paint around a hole foretells its class, so a network can do without the map. Half of
+    these holes are therefore filled from another painting, with that one's labels.
+    """
+    assert batch.labels is not None
+    device, kept = batch.images.device, len(batch.images) - count
+    windows = [crops.class_window(rng, plan.side) for _ in range(count)]
+    donors, labels = crops.cut(windows, plan, rng, device)
+    assert labels is not None
+    hole, moved = _wide_holes(count, plan.side, rng, device), rng.random(count) < 0.5
+    hosts = upload(moved, device).view(-1, 1, 1, 1)
+    # Seamless cloning: the donor's brushwork on a tone that meets the host's at the rim.
+    gap = smooth_fill(batch.images[kept:] - donors, hole)
+    images = torch.where(hosts, (donors + gap).clamp(0, 1), donors)
+    labels = torch.where((hosts & (hole == 0))[:, 0], batch.labels[kept:], labels)
+    sources = np.where(moved, batch.sources[kept:], [window.source for window in windows]).tolist()
+    return Batch(
+        torch.cat([batch.images[:kept], images]),
+        torch.cat([batch.hole[:kept], hole]),
+        batch.sources[:kept] + sources,
+        torch.cat([batch.labels[:kept], labels]),
+    )
+
+
+def _wide_holes(count: int, side: int, rng: np.random.Generator, device: torch.device) -> Tensor:
+    """From ellipses to boxes, half to nine tenths of the side across."""
+    shapes = rng.uniform([-0.2, -0.2, 0.5, 0.5, 2], [0.2, 0.2, 0.9, 0.9, 6], (count, 5))
+    y, x, height, width, power = upload(shapes, device).float()[..., None, None].split(1, 1)
+    across = torch.linspace(-1, 1, side, device=device)
+    return (
+        ((across[:, None] - y) / height).abs() ** power + ((across - x) / width).abs() ** power < 1
+    ).float()

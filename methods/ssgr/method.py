@@ -55,7 +55,8 @@ class Ssgr:
         if blind:
             conditions = conditions.without_maps(hole)
         elif undrawn is not None:
-            conditions = conditions.without_sketch(undrawn := padded(undrawn, multiple))
+            undrawn = padded(undrawn, multiple)
+            conditions = conditions.without_sketch(undrawn)
         seeds = [problem.seed for problem in problems]
         output = sample(
             self.network, self.sampling, padded(images, multiple), hole, conditions, seeds, undrawn
@@ -66,11 +67,13 @@ class Ssgr:
 def load(
     weights: Path, device: str, options: Mapping[str, str], guidance: GuidanceConfig
 ) -> tuple[Ssgr, Card]:
-    """`options` replace fields of the checkpoint's `Sampling`."""
+    """`options` replace fields of the checkpoint's `Sampling`, and `sketches=any` allows any extractor."""
     network, card = load_checkpoint(weights, "ssgr", UNet.described_by, torch.device(device))
-    if card.sketcher and guidance.sketcher == CLASSICAL:
+    options, learnt = dict(options), card.sketcher or CLASSICAL
+    if options.pop("sketches", None) != "any" and guidance.sketcher != learnt:
         raise BadInput(
-            f"{weights} has learnt from other sketches than XDoG's; add --sketcher {card.sketcher}"
+            f"this SSGR has learnt from the sketches of {learnt}, and restores far worse with those of "
+            f"{guidance.sketcher}; give --sketcher {learnt}, or add +sketches=any to the method"
         )
     sampling = Sampling.of(card.settings["sampling"], options, "ssgr")
     return Ssgr(network, sampling, Guide(torch.device(device), guidance)), card

@@ -28,7 +28,7 @@ from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.presets import Architecture
 
 
-class Stage(nn.ModuleList):
+class Blocks(nn.ModuleList):
     def forward(self, features: Tensor, time: Tensor, steering: Steering) -> Tensor:
         for block in self:
             features = block(features, time, steering)
@@ -55,21 +55,22 @@ class UNet(nn.Module):
         skips = [width]
         for level, outputs in enumerate(plan.widths):
             for _ in range(plan.blocks):
-                self.input_blocks.append(Stage([EncoderBlock(plan, width, outputs), *attention(level)]))
-                skips.append(width := outputs)
+                self.input_blocks.append(Blocks([EncoderBlock(plan, width, outputs), *attention(level)]))
+                width = outputs
+                skips.append(width)
             if level < len(plan.widths) - 1:
                 down = Resampler("down") if plan.lean else EncoderBlock(plan, width, width, "down")
-                self.input_blocks.append(Stage([down]))
+                self.input_blocks.append(Blocks([down]))
                 skips.append(width)
 
-        self.middle_block = Stage(
+        self.middle_block = Blocks(
             [DecoderBlock(plan, width, width), Attention(plan, width), DecoderBlock(plan, width, width)]
         )
 
         self.output_blocks = nn.ModuleList()
         for level, outputs in reversed(list(enumerate(plan.widths))):
             for _ in range(plan.blocks + 1):
-                stage = Stage([DecoderBlock(plan, width + skips.pop(), outputs), *attention(level)])
+                stage = Blocks([DecoderBlock(plan, width + skips.pop(), outputs), *attention(level)])
                 self.output_blocks.append(stage)
                 width = outputs
             if level:

@@ -20,9 +20,7 @@ class Architecture(Record):
     attributes: int = 8  # clusters; training replaces it by the number that Algorithm 1 finds
     fold: int  # fold x fold pixels become channels before the first convolution
     lean: bool  # resample without a residual block, and use one SSAN in a decoder block, not two
-    framed: (
-        bool  # diffuse only the hole, in `inkmend.methods.networks.frame`, with the known pixels as an input
-    )
+    framed: bool  # diffuse only the hole, in `methods.networks.frame`, with the known pixels as an input
     schedule: Schedule
     prediction: Prediction
     sketch: bool = True  # False makes S null in training and sampling, as in the paper's Table 2
@@ -67,7 +65,7 @@ class Stages(Record):
     perceptual: float = 0.0  # weight of a VGG loss on the implied clean image; not in the paper
     style: float = 0.0  # likewise
     adversarial: float = 0.0  # likewise of `ClassDiscriminator`'s, where there is no sketch
-    repainted: float = Field(default=0, ge=0, le=1)  # share of crops from `inkmend.methods.ssgr.repainting`
+    repainted: float = Field(default=0, ge=0, le=1)  # share of crops that `denoising.repainted` makes
     closing_from: float = 1.0  # when those three losses join
     closing_crops: int | None = None  # how many crops of a batch they see; None is all
 

@@ -52,17 +52,16 @@ class SsgrRecipe(Denoising):
         blind = np.where(
             ordinary, (track < stages.blind) & (progress >= stages.blind_from), track < _REPAINTED_BLIND
         )
-        dropout = stages.dropout * (progress >= stages.dropout_from) * ordinary
+        dropout = stages.dropout if progress >= stages.dropout_from else 0
         flags = [
             ordinary & (track >= 1 - stages.synthesis),
             blind,
             blind | ~ordinary,
-            semantic < dropout,
-            sketch < dropout,
+            ordinary & (semantic < dropout),
+            ordinary & (sketch < dropout),
         ]
-        whole, unmapped, undrawn, no_map, no_sketch = upload(np.stack(flags), images.device).float()[
-            ..., None, None, None
-        ]
+        planes = upload(np.stack(flags), images.device).float()[..., None, None, None]
+        whole, unmapped, undrawn, no_map, no_sketch = planes
         hole = torch.maximum(batch.hole, whole)
         # A sketch of the original would show, along the rim, a little of what lies in the hole.
         lines = self.guide.extractor(torch.lerp(images, smooth_fill(images, hole), undrawn))

@@ -29,7 +29,7 @@ class SpatialKernel(nn.Module):
     def __init__(self, inputs: int, kernels: int, coordinates: bool) -> None:
         super().__init__()
         self.coordinates = coordinates
-        self.conv = nn.Conv2d(inputs + 2 * coordinates, TAPS * kernels, 3, padding=1)
+        self.conv = nn.Conv2d(inputs + 2 if coordinates else inputs, TAPS * kernels, 3, padding=1)
 
     def forward(self, features: Tensor) -> Tensor:
         if self.coordinates:

@@ -56,11 +56,7 @@ PRESETS = {
             framed=True,
         ),
         average=0.995,
-        departures=(
-            *_RECONSTRUCTED,
-            *_NARROW,
-            SCHEDULE,
-        ),
+        departures=(*_RECONSTRUCTED, *_NARROW, SCHEDULE),
     ),
 }
 

@@ -13,6 +13,7 @@ from inkmend.core.progress import note, tracked
 from inkmend.core.seeds import derive_seed
 from inkmend.core.system.children import process_pool
 from inkmend.core.system.limits import in_threads, memory_bytes
+from inkmend.core.wording import counted
 from inkmend.datasets.catalog import PUBLISHED, open_dataset
 from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
@@ -87,6 +88,10 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
     if extra:
         sources[extra.title] = _read(extra, extra.names[:synthetic], None, 0)
     validation = {name: val.load(name, SCORED_SIDE) for name in _shuffled(val_names)[:_MOST_VALIDATED]}
+    learnt = " and ".join(f"{counted(len(each), 'painting')} of {of}" for of, each in sources.items())
+    note(f"Training on {learnt}; validating on {len(validation)} of {validation_title}.")
+    if isinstance(train, FolderDataset) and not (train.has_splits or split_named(train.root.resolve())):
+        note(f"{spec} has no splits, so no test part is left; score the weights on other paintings.")
     return Corpus(sources, validation, validation_title)
 
 
@@ -99,8 +104,9 @@ def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) 
     with closing(_loaded(dataset, names, side)) as loaded:
         for painting in loaded:
             if isinstance(painting, BadInput):
-                if (spare := spare - 1) < 0:
+                if not spare:
                     raise painting
+                spare -= 1
                 note(f"Left out of training: {painting}")
                 continue
             paintings.append(painting)
@@ -118,8 +124,8 @@ def _loaded(
     dataset: Dataset, names: Sequence[str], side: int | None
 ) -> Generator[Painting | BadInput, None, None]:
     """In order, several at a time."""
-    painted = isinstance(dataset, SyntheticDataset)
-    with process_pool(len(names) * SECONDS_A_PAINTING * painted) as pool:
+    seconds = len(names) * SECONDS_A_PAINTING if isinstance(dataset, SyntheticDataset) else 0
+    with process_pool(seconds) as pool:
 
         def load(name: str) -> Painting | BadInput:
             try:

@@ -37,8 +37,8 @@ class Batch:
     labels: Tensor | None  # N x H x W class ids
 
 
-class Window(NamedTuple):
-    """A square of one painting."""
+class Square(NamedTuple):
+    """A window on one painting."""
 
     source: int
     top: int
@@ -63,7 +63,7 @@ class Crops:
         holes = np.stack([_hole(rng, plan.side) for _ in windows])
         return Batch(images, upload(holes, device)[:, None].float(), [w.source for w in windows], labels)
 
-    def any_window(self, rng: np.random.Generator, side: int, source: int | None = None) -> Window:
+    def any_window(self, rng: np.random.Generator, side: int, source: int | None = None) -> Square:
         source = int(rng.integers(len(self.images))) if source is None else source
         shape, (zoom, *places) = self.images[source].shape[:2], rng.random(3).tolist()
         # Shrinking a little also hides the JPEG artefacts that the network would otherwise learn to paint.
@@ -73,15 +73,15 @@ class Crops:
             round((length - span) * min(max(1.2 * place - 0.1, 0), 1))
             for length, place in zip(shape, places, strict=True)
         )
-        return Window(source, top, left, span)
+        return Square(source, top, left, span)
 
-    def class_window(self, rng: np.random.Generator, side: int) -> Window:
+    def class_window(self, rng: np.random.Generator, side: int) -> Square:
         """Seeks out a class, chosen by the root of its area, so that a short training meets the rare ones."""
         areas = self._shares.sum(0)
         wanted = rng.choice(len(Class), p=areas**0.5 / (areas**0.5).sum())
         source = int(rng.choice(len(self.images), p=self._shares[:, wanted] / areas[wanted]))
 
-        def shown(window: Window) -> float:
+        def shown(window: Square) -> float:
             assert self.labels is not None
             rim = window.span // 4
             middle = self.labels[source][window.box][rim : window.span - rim : 4, rim : window.span - rim : 4]
@@ -98,13 +98,12 @@ class Crops:
         return np.stack([count / each.size for count, each in zip(counts, self.labels, strict=True)])
 
     def cut(
-        self, windows: Sequence[Window], plan: Batches, rng: np.random.Generator, device: torch.device
+        self, windows: Sequence[Square], plan: Batches, rng: np.random.Generator, device: torch.device
     ) -> tuple[Tensor, Tensor | None]:
         """The windows' pixels and labels at the plan's size, each mirrored with a chance of a half."""
         if device not in self._planes:  # on the CPU these share the arrays' memory
-            images, maps = (
-                [torch.as_tensor(a, device=device) for a in of or ()] for of in (self.images, self.labels)
-            )
+            images = [torch.as_tensor(image, device=device) for image in self.images]
+            maps = [torch.as_tensor(labels, device=device) for labels in self.labels or ()]
             self._planes[device] = images, maps
         images, maps = self._planes[device]
         spans = upload(np.array([window.span for window in windows], np.float32), device).view(-1, 1)
@@ -123,7 +122,7 @@ class Crops:
         return pixels, _stacked(maps, windows)[each, rows.long()[:, :, None], columns.long()[:, None]].long()
 
 
-def _stacked(planes: Sequence[Tensor], windows: Sequence[Window]) -> Tensor:
+def _stacked(planes: Sequence[Tensor], windows: Sequence[Square]) -> Tensor:
     """Each window in the top left corner of a square of the largest one's size."""
     most = max(window.span for window in windows)
     squares = planes[0].new_zeros(len(windows), most, most, *planes[0].shape[2:])

@@ -10,6 +10,7 @@ from torch.utils.data import Dataset
 
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import image_batch, plane_batch
+from inkmend.core.references import split_list
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.images import resize_image
 from inkmend.masks.kinds import KINDS, check, generate
@@ -40,7 +41,7 @@ class DamagedPaintings(Dataset[Sample]):
         if not isinstance(size, int) or size not in _SIZES:
             raise BadInput(f"size is {size!r}; give a side from {_SIZES[0]} to {_SIZES[-1]} pixels")
         self._size, self._ratio = size, RatioBin.parse(mask_ratio)
-        self._kinds = [kind.strip() for kind in masks.split(",")] if isinstance(masks, str) else list(masks)
+        self._kinds = split_list(masks) if isinstance(masks, str) else list(masks)
         for kind in self._kinds or [""]:
             check(kind, self._ratio, (size, size))
         corpus = read_corpus(str(dataset), 0)
@@ -69,8 +70,6 @@ class DamagedPaintings(Dataset[Sample]):
 
     def _damaged(self, original: Tensor, rng: np.random.Generator) -> Sample:
         kind, seed = self._kinds[rng.integers(len(self._kinds))], int(rng.integers(2**62))
-        hole = plane_batch([generate(kind, self._ratio, (self._size, self._size), seed, "training")], "cpu")[
-            0
-        ]
-        original = original.contiguous()
+        mask = generate(kind, self._ratio, (self._size, self._size), seed, "training")
+        hole, original = plane_batch([mask], "cpu")[0], original.contiguous()
         return original.masked_fill(hole > 0, ERASED / 255), hole, original

@@ -1,14 +1,23 @@
-"""What a training may do to its --out folder: carry on its own work, and never replace a longer one's."""
+"""A training's --out folder: it carries on its own work, with the same code, and never replaces another's."""
 
+import ast
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from inkmend.core.code_hash import code_hash, with_imports
 from inkmend.core.errors import BadInput
+from inkmend.core.hashing import digest
 from inkmend.core.outputs import write_text
-from inkmend.methods.training.plan import Plan, changed
+from inkmend.core.progress import note
+from inkmend.methods.guidance.config import EXTRACTORS
+from inkmend.methods.registry import TRAINABLE
+from inkmend.methods.training.job import Job
+from inkmend.methods.training.maps import MAPS_FILE
+from inkmend.methods.training.plan import Plan
 
 IDENTITY_FILE = "training.json"
 STATE_FILE = "resume.pt"
@@ -16,41 +25,88 @@ STATE_FILE = "resume.pt"
 _UNTRAINED = {"departures", "steps", "sampling"}  # settings that have no bearing on a step
 
 
-def settings_for(
-    folder: Path, identity: dict[str, Any], preset: Plan, changes: dict[str, Any] | None
-) -> Plan:
-    """Those with which the folder's training began, though a later release may have changed the named preset.
+def training_code(job: Job) -> str:
+    """A hash of all the code that the training runs, whatever its comments and layout."""
+    targets = ["inkmend.methods.training.loop", *EXTRACTORS.values()]
+    if job.user_network is None:
+        targets += [TRAINABLE[job.method].recipe, TRAINABLE[job.method].presets]
+    ours = code_hash(with_imports((target.partition(":")[0] for target in targets), training=True))
+    if job.user_network and job.user_network.file:
+        return digest(ours, sorted(_user_sources(job.user_network.file)))
+    return ours
 
-    `changes` are what the user set; None where the whole of `preset` was given.
-    """
-    path = folder / IDENTITY_FILE
-    if not path.exists():
-        write_text(path, json.dumps(identity | {"preset": _essence(preset)}, indent=2) + "\n")
+
+def _user_sources(file: Path) -> Iterator[str]:
+    """Of the file, and of what it imports from the folders above it and from the working directory."""
+    found = [file.resolve()]
+    for path in found:
+        try:
+            tree = ast.parse(path.read_bytes())
+        except (SyntaxError, ValueError):  # importing it will say so
+            continue
+        yield ast.unparse(tree)
+        names = []
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                package = node.module or ""
+                names += [package, *(f"{package}.{alias.name}" for alias in node.names)]
+        for name in filter(None, names):
+            for root in (*path.parents, Path.cwd()):
+                stem = root.joinpath(*name.split("."))
+                files = stem.with_suffix(".py"), stem / "__init__.py"
+                found += [each for each in files if each.is_file() and each not in found]
+
+
+def begin_or_resume(job: Job, identity: dict[str, Any], preset: Plan, named: bool) -> Plan:
+    """The settings to train with. A training keeps its own, though a `named` preset may have changed."""
+    folder, path = job.out, job.out / IDENTITY_FILE
+    record = identity | {"preset": _essence(preset)}
+    if not (folder / STATE_FILE).exists():
+        if any(folder.glob("*.safetensors")):
+            raise BadInput(
+                f"{folder} holds finished weights, and no {STATE_FILE} to carry on from; "
+                f"give a new --out, with --init {folder} to train them further"
+            )
+        if not path.exists() or path.read_text(encoding="utf-8") != _text(record):
+            (folder / MAPS_FILE).unlink(missing_ok=True)  # of a try that failed before it saved a step
+            write_text(path, _text(record))
+        return preset
+
     try:
         earlier = json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:
         raise BadInput(f"{path} is damaged; give a new --out") from error
-    # A folder that records no choice of preset is taken at its settings.
-    earlier.setdefault("choice of preset", identity["choice of preset"])
+    unchecked = "code" not in earlier
+    earlier = {key: identity[key] for key in ("code", "choice of preset")} | earlier
     for key, value in identity.items():
-        if earlier.get(key) != value:
+        if key != "code" and earlier.get(key) != value:
             raise _another(folder, key)
     try:
         stored = preset.model_validate(preset.model_dump(include=_UNTRAINED) | earlier["preset"])
     except ValidationError as error:
         raise _another(folder, "preset") from error
-    wanted = preset if changes is None else changed(stored, changes)
-    if _essence(wanted) != _essence(stored) or _architecture(preset) != _architecture(stored):
+    wanted, kept = _essence(preset), _essence(stored)
+    if wanted.get("architecture") != kept.get("architecture") or (not named and wanted != kept):
         raise _another(folder, "preset")
+    if earlier["code"] != identity["code"]:
+        raise BadInput(
+            f"the code of {job.title} or of its training has changed since {folder} was begun; give a new "
+            f'--out, or delete the line "code" from {path} to carry on all the same'
+        )
+    if unchecked:
+        note(f"{path} does not say which code began this training, so a change would go unnoticed.")
+        write_text(path, _text(earlier))
     return stored
+
+
+def _text(record: dict[str, Any]) -> str:
+    return json.dumps(record, indent=2) + "\n"
 
 
 def _essence(preset: Plan) -> dict[str, Any]:
     return preset.model_dump(mode="json", exclude=_UNTRAINED)
-
-
-def _architecture(preset: Plan) -> object:
-    return _essence(preset).get("architecture")
 
 
 def _another(folder: Path, what: str) -> BadInput:

@@ -56,7 +56,8 @@ class InpaintingRecipe:
     def _network(self) -> nn.Module:
         """On its device."""
         architecture = self.preset.architecture
-        self.setting.place(network := import_module(type(architecture).__module__).Generator(architecture))
+        network = import_module(type(architecture).__module__).Generator(architecture)
+        self.setting.place(network)
         return network
 
     def _predict(self, images: Tensor, hole: Tensor) -> Tensor:
@@ -73,13 +74,14 @@ class InpaintingRecipe:
 
     def _learn(self, phase: Phase, images: Tensor, hole: Tensor) -> dict[str, Tensor]:
         output = self._predict(images, hole)
-        judged = (maps[: phase.judged_crops] for maps in (output, images, hole))
-        terms = _pixel_terms(phase, output, images, hole) | self._judged_terms(phase, *judged)
+        subset = (maps[: phase.judged_crops] for maps in (output, images, hole))
+        terms = _pixel_terms(phase, output, images, hole) | self._feature_terms(phase, *subset)
         loss = torch.stack([getattr(phase, name) * term for name, term in terms.items()]).sum()
         self.optimiser.step(loss)
         return {name: term.detach() for name, term in {"loss": loss, **terms}.items()}
 
-    def _judged_terms(self, phase: Phase, fake: Tensor, real: Tensor, hole: Tensor) -> dict[str, Tensor]:
+    def _feature_terms(self, phase: Phase, fake: Tensor, real: Tensor, hole: Tensor) -> dict[str, Tensor]:
+        """Those of VGG and of the discriminator, which takes its own step first."""
         terms = {}
         shown = torch.lerp(real, fake, hole) if self.preset.discriminator == "soft-mask" else fake
         if phase.adversarial or phase.matching:

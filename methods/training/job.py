@@ -6,12 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.references import split_list
 from inkmend.methods.guidance.config import CLASSICAL, GuidanceOptions, trained_file
-from inkmend.methods.registry import TRAINABLE
+from inkmend.methods.registry import TRAINABLE, find, is_registered
 from inkmend.methods.specs import Spec, parse_spec
+
+
+def _registered_name(name: str) -> str:
+    """As `bench run` reads it. A network that restores nothing has one spelling, in any case."""
+    return find(name).name if is_registered(name) else name.lower()
 
 
 class Job(GuidanceOptions):
@@ -31,6 +37,17 @@ class Job(GuidanceOptions):
     devices: int = Field(1, ge=1, le=64)
     offline: bool = False
     terms: str = "not stated"
+
+    @field_validator("method")
+    @classmethod
+    def _one_network(cls, method: str) -> str:
+        if len(split_list(method)) > 1:
+            raise BadInput(f"{method} names several networks; train one at a time, each with its own --out")
+        if ".py" in method.lower():
+            return method
+        if _registered_name(method) not in TRAINABLE:
+            raise BadInput(f"{unknown_name('network to train', method, TRAINABLE)} Or give FILE.py:CLASS.")
+        return _registered_name(method)
 
     @cached_property
     def user_network(self) -> Spec | None:
@@ -60,8 +77,8 @@ class Job(GuidanceOptions):
         """The checkpoint that `init` names."""
         if self.init is None:
             return None
-        entry = TRAINABLE.get(self.init.lower())
-        return (entry and entry.weights) or trained_file(self.init, self.name)
+        entry = TRAINABLE.get(_registered_name(self.init))
+        return entry.weights if entry and entry.weights else trained_file(self.init, self.name)
 
     def command(self) -> str:
         """For the card, which travels with the weights: folders are given by name, without their paths."""
@@ -80,6 +97,6 @@ class Job(GuidanceOptions):
             words += ["--segmenter", self.segmenter.resolve().name]
         if self.drawings:
             words += ["--drawings", self.drawings.resolve().name]
-        for key, value in self.changes.items():
-            words += ["--set", f"{key}={json.dumps(value, separators=(',', ':'))}"]
+        for key, value in self.model_dump(mode="json")["changes"].items():
+            words += ["--set", f"{key}={json.dumps(value, separators=(',', ':'), ensure_ascii=False)}"]
         return shlex.join([*words, "--out", self.out.resolve().name])

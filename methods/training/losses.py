@@ -58,9 +58,8 @@ def balanced_cross_entropy(logits: Tensor, labels: Tensor, where: Tensor | float
 
     Logit 0 stands for "fake". `where` is N x 1 x H x W, and 0 at pixels that do not count.
     """
-    targets = (
-        labels[:, None] + 1 == torch.arange(logits.shape[1], device=labels.device)[:, None, None]
-    ) * where
+    classes = torch.arange(logits.shape[1], device=labels.device)[:, None, None]
+    targets = (labels[:, None] + 1 == classes) * where
     counts = targets.sum((0, 2, 3))
     losses = -(targets * logits.log_softmax(1)).sum((0, 2, 3)) / counts.clamp_min(1)
     return losses.sum() / counts.count_nonzero().clamp_min(1)

@@ -8,10 +8,12 @@ from inkmend.core.progress import tracked
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.training.recipe import Setting
 
+MAPS_FILE = "maps.npz"
+
 
 def read_maps(setting: Setting) -> tuple[list[Labels], Floats]:
     """Each painting's semantic map and style features, kept on disk for resuming."""
-    path, paintings = setting.folder / "maps.npz", setting.corpus.paintings
+    path, paintings = setting.folder / MAPS_FILE, setting.corpus.paintings
     if not path.exists():
         guide = Guide(setting.device, setting.guidance)
         maps = [guide.read(each.image, each.labels) for each in tracked(paintings, "Reading maps")]

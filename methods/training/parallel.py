@@ -1,4 +1,4 @@
-"""Data-parallel training on one machine: a process a device, each with its own batches, sharing gradients."""
+"""Data-parallel training on one machine: a process a device, each with a part of every batch."""
 
 import os
 import socket
@@ -61,9 +61,10 @@ def _join(
     if index:
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 (until the process ends)
     torch.set_num_threads(threads)
-    if gpus := devices[index].type == "cuda":
+    backend = "gloo"
+    if devices[index].type == "cuda":
         torch.cuda.set_device(devices[index])
-    backend = "cpu:gloo,cuda:nccl" if gpus else "gloo"
+        backend = "cpu:gloo,cuda:nccl"
     distributed.init_process_group(backend, meeting, _PATIENCE, len(devices), index)
     try:
         work(devices[index])
@@ -90,9 +91,8 @@ def average_gradients(weights: Sequence[Tensor]) -> None:
     gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
     flat = torch.cat([gradient.flatten() for gradient in gradients]) / distributed.get_world_size()
     distributed.all_reduce(flat)
-    for weight, gradient, mean in zip(
-        weights, gradients, flat.split([w.numel() for w in weights]), strict=True
-    ):
+    means = flat.split([weight.numel() for weight in weights])
+    for weight, gradient, mean in zip(weights, gradients, means, strict=True):
         weight.grad = gradient.copy_(mean.view(gradient.shape))
 
 

@@ -1,12 +1,17 @@
 """The part of a preset that says how to train, whatever the network."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
 from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.progress import note
 from inkmend.core.records import Record
+
+# The settings of any preset that are a number of crops in a step.
+_CROP_COUNTS = {"count", "crops", "whole", "judged_crops", "closing_crops", "semantic_crops"}
 
 
 class Optimisation(Record):
@@ -23,8 +28,10 @@ def muon(
     rate: float, momentum: float = 0.9, decay_from: float = 0.4, weight_decay: float = 0.05
 ) -> Optimisation:
     """How the compact networks learn."""
-    fields: dict[str, Any] = {"decay_from": decay_from, "weight_decay": weight_decay, "clip": 1}
-    return Optimisation(optimiser="muon", rate=rate, betas=(momentum, 0.99), **fields)
+    betas = momentum, 0.99
+    return Optimisation(
+        optimiser="muon", rate=rate, betas=betas, decay_from=decay_from, weight_decay=weight_decay, clip=1
+    )
 
 
 class Batches(Record):
@@ -49,6 +56,24 @@ def changed(preset: Preset, changes: Mapping[str, Any]) -> Preset:
     for key, value in changes.items():
         _assign(fields, key.split("."), value)
     return preset.checked(fields, "--set")
+
+
+def per_device(preset: Preset, devices: int) -> Preset:
+    """With one process's share of each batch, rounded up."""
+    counts = dict(_crop_counts(preset.model_dump(mode="json"), ""))
+    shares = {key: math.ceil(count / devices) for key, count in counts.items()}
+    for key, share in shares.items():
+        if share * devices != counts[key]:
+            note(f"For {devices} equal shares, {key} is rounded up from {counts[key]} to {share * devices}.")
+    return changed(preset, shares)
+
+
+def _crop_counts(fields: dict[str, Any] | list[Any], prefix: str) -> Iterator[tuple[str, int]]:
+    for name, value in fields.items() if isinstance(fields, dict) else enumerate(fields):
+        if isinstance(value, dict | list):
+            yield from _crop_counts(value, f"{prefix}{name}.")
+        elif name in _CROP_COUNTS and isinstance(value, int):
+            yield f"{prefix}{name}", value
 
 
 def _assign(fields: Any, path: list[str], value: Any) -> None:

@@ -19,6 +19,7 @@ from inkmend.methods.training.recipe import Validation
 PICTURED = 6
 
 _KIND, _RATIO = "stroke", RatioBin(20, 30)
+_MOST_PSNR = 100  # as in a run's means: blank paper can be filled exactly
 
 
 def validate_method(
@@ -37,9 +38,7 @@ def validate_method(
         columns.append(np.vstack([erase(original, hole), *results.values(), original]))
         fill = smooth_fill(image_batch([original], "cpu"), plane_batch([hole], "cpu"))
         for label, result in {**results, "PSNR, smooth fill (no learning)": to_images(fill)[0]}.items():
-            if not np.array_equal(
-                original, result
-            ):  # blank paper can be filled exactly; its PSNR is infinite
-                psnr[label].append(peak_signal_noise_ratio(original, result))
+            with np.errstate(divide="ignore"):
+                psnr[label].append(min(peak_signal_noise_ratio(original, result), _MOST_PSNR))
     scores = {label: float(np.mean(values)) for label, values in psnr.items()}
     return Validation(scores, np.hstack(columns[:PICTURED]), f"with {_KIND} masks at {_RATIO}%")

@@ -13,6 +13,8 @@ from inkmend.runs.record import Cell, MetricRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import CellScores, cell_scores, in_cell
 
+_CLEARLY_LARGER = 1.5  # one training budget over another
+
 
 @dataclass(frozen=True)
 class Row:
@@ -21,6 +23,12 @@ class Row:
     training: str = ""  # its network, and each stage of its budget
     # Of shipped weights, by kind of device. None where all rows trained for equal steps here.
     minutes: dict[str, float] | None = None
+
+    def trained_longer_than(self, other: "Row") -> bool:
+        """On any kind of device: minutes on one say nothing about minutes on another."""
+        if self.minutes is None or other.minutes is None:
+            return False
+        return any(spent > _CLEARLY_LARGER * other.minutes.get(on, 0) for on, spent in self.minutes.items())
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from inkmend.core.outputs import write_text
+from inkmend.core.outputs import write_files
+from inkmend.core.progress import note
+from inkmend.core.wording import some
 from inkmend.reports.leaderboard import heading
 from inkmend.reports.notes import printable
-from inkmend.reports.reproduction.decisions import Decision, decisions
 from inkmend.reports.reproduction.published import PrintedValue, published
 from inkmend.reports.reproduction.table import Column, ReproducedTable
+from inkmend.reports.reproduction.verdicts import Decision, decisions
 from inkmend.reports.tables.latex import escaped
 from inkmend.reports.tables.tables import markdown_table, markdown_text
 from inkmend.reports.tables.terminal import WIDTH
-from inkmend.runs.spreadsheet import write_csv
+from inkmend.runs.spreadsheet import guarded
 
 _NOTHING = PrintedValue("")
 _GAP = "  "
@@ -41,14 +43,14 @@ def _blocks(table: ReproducedTable) -> list[list[list[str]]]:
         block = []
         if not column.metric.unavailable:
             figures = (map(column.number, table.figure(*place, metric)) for place in places)
-            block.append(
-                [_title(column), *(value + f" ±{margin}" * bool(margin) for value, margin in figures)]
-            )
+            texts = (f"{value} ±{margin}" if margin else value for value, margin in figures)
+            block.append([_title(column), *texts])
         theirs = [printed.get((variant, metric), _NOTHING) for _, variant in places]
         if any(cell.text for cell in theirs):
             title = "Paper" if block else f"Paper's {_title(column)}"
-            block.append([title, *(cell.text + "†" * bool(cell.doubt) for cell in theirs)])
-        blocks += [block] * bool(block)
+            block.append([title, *(f"{cell.text}†" if cell.doubt else cell.text for cell in theirs)])
+        if block:
+            blocks.append(block)
     return blocks
 
 
@@ -111,16 +113,14 @@ def _markdown(table: ReproducedTable, decided: list[Decision]) -> str:
 
 
 def _tex(text: str) -> str:
-    return r"$\pm$".join(map(escaped, text.split("±")))
+    typeset = r"$\pm$".join(map(escaped, text.split("±")))
+    return f"$-${typeset[1:]}" if typeset.startswith("-") else typeset
 
 
 def _latex(table: ReproducedTable, decided: list[Decision]) -> str:
     """The lists follow the float, so that they can run over a page."""
     grid, names = _grid(table)
-    header, *rows = (
-        " & ".join(_tex(text).replace("-", "$-$", text.startswith("-")) for text in row) + r" \\"
-        for row in grid
-    )
+    header, *rows = (" & ".join(map(_tex, row)) + r" \\" for row in grid)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table*}[tp]",
@@ -137,8 +137,9 @@ def _latex(table: ReproducedTable, decided: list[Decision]) -> str:
     for title, items in _sections(table, decided).items():
         lines += [rf"\paragraph{{{title}}}", r"\begin{itemize}"]
         lines += [*(rf"\item {_tex(item)}" for item in items), r"\end{itemize}"]
-    text = "\n".join(lines) + "\n"
-    return "\\providecommand{\\inkmendhanzi}[3]{[U+#3]}\n" * ("\\inkmendhanzi" in text) + text
+    if any(r"\inkmendhanzi" in line for line in lines):
+        lines.insert(0, r"\providecommand{\inkmendhanzi}[3]{[U+#3]}")
+    return "\n".join(lines) + "\n"
 
 
 def _figures(table: ReproducedTable) -> pd.DataFrame:
@@ -167,11 +168,19 @@ def _figures(table: ReproducedTable) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def write(table: ReproducedTable, folder: Path) -> None:
+def _csv(rows: pd.DataFrame) -> bytes:
+    return guarded(rows).to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+
+
+def write(table: ReproducedTable, folder: Path, overwrite: bool = False) -> None:
     decided = decisions(table)
-    write_text(folder / f"{table.name}.md", _markdown(table, decided))
-    write_text(folder / f"{table.name}.tex", _latex(table, decided))
-    write_csv(folder / f"{table.name}.csv", _figures(table), "utf-8-sig")
     columns = ["claim", "metric", "verdict", "p_holm", "reason", "p_smaller", "seeds_needed"]
-    claims = pd.DataFrame(map(vars, decided), columns=columns)
-    write_csv(folder / f"{table.name}-claims.csv", claims, "utf-8-sig")
+    files = {
+        f"{table.name}.md": _markdown(table, decided).encode(),
+        f"{table.name}.tex": _latex(table, decided).encode(),
+        f"{table.name}.csv": _csv(_figures(table)),
+        f"{table.name}-claims.csv": _csv(pd.DataFrame(map(vars, decided), columns=columns)),
+    }
+    if kept := write_files(folder, files, owner=table.name, overwrite=overwrite):
+        names = some([path.name for path in kept])
+        note(f"Kept {names} in {folder}, as edited or of an earlier release; --overwrite replaces them.")

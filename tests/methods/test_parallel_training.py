@@ -5,13 +5,17 @@ import textwrap
 import pytest
 import torch
 
+from inkmend.baselines.training.sdm_presets import SDM
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.methods.networks.checkpoint import read_card
+from inkmend.methods.ssgr import presets as ssgr
+from inkmend.methods.tcsmaf import presets as tcsmaf
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
 from inkmend.methods.training.parallel import share_out
+from inkmend.methods.training.plan import per_device
 
 # A file of its own, because the launcher's processes import the function that they run.
 SCRIPT = """
@@ -63,14 +67,25 @@ def test_two_processes_train_one_network(device, tmp_path):
         steps=3,
         device=device,
         devices=2,
-        changes={"phases.*.batches": {"count": 2, "side": 32}},
+        changes={"phases.*.batches": {"count": 4, "side": 32}},
     )
     card = read_card(train(job, validations=1), "pconv")
     assert card.steps == 3
+    assert card.settings["phases"][0]["batches"]["count"] == 2
     assert card.device.startswith("2 x ")
     assert "--devices 2" in card.command
     with pytest.raises(BadInput, match="another number of devices"):
         train(job.model_copy(update={"devices": 1}))
+
+
+def test_the_devices_share_the_presets_batch(capsys):
+    assert per_device(ssgr.PRESETS["paper"], 4).batches.count == 2
+    sdm = per_device(SDM["gpu"], 4)
+    assert (sdm.batches.count, sdm.whole, sdm.batches.side) == (8, 3, 160)
+    assert not capsys.readouterr().err
+    closing = per_device(tcsmaf.PRESETS["compact"], 4).phases[-1]
+    assert (closing.batches.count, closing.judged_crops) == (2, 1)
+    assert "batches.count is rounded up from 6 to 8" in capsys.readouterr().err
 
 
 def test_more_gpus_than_there_are_is_refused():

@@ -22,7 +22,7 @@ from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.sketching import depth_recipe, published
 from inkmend.methods.sketching.depth import depth_reader, normalised
 from inkmend.methods.sketching.generator import Architecture, Generator
-from inkmend.methods.sketching.losses import cycle_loss, encoder, geometry_loss
+from inkmend.methods.sketching.recipe import cycle_loss, encoder, geometry_loss
 from inkmend.methods.training.corpus import Corpus
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -12,10 +14,12 @@ from inkmend.datasets.images import write_image
 from inkmend.datasets.likeness import unpack
 from inkmend.datasets.synthetic import paint
 from inkmend.methods.guidance import segmenter_recipe
+from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE, entries
 from inkmend.methods.shipped import shipped_weights
 from inkmend.methods.ssgr import presets as ssgr
+from inkmend.methods.ssgr.method import load as load_ssgr
 from inkmend.methods.ssgr.recipe import SsgrRecipe
 from inkmend.methods.tcsmaf import presets as tcsmaf
 from inkmend.methods.tcsmaf.network import load
@@ -73,8 +77,8 @@ def test_a_resumed_training_equals_an_uninterrupted_one(paintings, tmp_path, mon
         return step(self, rng, progress)
 
     monkeypatch.setattr(InpaintingRecipe, "step", interrupted)
-    monkeypatch.setattr("inkmend.methods.training.trainer._SAVE_EVERY_S", -1)
-    monkeypatch.setattr("inkmend.methods.training.trainer._WORK_PER_SAVE", -1)
+    monkeypatch.setattr("inkmend.methods.training.loop._SAVE_EVERY_S", -1)
+    monkeypatch.setattr("inkmend.methods.training.loop._WORK_PER_SAVE", -1)
     with pytest.raises(KeyboardInterrupt):
         train(job("tcsmaf", paintings, tmp_path / "parts", steps=4), quick("tcsmaf"))
     resumed = train(job("tcsmaf", paintings, tmp_path / "parts", steps=4), quick("tcsmaf"))
@@ -99,12 +103,20 @@ def test_trained_ssgr_weights_run_and_say_what_they_are(paintings, tmp_path):
     assert str(tmp_path) not in weights.with_suffix(".md").read_text()
     options = {"dataset": paintings / "val", "size": 32, "metrics": "psnr", "out": tmp_path / "run"}
     assert "--sketcher depth-sensitive" in card.command and ssgr.XDOG not in card.settings["departures"]
-    with pytest.raises(BadInput, match="add --sketcher depth-sensitive"):
+    with pytest.raises(BadInput, match="give --sketcher depth-sensitive"):
         inkmend.run(f"ssgr@{weights.parent}", **options)
     options["sketcher"] = "depth-sensitive"
+    with pytest.raises(BadInput, match="give --sketcher xdog"):
+        inkmend.run("ssgr", **options)
     [method] = inkmend.run(f"ssgr@{weights.parent}+sampler=ddpm+steps=2", **options).record.methods
     assert (method.name, method.failure) == ("ssgr@mine+sampler=ddpm+steps=2", None)
     assert method.budget.startswith("2 steps")
+
+
+def test_ssgr_takes_other_sketches_on_request():
+    guidance = GuidanceConfig.parse("depth-sensitive", None)
+    method, _ = load_ssgr(shipped_weights("ssgr"), "cpu", {"sketches": "any", "steps": "1"}, guidance)
+    assert method.guide.extractor.depth is not None
 
 
 def test_the_segmenter_learns_its_labels(paintings, tmp_path):
@@ -163,6 +175,67 @@ def test_without_a_val_split_paintings_are_held_out(paintings):
     assert len(corpus.validation) == 1
 
 
+def test_reading_says_what_is_learnt_and_when_no_test_part_is_left(paintings, tmp_path, capsys):
+    read_corpus(str(paintings), 0)
+    said = capsys.readouterr().err
+    assert "Training on 3 paintings of paintings/train; validating on 1 of paintings/val." in said
+    assert "no test part" not in said
+    read_corpus(str(shutil.copytree(paintings / "train", tmp_path / "loose")), 0)
+    assert "no test part is left" in capsys.readouterr().err
+
+
+def test_names_are_spelt_as_for_a_run(tmp_path):
+    options = {"dataset": "", "out": tmp_path}
+    spelt = Job(method="AOTGAN", init="aot_gan", **options)
+    assert (spelt.method, spelt.start) == ("aot-gan", TRAINABLE["aot-gan"].weights)
+    for method, message in {"telea": "unknown network", "net.py:Net,misf": "one at a time"}.items():
+        with pytest.raises(BadInput, match=message):
+            Job(method=method, **options)
+
+
+NETWORK = """
+from torch import nn
+from parts.activation import squash
+
+class Net(nn.Conv2d):
+    def __init__(self):
+        super().__init__(3, 3, 1)
+
+    def forward(self, image, hole):
+        return squash(super().forward(image))
+"""
+
+
+@pytest.fixture
+def own_network(paintings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("parts").mkdir()
+    Path("parts/activation.py").write_text("from torch import sigmoid as squash")
+    Path("net.py").write_text(NETWORK)
+    changes = {"phases.*.batches": {"count": 1, "side": 32}, "vgg_stages": 2, "discriminator_width": 1}
+    return lambda **options: job("net.py:Net", paintings, "out", changes=changes, **options)
+
+
+def test_a_training_carries_on_only_with_the_code_that_began_it(own_network):
+    weights = train(own_network(steps=1))
+    Path("net.py").write_text(f"# A remark changes nothing.{NETWORK}")
+    finished = train(own_network(steps=2)).read_bytes()
+    Path("parts/activation.py").write_text("from torch import tanh as squash")
+    with pytest.raises(BadInput, match="has changed since"):
+        train(own_network(steps=3))
+    assert weights.read_bytes() == finished
+
+    lines = Path("out/training.json").read_text().splitlines()
+    Path("out/training.json").write_text("\n".join(line for line in lines if '"code"' not in line))
+    assert read_card(train(own_network(steps=3)), "Net").steps == 3
+
+
+def test_the_images_of_a_fine_tuning_are_kept_though_those_of_its_start_are_unknown(own_network):
+    save_file({"weight": torch.eye(3).view(3, 3, 1, 1), "bias": torch.zeros(3)}, "start.safetensors")
+    card = read_card(train(own_network(steps=1, init="start.safetensors")), "Net")
+    assert card.unknown_start and len(unpack(card.trained_on)) == 3
+
+
 def test_finished_weights_outlive_a_shorter_training(paintings, tmp_path):
     weights = train(job("tcsmaf", paintings, tmp_path, steps=2), quick("tcsmaf"), validations=1)
     finished = weights.read_bytes()
@@ -188,11 +261,12 @@ def test_a_few_steps_of_fine_tuning_do_no_harm_and_the_card_has_every_stage(pain
     ("failure", "message"),
     [(torch.OutOfMemoryError(), r"out of memory.*phases.\*.batches.count"), (None, "diverged")],
 )
-def test_a_failed_training_says_why_and_leaves_no_weights(failure, message, paintings, tmp_path, monkeypatch):
+def test_a_failed_training_says_why_and_bars_no_other(failure, message, paintings, tmp_path, monkeypatch):
     step = Mock(side_effect=failure, return_value={"loss": torch.tensor(torch.nan)})
     monkeypatch.setattr(InpaintingRecipe, "step", step)
-    with pytest.raises(MethodFailed, match=message):
-        train(job("tcsmaf", paintings, tmp_path, steps=1), quick("tcsmaf"))
+    for method in ("tcsmaf", "pconv"):
+        with pytest.raises(MethodFailed, match=message):
+            train(job(method, paintings, tmp_path, steps=1))
     assert not list(tmp_path.glob("*.safetensors"))
 
 

@@ -7,13 +7,12 @@ import torch
 from torch import nn
 
 from inkmend.datasets.synthetic import paint
-from inkmend.methods.ssgr.repainting import repainted
+from inkmend.methods.ssgr.denoising import repainted
 from inkmend.methods.tcsmaf.network import Generator
 from inkmend.methods.tcsmaf.presets import PRESETS
-from inkmend.methods.training.crops import Crops, Window
+from inkmend.methods.training.crops import Crops, Square
 from inkmend.methods.training.graphs import graphed
-from inkmend.methods.training.muon import Muon, orthogonalise
-from inkmend.methods.training.optimiser import Optimiser
+from inkmend.methods.training.optimiser import Muon, Optimiser, orthogonalise
 from inkmend.methods.training.plan import Batches, changed
 
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -22,7 +21,7 @@ DEVICES = [torch.device("cpu"), pytest.param(torch.device("cuda", 0), marks=CUDA
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_crops_are_opencvs(device):
-    painting, windows = paint(0, 64), [Window(0, 3, 5, 41), Window(0, 0, 0, 64), Window(0, 9, 2, 24)] * 2
+    painting, windows = paint(0, 64), [Square(0, 3, 5, 41), Square(0, 0, 0, 64), Square(0, 9, 2, 24)] * 2
     crops = Crops([painting.image], [painting.labels])
     images, labels = crops.cut(windows, Batches(count=6, side=24), np.random.default_rng(0), device)
     mirrored = np.random.default_rng(0).random(6) < 0.5

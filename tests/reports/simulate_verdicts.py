@@ -8,7 +8,7 @@ from inkmend.core.seeds import rng_for
 from inkmend.metrics.sets import inception_score, kernel_distance
 from inkmend.reports.reproduction.spread import Effect, difference
 from inkmend.reports.reproduction.table import Row
-from inkmend.reports.reproduction.verdicts import PairedTest, Verdict, decide
+from inkmend.reports.reproduction.verdicts import ClaimVerdict, PairedTest, decide
 from inkmend.runs.record import Cell
 from inkmend.runs.statistics import CellScores
 
@@ -17,8 +17,8 @@ UNITS = np.repeat(np.arange(16), [1, 1, 2, 4] * 4)  # 32 crops of 16 paintings
 BLOCKS = np.arange(100) % 20  # of 100 paintings, for a metric of the whole set
 ROW = Row("", ())
 RIGHT = {  # by the true effect, as a share of the paper's
-    0: {Verdict.UNDECIDED, Verdict.SMALLER},
-    1: {Verdict.UNDECIDED, Verdict.SUPPORTED},
+    0: {ClaimVerdict.UNDECIDED, ClaimVerdict.SMALLER},
+    1: {ClaimVerdict.UNDECIDED, ClaimVerdict.SUPPORTED},
 }
 
 

@@ -15,17 +15,15 @@ from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS
 from inkmend.reports.reproduction import views
 from inkmend.reports.reproduction.claims import Claim, beats
-from inkmend.reports.reproduction.decisions import decisions
-from inkmend.reports.reproduction.effects import paper_effects
-from inkmend.reports.reproduction.published import published
+from inkmend.reports.reproduction.published import paper_effects, published
 from inkmend.reports.reproduction.spread import difference
 from inkmend.reports.reproduction.table import Column, ReproducedTable, Row
-from inkmend.reports.reproduction.verdicts import PairedTest, Verdict, decide, seeds_needed
+from inkmend.reports.reproduction.verdicts import ClaimVerdict, PairedTest, decide, decisions, seeds_needed
 from inkmend.runs.record import MetricRecord
 from inkmend.runs.statistics import CellScores
 from inkmend.runs.uncertainty import holm
 
-SUPPORTED, SUPPORTED_BUT_SMALLER, SMALLER, CONTRADICTED, UNDECIDED = Verdict
+SUPPORTED, SUPPORTED_BUT_SMALLER, SMALLER, CONTRADICTED, UNDECIDED = ClaimVerdict
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import json
 import multiprocessing
 import pkgutil
@@ -12,6 +13,7 @@ import torch
 from safetensors.torch import load_file
 
 from inkmend.cli.app import main
+from inkmend.core import code_hash
 from inkmend.core.errors import MethodFailed
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.images import write_image
@@ -31,7 +33,7 @@ from inkmend.methods.training.plan import changed
 from inkmend.methods.training.recipe import Setting
 from inkmend.reports.reproduction.published import published
 from inkmend.reproduce.catalog import TABLES
-from inkmend.reproduce.estimate import Estimator, Pace
+from inkmend.reproduce.estimate import Pace
 from inkmend.reproduce.trainings import Trainer
 
 TINY = {
@@ -148,13 +150,13 @@ def test_tables_resume_at_the_same_steps_and_share_their_work(data, shortened, t
         return run(self, job)
 
     assert main(["reproduce", "tcsmaf-2", *options, "--steps", "50", "--estimate"]) == 0
-    assert "4 trainings of 50 steps, 4 still to do. This will take about" in capsys.readouterr().err
+    assert "4 trainings of 50 steps, 4 still to do. They will take about" in capsys.readouterr().err
     assert not list(tmp_path.rglob("*.safetensors"))
 
     options += ["--minutes", "0.1"]
     monkeypatch.setattr(Trainer, "run", watched)
     for seconds, status in ((1, 130), (0.5, 0)):
-        monkeypatch.setattr(Estimator, "training_pace", lambda *_, step=seconds: Pace(step=step, restoring=0))
+        monkeypatch.setattr("inkmend.reproduce.trainings.measure_pace", lambda *_, s=seconds: Pace(s, 0))
         assert main(["reproduce", "tcsmaf-2", *options]) == status
     assert done == ["full-seed-0", "no-skm-seed-0", "no-skm-seed-0", "full-seed-1", "no-skm-seed-1"]
     assert {read_card(path, "tcsmaf").steps for path in tmp_path.rglob("*.safetensors")} == {6}
@@ -248,7 +250,25 @@ def test_a_variant_without_the_sketch_is_scored_without_it(data, shortened, tmp_
         assert torch.equal(*painted) == blind
 
 
-def test_a_comparison_scores_the_shipped_weights(data, shortened, capsys):
+def test_mended_code_is_trained_again(data, shortened, tmp_path, monkeypatch, capsys):
+    shortened("tcsmaf-2", "full")
+    command = "reproduce tcsmaf-2 --dataset data --size 32 --metrics psnr --steps 5 --seeds 1 --workers 1"
+    words = [*command.split(), *tiny("tcsmaf")]
+    assert main(words) == 0
+    assert main([*words, "--estimate"]) == 0
+    assert "0 still to do" in capsys.readouterr().err
+
+    losses = tmp_path / "losses.py"
+    find = code_hash._file
+    losses.write_text(find("inkmend.methods.training.losses").read_text().replace("0.04", "0.05"))
+    monkeypatch.setattr(code_hash, "_file", lambda name: losses if name.endswith("g.losses") else find(name))
+    monkeypatch.setattr(code_hash, "_parsed", functools.cache(code_hash._parsed.__wrapped__))
+    assert main(words) == 0
+    assert "1 still to do" in capsys.readouterr().err
+    assert len(list(tmp_path.rglob("*.safetensors"))) == 2
+
+
+def test_a_comparison_scores_the_shipped_weights_and_outlives_a_trial(data, shortened, tmp_path, capsys):
     shortened("tcsmaf-1", "tcsmaf")
     command = "reproduce tcsmaf-1 --dataset data --size 32 --metrics psnr --steps 5 --out out"
     assert main(command.split()) == 0
@@ -259,6 +279,17 @@ def test_a_comparison_scores_the_shipped_weights(data, shortened, capsys):
     rows = pd.read_csv("out/tcsmaf-1.csv")
     assert rows.dropna(subset="value").mask_ratio.tolist() == ["10-20", "20-30", "30-40"]
     assert rows.published.isna().all()
+
+    table, edited = tmp_path / "out/tcsmaf-1.csv", tmp_path / "out/tcsmaf-1.tex"
+    real = table.read_bytes()
+    assert main([*command.split(), "--limit", "1"]) == 2
+    assert "with another --limit" in capsys.readouterr().err
+    edited.write_text("mine")
+    assert main(command.split()) == 0
+    assert "Kept 'tcsmaf-1.tex'" in capsys.readouterr().err
+    assert (table.read_bytes(), edited.read_text()) == (real, "mine")
+    assert main([*command.split(), "--limit", "1", "--overwrite"]) == 0
+    assert table.read_bytes() != real and edited.read_text() != "mine"
 
 
 @pytest.mark.parametrize(
