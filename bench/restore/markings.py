@@ -62,7 +62,7 @@ def _plain(path: Path, hole_colour: HoleColour | None, alpha: NDArray[np.uint8] 
             f"hole, with --hole-colour white ({share:.1%}) or --hole-colour black ({1 - share:.1%})."
         )
     if alpha is None or alpha.min() > alpha.max() // 2:
-        return Mask(hole, remark or f"is a mask whose hole is {hole_colour or 'white'}")
+        return Mask(hole, remark or f"is read as a mask, with --hole-colour {hole_colour or 'white'}")
     faint = _left_out((alpha > _NOISE) & (alpha <= alpha.max() // 2), hole, "faint strokes")
     return Mask(hole, (remark or "is a transparent layer") + faint)
 
