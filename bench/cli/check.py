@@ -6,6 +6,8 @@ from typing import Any
 
 from inkmend.core.errors import BadInput
 
+_RUN_FILES = ("run.json", "report.html", "*.csv", "*.sqlite", ".*", "tables/*", "figures/*", "pictures/*/*")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -22,8 +24,12 @@ def main(options: dict[str, Any]) -> int:
     outputs = {form: options[form] for form in ("junit", "markdown") if form in options}
     if outputs and "update" in options:
         raise BadInput("--update compares nothing, so it takes neither --junit nor --markdown")
-    if len({path.resolve() for path in (baseline, *outputs.values())}) <= len(outputs):
-        raise BadInput("--baseline, --junit and --markdown each need a file of their own")
+    if len({path.resolve() for path in outputs.values()}) < len(outputs):
+        raise BadInput("--junit and --markdown each need a file of their own")
+    inputs = [baseline, *(path for pattern in _RUN_FILES for path in options["run"].glob(pattern))]
+    for form, path in outputs.items():
+        if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise BadInput(f"{path} is the baseline or a file of the run; give --{form} another file")
 
     from inkmend.gate import update, verdict, views
     from inkmend.reports.notes import printable
@@ -33,7 +39,7 @@ def main(options: dict[str, Any]) -> int:
     if "update" in options:
         print(*map(printable, update.update(results, baseline, latency)), sep="\n")
         return 0
-    found = verdict.check(results, baseline, latency)
+    found = verdict.check_run(results, baseline, latency)
     print(views.text(found), flush=True)
     for form, path in outputs.items():
         # Written in place, not replaced: a CI runner may own the file, as GitHub does its step summary.

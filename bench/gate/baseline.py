@@ -1,27 +1,28 @@
 """The baseline file, as it is read: what it may hold, and what is said when it holds something else."""
 
 import math
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationError
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationError
 
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.records import Record
-from inkmend.gate.scores import Place
-from inkmend.gate.tolerances import Tolerance
-from inkmend.metrics.catalog import METRICS
+from inkmend.gate.scores import ScoreKey
+from inkmend.metrics.catalog import METRICS, cap_of
 from inkmend.runs.record import Cell, Definition, Protocol
 
 FORMAT = 1
-SLOTS = 100
 DIGITS = 7  # significant, of a score; a run's is rounded alike, so that a tolerance of 0 can be met
+IMAGE_DIGITS = 5
 
 Leaf = TypeVar("Leaf")
-Tree = dict[str, dict[str, dict[str, dict[str, Leaf]]]]  # by the four parts of a Place
+Tree = dict[str, dict[str, dict[str, dict[str, Leaf]]]]  # by the four parts of a ScoreKey
 
 
 def _not_nan(value: float) -> float:
@@ -30,11 +31,21 @@ def _not_nan(value: float) -> float:
     return value
 
 
-Number = Annotated[float, Field(strict=True), AfterValidator(_not_nan)]
+def _tolerance(given: Any) -> float | str:
+    if isinstance(given, str) and re.fullmatch(r"[0-9]*\.?[0-9]+ ?%", given):
+        return given
+    if type(given) in (int, float) and 0 <= given < math.inf:
+        return float(given)
+    raise ValueError('give the loss allowed as a number from 0, such as 0.02, or a share, such as "0.5%"')
+
+
+def _as_text(given: Any) -> Any:
+    """Releases up to 0.4.1 wrote an array, which takes seconds to parse when it holds a large set."""
+    return " ".join(map(str, given)) if isinstance(given, list) else given
 
 
 class Score(Record):
-    value: Number
+    value: Annotated[float, Field(strict=True), AfterValidator(_not_nan)]
     n: int = Field(strict=True, ge=1)
 
 
@@ -49,25 +60,49 @@ class StoredProtocol(Protocol):
 
 class Baseline(Record):
     format: int
-    slots: int = Field(default=SLOTS, strict=True, ge=2)
-    tolerances: dict[str, Tolerance] = Field(default_factory=dict)
+    slots: int | None = None  # up to 0.4.1, the most values in a line of `images`
+    tolerances: dict[str, Annotated[float | str, PlainValidator(_tolerance)]] = Field(default_factory=dict)
     scores: Tree[Score]
     timing: dict[str, dict[str, Timing]] = Field(default_factory=dict)  # by method and track
     metrics: dict[str, Definition]
     protocol: StoredProtocol
     versions: dict[str, str] = Field(default_factory=dict)
-    images: Tree[Annotated[list[Number], Field(min_length=1)]] = Field(default_factory=dict)
+    images: Tree[Annotated[str, BeforeValidator(_as_text)]] = Field(default_factory=dict)
+
+    @property
+    def scored(self) -> list[ScoreKey]:
+        return [
+            ScoreKey(method, track, damage, metric)
+            for method, tracks in self.scores.items()
+            for track, cells in tracks.items()
+            for damage, metrics in cells.items()
+            for metric in metrics
+        ]
+
+    def value(self, key: ScoreKey) -> float:
+        """Releases up to 0.4.1 capped no score, and left infinite ones out of the mean and of its `n`."""
+        score, cap = self.scores[key.method][key.track][key.damage][key.metric], cap_of(key.metric)
+        if self.slots is None and score.n == self.protocol.images:
+            return min(score.value, cap)
+        stored, count = self.image_values(key), self.protocol.images
+        if math.isinf(cap):
+            return score.value + sum(stored[np.isinf(stored)].tolist())
+        excess = (stored[np.isfinite(stored)] - cap).clip(min=0).sum()
+        return min((score.value * score.n - excess + cap * (count - score.n)) / count, cap)
+
+    def image_values(self, key: ScoreKey) -> np.ndarray:
+        """Of all images or, in a line that `slots` cut short, of the first: its second half is of pools."""
+        text = self.images.get(key.method, {}).get(key.track, {}).get(key.damage, {}).get(key.metric, "")
+        try:
+            values = np.array(text.split(), float)
+        except ValueError as error:
+            raise BadInput(
+                f"the baseline has a damaged line under [images], for {key.metric} of {key.row}; delete it"
+            ) from error
+        return values if len(values) == self.protocol.images else values[: len(values) // 2]
 
 
 _KEYS = [key for of in (Baseline, Score, Definition, Timing, Protocol, Cell) for key in of.model_fields]
-
-
-def leaves(tree: Tree[Leaf]) -> Iterator[tuple[Place, Leaf]]:
-    for method, tracks in tree.items():
-        for track, cells in tracks.items():
-            for damage, metrics in cells.items():
-                for metric, leaf in metrics.items():
-                    yield Place(method, track, damage, metric), leaf
 
 
 def read_text(path: Path) -> str:
@@ -114,10 +149,9 @@ def _explained(problem: Mapping[str, Any]) -> str:
 
 
 def _require_known_metrics(baseline: Baseline, path: Path) -> None:
-    scored = [place.metric for place, _ in leaves(baseline.scores)]
     for section, names, known in (
         ("tolerances", baseline.tolerances, [*(METRICS | baseline.metrics)]),
-        ("scores", scored, [*baseline.metrics]),
+        ("scores", [key.metric for key in baseline.scored], [*baseline.metrics]),
     ):
         for name in names:
             if name not in known:

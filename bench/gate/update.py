@@ -1,5 +1,6 @@
 """`bench check --update`: a run becomes the baseline, and the user's part of the file stays as it is."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -10,25 +11,24 @@ from tomlkit.items import Table
 
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.outputs import write_text
-from inkmend.gate.baseline import DIGITS, FORMAT, SLOTS, Baseline, leaves, read_baseline, read_text
-from inkmend.gate.per_image import remember
-from inkmend.gate.scores import Place, RunScore, run_scores
-from inkmend.gate.verdict import judge
+from inkmend.core.wording import counted
+from inkmend.gate.baseline import DIGITS, FORMAT, IMAGE_DIGITS, Baseline, read_baseline, read_text
+from inkmend.gate.scores import RunScore, ScoreKey, run_scores
+from inkmend.gate.verdict import compare
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD
 from inkmend.runs.record import RunRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import LATENCY
 
 _NEW_FILE = f"""\
-# A baseline for `bench check`. Edit `slots` and [tolerances]: --update keeps them, and rewrites the rest.
+# A baseline for `bench check`. Edit [tolerances]: --update keeps them, and rewrites the rest.
 format = {FORMAT}
-slots = {SLOTS} # values kept for each metric, to name the images that moved
 
 [tolerances]
 # The loss allowed: a number in the metric's unit, or a share of the baseline such as "0.5%".
 """
 _WORSENS = {True: "fall", False: "rise", None: "change"}
-_USERS_PART = ("format", "slots", "tolerances")
+_USERS_PART = ("format", "tolerances")
 
 
 def update(results: Results, path: Path, latency: bool = False) -> list[str]:
@@ -47,14 +47,15 @@ def update(results: Results, path: Path, latency: bool = False) -> list[str]:
 
     kept = dict(sorted(kept.items(), key=lambda item: item[0][:3]))  # whatever the order of --methods
     head = _users_part(read_text(path) if earlier else _NEW_FILE, results.record, kept)
-    measured = _measured_part(results.record, kept, earlier.slots if earlier else SLOTS)
-    write_text(path, "\n\n".join([head, *measured]) + "\n")
-    return [f"Wrote {len(kept):,} scores to {path}.", *_changes(results, kept, earlier)]
+    changes = list(_changes(results.record, kept, earlier))
+    write_text(path, "\n\n".join([head, *_measured_part(results.record, kept)]) + "\n")
+    return [f"Wrote {counted(len(kept), 'score')} to {path}.", *changes]
 
 
-def _require_sound(results: Results, kept: dict[Place, RunScore], earlier: Baseline | None) -> None:
+def _require_sound(results: Results, kept: dict[ScoreKey, RunScore], earlier: Baseline | None) -> None:
     refusal = "the baseline was not written:"
-    for method in results.failures:
+    if results.failures:
+        method = results.failures[0]
         raise MethodFailed(f"{refusal} {method.name} failed ({method.failure}); mend it, or leave it out")
     for name, info in results.record.metrics.items():
         if info.unavailable and earlier and name in earlier.metrics:
@@ -68,8 +69,9 @@ def _require_sound(results: Results, kept: dict[Place, RunScore], earlier: Basel
         raise BadInput(f"{refusal} the run in {results.folder} has no score to keep; add to its --metrics")
 
 
-def _users_part(text: str, record: RunRecord, kept: Iterable[Place]) -> str:
-    document = tomlkit.parse(text)
+def _users_part(text: str, record: RunRecord, kept: Iterable[ScoreKey]) -> str:
+    # Without the lines of single images' values, which tomlkit would take minutes over.
+    document = tomlkit.parse(re.sub(r"= '[^'\n]{500,}'", "= ''", text.replace("`slots` and ", "", 1)))
     for key in [key for key in document if key not in _USERS_PART]:
         del document[key]
     given = document.unwrap().get("tolerances", {})
@@ -87,11 +89,12 @@ def _users_part(text: str, record: RunRecord, kept: Iterable[Place]) -> str:
     return document.as_string().rstrip()
 
 
-def _measured_part(record: RunRecord, kept: dict[Place, RunScore], slots: int) -> Iterator[str]:
+def _measured_part(record: RunRecord, kept: dict[ScoreKey, RunScore]) -> Iterator[str]:
     """The scores first, as they are what a reviewer reads; the long lines of single images last."""
     rows = {row: list(places) for row, places in groupby(kept, key=lambda place: place[:3])}
     for row, places in rows.items():
-        scores = {p.metric: {"value": float(f"{kept[p].value:.{DIGITS}g}"), "n": kept[p].n} for p in places}
+        values = {place.metric: float(f"{kept[place].value:.{DIGITS}g}") for place in places}
+        scores = {metric: {"value": value, "n": record.protocol.images} for metric, value in values.items()}
         yield _table(["scores", *row], scores)
     timed = {(place.method, place.track) for place in kept if place.metric == LATENCY}
     for method in sorted(record.methods, key=lambda method: method.key):
@@ -106,15 +109,14 @@ def _measured_part(record: RunRecord, kept: dict[Place, RunScore], slots: int) -
         yield "[[protocol.cells]]\n" + tomlkit.dumps(cell.model_dump()).rstrip()
     yield _table(["versions"], record.versions)
     for row, places in rows.items():
-        images = {
-            place.metric: remember(values, slots, kept[place].sign)
-            for place in places
-            if (values := kept[place].images) is not None
-            and kept[place].sign
-            and place.metric not in OF_THE_METHOD
-        }
-        if images:
-            yield _table(["images", *row], images)
+        lines = []
+        for place in places:
+            images = kept[place].images
+            if images is not None and kept[place].sign and place.metric not in OF_THE_METHOD:
+                text = " ".join([f"{value:.{IMAGE_DIGITS}g}" for value in images.tolist()])
+                lines.append(f"{tomlkit.key(place.metric).as_string()} = '{text}'")
+        if lines:
+            yield "\n".join([_table(["images", *row], {}), *lines])
 
 
 def _table(keys: list[str], entries: dict[str, Any]) -> str:
@@ -128,18 +130,18 @@ def _table(keys: list[str], entries: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _changes(results: Results, kept: dict[Place, RunScore], earlier: Baseline | None) -> Iterator[str]:
-    for name, info in results.record.metrics.items():
+def _changes(record: RunRecord, kept: dict[ScoreKey, RunScore], earlier: Baseline | None) -> Iterator[str]:
+    for name, info in record.metrics.items():
         if info.unavailable:
             yield f"Left out, as it was not computed: {name}."
     if earlier is None:
         return
-    verdict = judge(results, earlier)
+    verdict = compare(record, kept, earlier)
     for difference in verdict.differences:
         yield f"Changed: {difference}."
-    for comparison in verdict.failures:
-        if comparison.place in kept:
-            yield f"Accepted: {comparison.sentence}."
-    dropped = [place for place, _ in leaves(earlier.scores) if place not in kept]
+    for check in verdict.failures:
+        if check.place in kept:
+            yield f"Accepted: {check.sentence}."
+    dropped = [place for place in earlier.scored if place not in kept]
     for row, places in groupby(dropped, key=lambda place: place.row):
         yield f"No longer checked: {', '.join(place.metric for place in places)} of {row}."

@@ -1,27 +1,38 @@
 """Holding a run against a baseline."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from inkmend.core.errors import BadInput, MethodFailed, NotComparable
-from inkmend.gate.baseline import DIGITS, Baseline, Score, leaves, read_baseline
-from inkmend.gate.per_image import ImageChange, moved_most
-from inkmend.gate.scores import Place, RunScore, run_scores
-from inkmend.gate.tolerances import allowance
+from inkmend.gate.baseline import DIGITS, IMAGE_DIGITS, Baseline, read_baseline
+from inkmend.gate.scores import RunScore, ScoreKey, run_scores
+from inkmend.metrics.catalog import cap_of
 from inkmend.runs.differences import metric_differences, protocol_differences
 from inkmend.runs.record import MetricRecord, RunRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import LATENCY
 
+_NAMED = 5  # images, under a score that failed
+_PLACES = ("the run", "the baseline")
+
+
+class ImageChange(NamedTuple):
+    image: str
+    before: float
+    now: float
+
 
 @dataclass(frozen=True)
-class Comparison:
-    place: Place
+class ScoreCheck:
+    place: ScoreKey
     before: float | None = None
     now: float | None = None
+    change: float | None = None
     allowed: float | None = None
     problem: str | None = None  # continues a sentence that names the metric and method
     better: bool = False  # by more than the tolerance
@@ -33,110 +44,126 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    differences: list[str]  # where there is one, nothing is compared
-    comparisons: list[Comparison] = field(default_factory=list)
+class GateResult:
+    differences: list[str]  # what they affect is not compared
+    checks: list[ScoreCheck] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
-    def failures(self) -> list[Comparison]:
-        return [comparison for comparison in self.comparisons if comparison.problem]
+    def failures(self) -> list[ScoreCheck]:
+        return [check for check in self.checks if check.problem]
 
     @property
     def status(self) -> int:
-        return NotComparable.status if self.differences else MethodFailed.status if self.failures else 0
+        if self.differences:
+            return NotComparable.status
+        return MethodFailed.status if self.failures else 0
 
 
-def check(results: Results, path: Path, latency: bool = False) -> Verdict:
+def check_run(results: Results, path: Path, latency: bool = False) -> GateResult:
     baseline = read_baseline(path)
-    scored = [place for place, _ in leaves(baseline.scores)]
-    timed = [place for place in scored if place.metric == LATENCY]
+    timed = [place for place in baseline.scored if place.metric == LATENCY]
     if latency and not (timed and all(p.track in baseline.timing.get(p.method, {}) for p in timed)):
         raise BadInput(f"{path} lacks latency or its hardware; record them with --update --latency")
-    if not latency and scored == timed:
+    if not latency and baseline.scored == timed:
         raise BadInput(
             f"{path} holds no score of quality, so nothing would be checked; write it with --update"
         )
-    return judge(results, baseline, latency)
+    return compare(results.record, run_scores(results), baseline, latency)
 
 
-def judge(results: Results, baseline: Baseline, latency: bool = False) -> Verdict:
-    record = results.record
+def compare(
+    record: RunRecord, found: dict[ScoreKey, RunScore], baseline: Baseline, latency: bool = False
+) -> GateResult:
     if unlike := list(_differences(record, baseline, latency)):
-        return Verdict(unlike)
-
-    found, remembered = run_scores(results), dict(leaves(baseline.images))
-    expected = {
-        place: score for place, score in leaves(baseline.scores) if latency or place.metric != LATENCY
+        return GateResult(unlike)
+    # The other metrics are still compared, so that updating for a new definition hides no loss.
+    redefined = {
+        name: difference
+        for name, info in record.computed.items()
+        for difference in metric_differences({name: info}, baseline.metrics, _PLACES)
     }
-    comparisons = [
-        _compared(place, score, found[place], record.metrics[place.metric], baseline, remembered.get(place))
+    expected = {key: baseline.value(key) for key in baseline.scored if latency or key.metric != LATENCY}
+    checks = [
+        _checked(place, before, found[place], record.metrics[place.metric], baseline)
         if place in found
-        else Comparison(place, score.value, problem=_why_absent(place, record))
-        for place, score in expected.items()
+        else ScoreCheck(place, before, problem=_why_absent(place, record))
+        for place, before in expected.items()
+        if place.metric not in redefined
     ]
     # What the baseline does not know cannot have got worse, but it must not be broken either.
     new = [place for place in found if place not in expected and place.metric != LATENCY]
-    comparisons += [Comparison(place, problem=found[place].fault) for place in new if found[place].fault]
+    checks += [ScoreCheck(place, problem=found[place].fault) for place in new if found[place].fault]
     known = {(place.method, place.track) for place in expected}
-    for method in results.failures:
-        if method.key not in known:
-            place = Place(*method.key, "all damage", "every metric")
-            comparisons.append(Comparison(place, problem=_why_absent(place, record)))
-    return Verdict([], comparisons, list(_notes(record, baseline, comparisons, new)))
+    for method in record.methods:
+        if method.failure and method.key not in known:
+            place = ScoreKey(*method.key, "all damage", "every metric")
+            checks.append(ScoreCheck(place, problem=_why_absent(place, record)))
+    notes = list(_notes(record, baseline, checks, new))
+    if redefined:
+        notes.append(
+            f"To check {', '.join(redefined)} again, repeat this command with --update on a run that you "
+            "trust, and commit the baseline. Its tolerances are kept."
+        )
+    return GateResult(list(redefined.values()), checks, notes)
 
 
 def _differences(record: RunRecord, baseline: Baseline, latency: bool) -> Iterator[str]:
     """Nothing is tolerated but other code and weights, which are what is under test."""
-    places = ("the run", "the baseline")
-    yield from protocol_differences(record.protocol, baseline.protocol, places).values()
-    yield from metric_differences(record.computed, baseline.metrics, places)
-    for method in record.methods if latency else ():
+    yield from protocol_differences(record.protocol, baseline.protocol, _PLACES).values()
+    for method in record.methods:
         then = baseline.timing.get(method.name, {}).get(method.track)
-        if then and method.device and method.timing != (then.device, then.batch_size):
+        if latency and then and method.device and method.timing != (then.device, then.batch_size):
             yield (
                 f"{method.name} was timed on {method.device} at batch size {method.batch_size} in the run "
                 f"and on {then.device} at batch size {then.batch_size} in the baseline; leave out --latency"
             )
 
 
-def number(value: float, digits: int = 5) -> str:
+def number(value: float, digits: int = IMAGE_DIGITS) -> str:
     return np.format_float_positional(value, digits, unique=False, fractional=False, trim="-")
 
 
-def _compared(
-    place: Place,
-    score: Score,
-    current: RunScore,
-    info: MetricRecord,
-    baseline: Baseline,
-    remembered: list[float] | None,
-) -> Comparison:
-    before, now = score.value, float(f"{current.value:.{DIGITS}g}")
+def _checked(
+    place: ScoreKey, before: float, current: RunScore, info: MetricRecord, baseline: Baseline
+) -> ScoreCheck:
+    before, now = (float(f"{value:.{DIGITS}g}") for value in (before, current.value))
     tolerance = baseline.tolerances.get(place.metric, info.tolerance)
-    allowed = allowance(tolerance, before)
-    change = 0.0 if now == before else now - before  # two infinite PSNRs are equal
+    allowed = _allowance(tolerance, before)
+    change = 0.0 if now == before else now - before  # a user's metric may be infinite in both
     loss = -current.sign * change if current.sign else abs(change)
     problem = current.fault
-    if not problem and current.n != score.n:
-        problem = (
-            f"has n = {current.n:,} against {score.n:,} in the baseline, so the two are not means of the "
-            "same images (an infinite PSNR is left out of a mean)"
-        )
     if not problem and loss > allowed:
-        unit = info.unit and f" {info.unit}"
+        unit = f" {info.unit}" if info.unit else ""
         share = f" ({tolerance})" if isinstance(tolerance, str) else ""
         problem = (
             f"{'fell' if change < 0 else 'rose'} by {number(loss, 3)}{unit}, from {number(before)} "
             f"to {number(now)}; the tolerance is {number(allowed, 3)}{unit}{share}"
         )
-    moves = []
-    if problem and remembered and current.images is not None:
-        moves = moved_most(current.images, remembered, current.sign)
-    return Comparison(place, before, now, allowed, problem, not problem and -loss > allowed, moves)
+    if not problem:
+        return ScoreCheck(place, before, now, change, allowed, better=-loss > allowed)
+    stored = np.minimum(baseline.image_values(place), cap_of(place.metric))
+    return ScoreCheck(place, before, now, change, allowed, problem, moves=_lost_most(stored, current))
 
 
-def _why_absent(place: Place, record: RunRecord) -> str:
+def _allowance(tolerance: float | str, before: float) -> float:
+    """In the metric's unit. A share of an infinite score would allow anything, so it allows nothing."""
+    if not isinstance(tolerance, str):
+        return tolerance
+    return float(tolerance.removesuffix("%")) / 100 * abs(before) if math.isfinite(before) else 0.0
+
+
+def _lost_most(stored: np.ndarray, current: RunScore) -> list[ImageChange]:
+    if current.images is None:
+        return []
+    now = current.images.to_numpy()[: len(stored)]
+    worse = np.flatnonzero(current.sign * now < current.sign * stored)
+    most = worse[np.argsort(-abs(now[worse] - stored[worse]), kind="stable")][:_NAMED]
+    changes = [ImageChange(current.images.index[i], stored[i], float(number(now[i]))) for i in most]
+    return [change for change in changes if change.now != change.before]  # but for the baseline's rounding
+
+
+def _why_absent(place: ScoreKey, record: RunRecord) -> str:
     method = next((method for method in record.methods if method.key == place[:2]), None)
     if method is None:
         return "is missing: the run does not have this method in this track"
@@ -146,15 +173,13 @@ def _why_absent(place: Place, record: RunRecord) -> str:
         return "is missing: the run does not have this metric; name it in --metrics"
     if info.unavailable:
         return f"was not computed: {info.unavailable.removesuffix('.')}"
-    if any(cell.name == place.damage for cell in record.protocol.cells):
-        return "is missing: the run has no value of it for this method"
-    return "is missing: the run does not have this damage"
+    return "is missing: the run has no value of it for this method"
 
 
 def _notes(
-    record: RunRecord, baseline: Baseline, comparisons: list[Comparison], new: list[Place]
+    record: RunRecord, baseline: Baseline, checks: list[ScoreCheck], new: list[ScoreKey]
 ) -> Iterator[str]:
-    if better := sum(comparison.better for comparison in comparisons):
+    if better := sum(check.better for check in checks):
         yield f"{better:,} got better by more than the tolerance; --update holds later runs to that."
     for row in dict.fromkeys(place.row for place in new):
         metrics = ", ".join(place.metric for place in new if place.row == row)
@@ -164,5 +189,5 @@ def _notes(
         for name, then in baseline.versions.items()
         if (now := record.versions.get(name, then)) != then
     ]
-    if changed and any(comparison.problem for comparison in comparisons):
+    if changed and any(check.problem for check in checks):
         yield f"Versions changed since the baseline: {', '.join(changed)}."

@@ -3,6 +3,7 @@
 A new metric is a file with its `Family` (see family.py), and an entry here.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -27,8 +28,9 @@ class MetricInfo:
     digits: int = 4  # decimals to show
     unit: str = ""
     bounds: Bounds = (0, None)
-    # The gate's default, in the metric's unit or as a share. Well above what rounding moves and, for the
-    # pixel metrics, well below a loss of 0.1 dB: see docs/gate.md.
+    cap: float = math.inf  # what a higher score counts as in means, tests and the gate; rows keep the score
+    # The gate's default, in the metric's unit or as a share. Well above what rounding moves, and well
+    # below a loss of 0.1 dB: see docs/gate.md.
     tolerance: float | str = "0.25%"
     min_side: int = 1  # the smallest at which it is defined
     min_images: int = 1
@@ -51,9 +53,10 @@ _COLOUR = "inkmend.metrics.colour:ColourDifference"
 _STRUCTURE = "inkmend.metrics.ssim:StructuralSimilarity"
 
 # fmt: off
-_PSNR: dict[str, Any] = {"higher_is_better": True, "digits": 2, "unit": "dB", "tolerance": 0.02}
+_PSNR: dict[str, Any] = {"higher_is_better": True, "digits": 2, "unit": "dB", "tolerance": 0.02, "cap": 100.0}
 _SSIM: dict[str, Any] = {"higher_is_better": True, "bounds": (-1, 1), "tolerance": 0.0003}
-_VGG: dict[str, Any] = {"family": "inkmend.metrics.perceptual:VggLpips", "network": parts.VGG16}
+_VGG: dict[str, Any] = {"family": "inkmend.metrics.perceptual:VggLpips", "network": parts.VGG16,
+                        "tolerance": "0.05%"}
 _INCEPTION: dict[str, Any] = {"family": "inkmend.metrics.inception:InceptionFeatures",
                               "network": parts.INCEPTION}
 _INCEPTION_TV: dict[str, Any] = {"family": "inkmend.metrics.inception:TorchvisionFeatures",
@@ -63,7 +66,7 @@ _FRECHET: dict[str, Any] = {"formula": "inkmend.metrics.sets:frechet_formula", "
                             "min_images": 2, "needs_equal_n": True, "tolerance": "0.5%"}
 # A kernel distance lies near zero and can be negative, so a tolerance as a share would mean nothing.
 _KERNEL: dict[str, Any] = {"formula": "inkmend.metrics.sets:kernel_distance", "interval": "jackknife",
-                           "min_images": 2, "bounds": (None, None)}
+                           "min_images": 2, "bounds": (None, None), "version": 2}
 # In simulations, the jackknife's interval covers too rarely at any N.
 _SCORE: dict[str, Any] = {"formula": "inkmend.metrics.sets:inception_score_formula", "interval": "none",
                           "min_images": 2, "higher_is_better": True, "digits": 2, "bounds": (1, None),
@@ -87,7 +90,7 @@ _CATALOG = (
                features="confusion", formula="inkmend.metrics.sets:miou_formula"),
     MetricInfo("fid", "FID", "Frechet distance of Inception-2015 pool features, clean-fid resize",
                features="inception", digits=2, substitute="fid-tv", **_INCEPTION, **_FRECHET),
-    MetricInfo("kid", "KID", "unbiased cubic-kernel MMD^2 of Inception-2015 pool features, unscaled",
+    MetricInfo("kid", "KID", "paired cubic-kernel MMD^2 of Inception-2015 pool features, unscaled",
                features="inception", tolerance=0.0005, substitute="kid-tv", **_INCEPTION, **_KERNEL),
     MetricInfo("is", "IS", "Inception Score on 1008 logits without bias; 10 splits, or 1 below 1,000 images",
                features="logits", substitute="is-tv", **_INCEPTION, **_SCORE),
@@ -95,7 +98,7 @@ _CATALOG = (
                "Frechet distance of torchvision's Inception-v3 pool features, clean-fid resize; not FID",
                features="inception-tv", digits=2, **_INCEPTION_TV, **_FRECHET),
     MetricInfo("kid-tv", "KID-tv",
-               "unbiased cubic-kernel MMD^2 of torchvision's Inception-v3 pool features, unscaled; not KID",
+               "paired cubic-kernel MMD^2 of torchvision's Inception-v3 pool features, unscaled; not KID",
                features="inception-tv", tolerance=0.0005, **_INCEPTION_TV, **_KERNEL),
     MetricInfo("is-tv", "IS-tv",
                "Inception Score on torchvision's 1000 logits; 10 splits, or 1 below 1,000 images; not IS",
@@ -103,8 +106,8 @@ _CATALOG = (
     MetricInfo("fd-dino", "FD-DINO",
                "Frechet distance of DINOv2 ViT-S/14 class tokens, whole image at 224x224",
                features="dino", digits=1, **_DINO, **_FRECHET),
-    MetricInfo("kd-dino", "KD-DINO", "unbiased cubic-kernel MMD^2 of DINOv2 ViT-S/14 class tokens, unscaled",
-               features="dino", digits=3, tolerance=0.2, **_DINO, **_KERNEL),
+    MetricInfo("kd-dino", "KD-DINO", "paired cubic-kernel MMD^2 of DINOv2 ViT-S/14 class tokens, unscaled",
+               features="dino", digits=3, tolerance=0.05, **_DINO, **_KERNEL),
     MetricInfo("psnr-hole", "PSNR-hole", "PSNR over the hole's pixels", _PIXELS, **_PSNR),
     MetricInfo("ssim-hole", "SSIM-hole", "the whole image's RGB Gaussian SSIM map, averaged over the hole",
                _STRUCTURE, min_side=11, **_SSIM),
@@ -117,11 +120,11 @@ _CATALOG = (
                "mean over RGB; 7x7 uniform window, sample covariance (scikit-image's default)",
                _STRUCTURE, min_side=7, **_SSIM),
     MetricInfo("lpips-alex", "LPIPS-Alex", "LPIPS v0.1 on AlexNet, at the scored size",
-               "inkmend.metrics.perceptual:AlexLpips", parts.ALEXNET, min_side=31),
+               "inkmend.metrics.perceptual:AlexLpips", parts.ALEXNET, min_side=31, tolerance="0.05%"),
     MetricInfo("ms-ssim", "MS-SSIM", "mean over RGB; five scales, Wang et al.'s weights, the Gaussian window",
                "inkmend.metrics.ssim:MultiScale", min_side=161, **_SSIM),
     MetricInfo("dists", "DISTS", "DISTS on VGG-16, at the scored size",
-               "inkmend.metrics.dists:Dists", parts.VGG16),
+               "inkmend.metrics.dists:Dists", parts.VGG16, tolerance="0.05%"),
     MetricInfo("delta-e", "CIEDE2000", "mean CIEDE2000 difference of sRGB pixels; D65, 2 degree observer",
                _COLOUR, digits=3),
     MetricInfo("delta-e-hole", "CIEDE2000-hole", "mean CIEDE2000 difference over the hole's pixels",
@@ -157,6 +160,11 @@ DEFAULT_METRICS = (
     "kd-dino",
     "latency",
 )
+
+
+def cap_of(name: str) -> float:
+    """A user's metric has none."""
+    return METRICS[name].cap if name in METRICS else math.inf
 
 
 def substitutes(unavailable: Iterable[str]) -> list[str]:

@@ -12,9 +12,6 @@ _PIXELS_AT_ONCE = 4096  # the formula makes dozens of temporary arrays, which th
 
 
 class ColourDifference(PlainFamily):
-    def prepare(self, image: Image) -> Image:
-        return image
-
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         changed = (prepared != restored).any(axis=2)
         before, after = prepared[changed], restored[changed]

@@ -20,7 +20,7 @@ from inkmend.core.networks.backbones import vgg16
 from inkmend.core.networks.tensors import image_batch
 from inkmend.core.networks.torch_files import load_tensors
 from inkmend.metrics import tiles
-from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
+from inkmend.metrics.family import Features, Measurement, Original, Restoration
 from inkmend.metrics.network import NetworkFamily
 from inkmend.metrics.trunks import VGG_STRIDES, L2Pool, dense_pass, sparse_pass
 from inkmend.metrics.winograd import Activation, as_activation
@@ -32,14 +32,14 @@ _STABILISER = 1e-6  # the paper's c1 and c2
 _MARGIN = 112
 _VALUES_AT_ONCE = {"cpu": 1 << 15, "cuda": 1 << 23}
 
-Window = tuple[slice, slice]
+Slices = tuple[slice, slice]
 
 
 class _Reading(NamedTuple):
     """An original, or a tile of one with its margins."""
 
     image: Image
-    window: Window  # the part that counts
+    window: Slices  # the part that counts
     layers: dict[int, Activation]
     sums: Tensor  # over the window, of 1, x and x^2, for each channel
 
@@ -58,17 +58,16 @@ class Dists(NetworkFamily):
         self._weights = weights / weights.sum()
         self._trunk, self._sparse = _trunk(self._device), self._device.type == "cpu"
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Reading | Image, Pending[Features]]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Reading | Image, Features]]:
         whole = (slice(0, 2**31),) * 2
         return [(self._read(image, whole) if tiles.fits(image) else image, {}) for image, _ in batch]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
-        sums = (torch.stack(list(self._sums_by_tile(prepared, restored))) for prepared, restored, _ in batch)
-        return [self._pending(self._measurement, own) for own in sums]
+    def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
+        return [self._measurement(prepared, restored) for prepared, restored, _ in batch]
 
-    def _measurement(self, sums_by_tile: Tensor) -> Measurement:
+    def _measurement(self, original: _Reading | Image, restored: Image) -> Measurement:
         """In terms of the original x and the difference d, so that equal images give exactly 0."""
-        total = sums_by_tile.cpu().sum(dim=0)
+        total = torch.stack(list(self._sums_by_tile(original, restored))).cpu().sum(dim=0)
         x, xx, d, dd, xd = total[1:] / total[0]
         d_variance = dd - d**2
         both_variances = 2 * (xx - x**2) + 2 * (xd - x * d) + d_variance
@@ -83,12 +82,13 @@ class Dists(NetworkFamily):
         for (rows, high), (columns, wide) in product(*(tiles.spans(n, _MARGIN) for n in original.shape[:2])):
             yield self._sums(self._read(original[rows, columns], (high, wide)), restored[rows, columns])
 
-    def _read(self, image: Image, window: Window) -> _Reading:
+    def _read(self, image: Image, window: Slices) -> _Reading:
         layers, sums = dict(self._layers(image, np.ones(image.shape[:2], bool), {})), []
         for index, stride in _STRIDES.items():
-            sums.append(total := _zeros(layers[index]))
+            total = _zeros(layers[index])
             for (x,) in _vectors([layers[index]], window, stride):
                 total += torch.stack([x.new_full(x.shape[1:], len(x)), x.sum(0), x.square_().sum(0)])
+            sums.append(total)
         return _Reading(image, window, layers, torch.cat(sums, dim=1))
 
     def _sums(self, original: _Reading, restored: Image) -> Tensor:
@@ -96,10 +96,11 @@ class Dists(NetworkFamily):
         sums = []
         for index, layer in self._layers(restored, (original.image != restored).any(axis=2), original.layers):
             if index in _STRIDES:
-                sums.append(total := _zeros(layer))
+                total = _zeros(layer)
                 for d, x in _vectors([layer, original.layers[index]], original.window, _STRIDES[index]):
                     d -= x
                     total += torch.stack([d.sum(0), (d * d).sum(0), x.mul_(d).sum(0)])
+                sums.append(total)
         return torch.cat([original.sums, torch.cat(sums, dim=1)])
 
     def _layers(
@@ -118,7 +119,7 @@ def _zeros(layer: Activation) -> Tensor:
     return layer.rows.new_zeros((3, layer.rows.shape[1]), dtype=torch.float64)
 
 
-def _vectors(layers: Sequence[Activation], window: Window, stride: int) -> Iterator[list[Tensor]]:
+def _vectors(layers: Sequence[Activation], window: Slices, stride: int) -> Iterator[list[Tensor]]:
     """Those of each layer, a few at a time, where the first has changed within the window.
 
     They are float64: on flat paper, float32 would lose more of E[x^2] - E[x]^2 than the stabiliser adds.

@@ -20,21 +20,21 @@ _CURVE = _BELL * ((np.arange(_SIDE) - _SIDE // 2) ** 2 - _SIGMA**2) / _SIGMA**4
 
 
 @dataclass(frozen=True)
-class _Original:
+class _EdgeReference:
     luma: Plane
     edges: SsimReference | None
     detail: float  # the norm of its Laplacian of Gaussian; NaN if it is flat
 
 
 class EdgeFidelity(PlainFamily):
-    def prepare(self, image: Image) -> _Original:
+    def prepare(self, image: Image) -> _EdgeReference:
         luma = _luma(image)
         edges = SsimReference(_sobel(luma), GAUSSIAN, peak=1) if "edge-ssim" in self._names else None
         # Filtering a constant leaves rounding noise, not zero, so flatness is read from the pixels.
         detail = _detail(luma) if "hfen" in self._names and luma.min() < luma.max() else math.nan
-        return _Original(luma, edges, detail)
+        return _EdgeReference(luma, edges, detail)
 
-    def measure(self, prepared: _Original, restored: Image, hole: Hole | None) -> Measurement:
+    def measure(self, prepared: _EdgeReference, restored: Image, hole: Hole | None) -> Measurement:
         luma = _luma(restored)
         values = {}
         if prepared.edges is not None:

@@ -1,8 +1,8 @@
 """The interface of a family: metrics that share their intermediate results, or one network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +15,8 @@ PIXELS_AT_ONCE = 8 * 256**2
 Features: TypeAlias = dict[str, np.ndarray]
 """Small arrays of one image, from which `inkmend.metrics.sets` scores a set."""
 
-Result = TypeVar("Result")
-Pending: TypeAlias = Result | Callable[[], Result]
-"""A result, or what reads it from a GPU. That waits for all the work queued there, so it is done last."""
-
 Plane: TypeAlias = NDArray[np.float64]
 """Height x width."""
-
-
-def finished(result: Pending[Result]) -> Result:
-    return result() if callable(result) else result
 
 
 @dataclass(frozen=True)
@@ -40,31 +32,31 @@ class Original(NamedTuple):
     labels: Labels | None
 
 
-class Output(NamedTuple):
+class Restoration(NamedTuple):
     prepared: Any  # what the family made of the original
     restored: Image
     hole: Hole | None  # None, or at least one pixel
 
 
-class Family(Protocol):
+class Family:
     def __init__(self, names: Sequence[str], device: str) -> None:
         """Load what `names`, which are all of this family, need."""
-
-    def prepare_all(self, originals: Sequence[Original]) -> Sequence[tuple[Any, Pending[Features]]]:
-        """For each, whatever `measure_all` needs of it, and its features."""
-
-    def measure_all(self, outputs: Sequence[Output]) -> Sequence[Pending[Measurement]]:
-        """Leaves what was prepared unchanged."""
-
-
-class PlainFamily:
-    """A family without a network, which takes one image at a time."""
-
-    def __init__(self, names: Sequence[str], device: str) -> None:
         self._names = names
 
-    def prepare(self, image: Image) -> Any:
+    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
+        """For each, whatever `measure_all` needs of it, and its features."""
         raise NotImplementedError
+
+    def measure_all(self, outputs: Sequence[Restoration]) -> list[Measurement]:
+        """Leaves what was prepared unchanged."""
+        raise NotImplementedError
+
+
+class PlainFamily(Family):
+    """A family without a network, which takes one image at a time."""
+
+    def prepare(self, image: Image) -> Any:
+        return image
 
     def measure(self, prepared: Any, restored: Image, hole: Hole | None) -> Measurement:
         raise NotImplementedError
@@ -72,5 +64,5 @@ class PlainFamily:
     def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
         return [(self.prepare(original.image), {}) for original in originals]
 
-    def measure_all(self, outputs: Sequence[Output]) -> list[Measurement]:
+    def measure_all(self, outputs: Sequence[Restoration]) -> list[Measurement]:
         return [self.measure(*output) for output in outputs]

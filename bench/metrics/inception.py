@@ -19,6 +19,7 @@ from inkmend.core.networks.tensors import upload
 from inkmend.core.networks.torch_files import load_tensors
 from inkmend.core.system.limits import in_threads
 from inkmend.metrics.catalog import METRICS
+from inkmend.metrics.family import Features
 from inkmend.metrics.network import FeatureFamily
 
 
@@ -82,10 +83,11 @@ class InceptionFeatures(FeatureFamily):
     def _load(self) -> tuple[nn.Module, nn.Linear]:
         return inception(self._device)
 
-    def _features(self, images: Sequence[Image]) -> list[dict[str, Tensor]]:
+    def _features(self, images: Sequence[Image]) -> list[Features]:
         pixels = upload(np.stack(list(in_threads(self._resize, images))), self._device)
         pooled = self._network((pixels.permute(0, 3, 1, 2) - self._MID_GREY) / self._MID_GREY)
-        outputs = dict(zip(self._KEYS, (pooled, self._classifier(pooled)), strict=True))
+        logits = self._classifier(pooled)
+        outputs = dict(zip(self._KEYS, (pooled.cpu().numpy(), logits.cpu().numpy()), strict=True))
         return [{key: outputs[key][place] for key in self._keys} for place in range(len(images))]
 
 

@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
+from inkmend.metrics.family import Family, Features, Measurement, Original, Restoration
 from inkmend.metrics.precision import full_precision
 
 Item = TypeVar("Item")
@@ -22,29 +20,25 @@ _BATCH_SIZES = {"cpu": 1, "cuda": 32}
 _IMAGE_PIXELS = 256 * 256  # a larger image counts as several
 
 
-class NetworkFamily:
+class NetworkFamily(Family):
     """Hands `_prepare` and `_measure` batches of one shape. Running out of memory halves them for good."""
 
     def __init__(self, names: Sequence[str], device: str) -> None:
-        self._names = names
+        super().__init__(names, device)
         self._device = torch.device(device)
         self._batch_pixels = _BATCH_SIZES[self._device.type] * _IMAGE_PIXELS
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Features]]:
         raise NotImplementedError
 
-    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
+    def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         raise NotImplementedError
 
-    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
+    def prepare_all(self, originals: Sequence[Original]) -> list[tuple[Any, Features]]:
         return self._in_batches(self._prepare, originals, [original.image for original in originals])
 
-    def measure_all(self, outputs: Sequence[Output]) -> list[Pending[Measurement]]:
+    def measure_all(self, outputs: Sequence[Restoration]) -> list[Measurement]:
         return self._in_batches(self._measure, outputs, [output.restored for output in outputs])
-
-    def _pending(self, read: Callable[..., Result], *arguments: Any) -> Pending[Result]:
-        """On a CPU it is read at once, by the threads of its own image."""
-        return read(*arguments) if self._device.type == "cpu" else partial(read, *arguments)
 
     def _in_batches(
         self, run: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], images: Sequence[Image]
@@ -55,7 +49,8 @@ class NetworkFamily:
         results: dict[int, Result] = {}
         for (height, width, _), waiting in by_shape.items():
             pixels = max(height * width, _IMAGE_PIXELS)
-            while batch := waiting[: max(self._batch_pixels // pixels, 1)]:
+            while waiting:
+                batch = waiting[: max(self._batch_pixels // pixels, 1)]
                 try:
                     with full_precision(self._device):
                         results.update(zip(batch, run([items[place] for place in batch]), strict=True))
@@ -70,7 +65,9 @@ class NetworkFamily:
         return [results[place] for place in range(len(items))]
 
 
-def read_changed(read: Callable[[Sequence[Image]], list[Result]], batch: Sequence[Output]) -> list[Result]:
+def read_changed(
+    read: Callable[[Sequence[Image]], list[Result]], batch: Sequence[Restoration]
+) -> list[Result]:
     """`read` the restorations, but for those that equal an original whose reading is known.
 
     Each `prepared` starts with the original and its reading, or None.
@@ -86,23 +83,12 @@ def read_changed(read: Callable[[Sequence[Image]], list[Result]], batch: Sequenc
 class FeatureFamily(NetworkFamily):
     """Describes originals and restorations alike, for a distance between the two sets."""
 
-    def _features(self, images: Sequence[Image]) -> list[dict[str, Tensor]]:
+    def _features(self, images: Sequence[Image]) -> list[Features]:
         raise NotImplementedError
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Pending[Features]]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Features]]:
         images = [original.image for original in batch]
-        return [
-            ((image, own), self._pending(_arrays, own))
-            for image, own in zip(images, self._features(images), strict=True)
-        ]
+        return [((image, own), own) for image, own in zip(images, self._features(images), strict=True)]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
-        return [self._pending(_measurement, own) for own in read_changed(self._features, batch)]
-
-
-def _arrays(features: dict[str, Tensor]) -> Features:
-    return {key: tensor.cpu().numpy() for key, tensor in features.items()}
-
-
-def _measurement(features: dict[str, Tensor]) -> Measurement:
-    return Measurement(features=_arrays(features))
+    def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
+        return [Measurement(features=own) for own in read_changed(self._features, batch)]

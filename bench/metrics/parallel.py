@@ -1,5 +1,6 @@
 """Several images at once on a CPU. That keeps cores busier than dividing each layer among them does."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -17,7 +18,7 @@ _MOST_IMAGES = 8  # a run has no more paintings in hand
 def _threads_an_image(pixels: int) -> int:
     """It can change a value's rounding, so it follows from the image's size, and not from its company."""
     images = min(max(PIXELS_AT_ONCE // pixels, 1), _MOST_IMAGES)
-    return -(-torch.get_num_threads() // images)
+    return math.ceil(torch.get_num_threads() / images)
 
 
 def images_at_once(pixels: int) -> int:

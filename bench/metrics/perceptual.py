@@ -22,9 +22,9 @@ from inkmend.core.networks.backbones import frozen, vgg16
 from inkmend.core.networks.pretrained import ALEXNET, fetch
 from inkmend.core.networks.torch_files import load_tensors
 from inkmend.metrics import tiles
-from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
+from inkmend.metrics.family import Features, Measurement, Original, Restoration
 from inkmend.metrics.network import NetworkFamily
-from inkmend.metrics.trunks import VGG_STRIDES, BatchedTrunk, SparseTrunk, Trunk
+from inkmend.metrics.trunks import VGG_STRIDES, BatchedTrunk, SparseTrunk
 
 _MARGIN = 96
 
@@ -42,7 +42,7 @@ def alexnet(device: torch.device) -> nn.Sequential:
 
 
 @dataclass(frozen=True)
-class _Original:
+class _LpipsReference:
     image: Image
     layers: Any  # the trunk's reading, or None for an image that goes through in tiles
 
@@ -56,22 +56,21 @@ class _Lpips(NetworkFamily):
         super().__init__(names, device)
         path = distribution("lpips").locate_file(f"lpips/weights/v0.1/{self._net}.pth")
         heads = load_tensors(Path(str(path)))
-        self._trunk = self._load(
-            {
-                index: heads[f"lin{layer}.model.1.weight"].flatten().to(self._device)
-                for layer, index in enumerate(self._strides)
-            }
-        )
+        self._heads = {
+            index: heads[f"lin{layer}.model.1.weight"].flatten().to(self._device)
+            for layer, index in enumerate(self._strides)
+        }
+        self._trunk = self._load()
 
-    def _load(self, heads: dict[int, Tensor]) -> Trunk:
+    def _load(self) -> BatchedTrunk | SparseTrunk:
         raise NotImplementedError
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Original, Pending[Features]]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_LpipsReference, Features]]:
         images = [original.image for original in batch]
         layers = self._trunk.read(images) if tiles.fits(images[0]) else [None] * len(images)
-        return [(_Original(image, own), {}) for image, own in zip(images, layers, strict=True)]
+        return [(_LpipsReference(image, own), {}) for image, own in zip(images, layers, strict=True)]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
+    def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         originals, restored, holes = zip(*batch, strict=True)
         if originals[0].layers is None:
             maps = [
@@ -79,7 +78,7 @@ class _Lpips(NetworkFamily):
             ]
         else:
             maps = self._trunk.maps([original.layers for original in originals], restored)
-        return [self._pending(self._measurement, own, hole) for own, hole in zip(maps, holes, strict=True)]
+        return [self._measurement(own, hole) for own, hole in zip(maps, holes, strict=True)]
 
     def _measurement(self, maps: Sequence[Tensor], hole: Hole | None) -> Measurement:
         maps, values = [layer.cpu() for layer in maps], {}
@@ -101,8 +100,8 @@ class _Lpips(NetworkFamily):
                         for layer, stride in zip(maps, self._strides.values(), strict=True)
                     ]
                 )
-            bands.append([torch.cat(pieces, dim=1) for pieces in zip(*band, strict=True)])
-        return [torch.cat(pieces) for pieces in zip(*bands, strict=True)]
+            bands.append([torch.cat(parts, dim=1) for parts in zip(*band, strict=True)])
+        return [torch.cat(parts) for parts in zip(*bands, strict=True)]
 
     def _tile_maps(self, image: Image, restored: Image) -> list[Tensor]:
         return self._trunk.maps(self._trunk.read([image]), [restored])[0]
@@ -112,9 +111,9 @@ class VggLpips(_Lpips):
     _metric, _net = "lpips", "vgg"
     _strides: ClassVar = VGG_STRIDES
 
-    def _load(self, heads: dict[int, Tensor]) -> Trunk:
+    def _load(self) -> BatchedTrunk | SparseTrunk:
         route = SparseTrunk if self._device.type == "cpu" else BatchedTrunk
-        return route(vgg16(self._device), heads, self._device)
+        return route(vgg16(self._device), self._heads, self._device)
 
     def _tile_maps(self, image: Image, restored: Image) -> list[Tensor]:
         if not np.array_equal(image, restored):
@@ -130,8 +129,8 @@ class AlexLpips(_Lpips):
     _metric, _net = "lpips-alex", "alex"
     _strides: ClassVar = {1: 4, 4: 8, 7: 16, 9: 16, 11: 16}
 
-    def _load(self, heads: dict[int, Tensor]) -> Trunk:
-        return BatchedTrunk(alexnet(self._device), heads, self._device)
+    def _load(self) -> BatchedTrunk | SparseTrunk:
+        return BatchedTrunk(alexnet(self._device), self._heads, self._device)
 
 
 def _hole_mean(maps: Sequence[Tensor], hole: Hole) -> float:

@@ -10,9 +10,6 @@ from inkmend.metrics.family import Measurement, PlainFamily
 
 
 class PixelErrors(PlainFamily):
-    def prepare(self, image: Image) -> Image:
-        return image
-
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         error = cv2.absdiff(prepared, restored)
         values = {}

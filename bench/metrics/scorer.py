@@ -12,23 +12,12 @@ from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.hashing import sha256_of
 from inkmend.core.networks.pretrained import fetch
-from inkmend.core.system.limits import readers
 from inkmend.methods.shipped import shipped_weights
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD, MetricInfo, substitutes
 from inkmend.metrics.custom import UserMetric, select
-from inkmend.metrics.family import (
-    PIXELS_AT_ONCE,
-    Family,
-    Features,
-    Measurement,
-    Original,
-    Output,
-    Pending,
-    PlainFamily,
-    finished,
-)
+from inkmend.metrics.family import PIXELS_AT_ONCE, Family, Features, Measurement, Original, Restoration
 
-__all__ = ["Comparison", "Measurement", "Reference", "Scorer"]
+__all__ = ["Comparison", "Measurement", "Scorer"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,16 +32,12 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reference:
+class PreparedOriginal:
     """An original, prepared by one scorer. With LPIPS it is 80 MB at 256x256: keep only `features`."""
 
     shape: tuple[int, ...]
-    prepared: list[tuple[Any, Pending[Features]]] = field(repr=False)  # one entry a family
-
-    @cached_property
-    def features(self) -> Features:
-        """Ask once its restorations have been measured, or a GPU is waited for twice."""
-        return {kind: row for _, own in self.prepared for kind, row in finished(own).items()}
+    prepared: list[Any] = field(default_factory=list, repr=False)  # one entry a family
+    features: Features = field(default_factory=dict)
 
 
 class Scorer:
@@ -68,8 +53,8 @@ class Scorer:
     def __init__(self, names: Iterable[Any], device: str | Callable[[], str], *, required: bool) -> None:
         selected = select(names)
         asked = [each for each in selected if isinstance(each, str)]
-        for name in (name for name in asked if name in OF_THE_METHOD):
-            raise BadInput(f"{name} is measured while a method runs, not from its images; leave it out here.")
+        if costs := [name for name in asked if name in OF_THE_METHOD]:
+            raise BadInput(f"{costs[0]} is measured while a method runs, not from its images; leave it out.")
         self.custom = [each for each in selected if isinstance(each, UserMetric)]
         self.unavailable: dict[str, str] = {}
         self._device = device
@@ -87,7 +72,7 @@ class Scorer:
                 wanted = [name for name in names if METRICS[name].network == network]
                 if required:
                     others = ", ".join(substitutes(wanted))
-                    hint = others and f", or ask for {others} (another network, so other values)"
+                    hint = f", or ask for {others} (another network, so other values)" if others else ""
                     raise WeightsUnavailable(f"cannot compute {', '.join(wanted)}: {error}{hint}") from error
                 self.unavailable |= dict.fromkeys(wanted, str(error))
 
@@ -125,7 +110,9 @@ class Scorer:
 
     def compare(self, comparisons: Sequence[Comparison]) -> Iterator[tuple[Features, list[Measurement]]]:
         """Each original's features, and the measurements of its restorations."""
-        step = self.originals_at_once(max((each.image[..., 0].size for each in comparisons), default=1))
+        if not comparisons:
+            return
+        step = self.originals_at_once(max(each.image[..., 0].size for each in comparisons))
         for start in range(0, len(comparisons), step):
             yield from self._compare_together(comparisons[start : start + step])
 
@@ -145,38 +132,43 @@ class Scorer:
 
         return images_at_once(pixels)
 
-    def prepare(self, image: Image, labels: Labels | None) -> Reference:
+    def prepare(self, image: Image, labels: Labels | None) -> PreparedOriginal:
         """Without `labels`, mIoU compares with the segmenter's reading of `image`."""
         return self.prepare_all([(image, labels)], parallel=False)[0]
 
-    def measure(self, reference: Reference, restored: Image, hole: Hole | None) -> Measurement:
+    def measure(self, reference: PreparedOriginal, restored: Image, hole: Hole | None) -> Measurement:
         """Scores `restored` as it is given: compositing is the caller's job."""
         return self.measure_all([(reference, restored, hole)], parallel=False)[0]
 
     def prepare_all(
         self, originals: Sequence[tuple[Image, Labels | None]], parallel: bool = True
-    ) -> list[Reference]:
+    ) -> list[PreparedOriginal]:
         """`prepare` for each. A GPU takes them in batches, and a CPU in `parallel`."""
+        if not originals:
+            return []
         checked = [self._original(*original) for original in originals]
-        references = [Reference(original.image.shape, []) for original in checked]
-        steps = [(family.prepare_all, checked) for family in (self._families if checked else ())]
-        for prepared in self._run(steps, [original.image for original in checked], parallel):
-            for reference, own in zip(references, prepared, strict=True):
-                reference.prepared.append(own)
+        references = [PreparedOriginal(original.image.shape) for original in checked]
+        steps = [(family.prepare_all, checked) for family in self._families]
+        for results in self._run(steps, [original.image for original in checked], parallel):
+            for reference, (prepared, features) in zip(references, results, strict=True):
+                reference.prepared.append(prepared)
+                reference.features.update(features)
         return references
 
     def measure_all(
-        self, outputs: Sequence[tuple[Reference, Image, Hole | None]], parallel: bool = True
+        self, outputs: Sequence[tuple[PreparedOriginal, Image, Hole | None]], parallel: bool = True
     ) -> list[Measurement]:
         """`measure` for each. Several are measured at once, so give it all that are at hand."""
-        checked = [_output(*output) for output in outputs]
+        if not outputs:
+            return []
+        checked = [_restoration(*output) for output in outputs]
         wholes = [Measurement() for _ in checked]
         steps = [
-            (family.measure_all, [output._replace(prepared=output.prepared[place][0]) for output in checked])
-            for place, family in enumerate(self._families if checked else ())
+            (family.measure_all, [output._replace(prepared=output.prepared[place]) for output in checked])
+            for place, family in enumerate(self._families)
         ]
         for parts in self._run(steps, [output.restored for output in checked], parallel):
-            for whole, part in zip(wholes, map(finished, parts), strict=True):
+            for whole, part in zip(wholes, parts, strict=True):
                 whole.values.update(part.values)
                 whole.features.update(part.features)
         names = [*self.names, *(each.info.name for each in self.custom)]
@@ -192,23 +184,11 @@ class Scorer:
         parallel: bool,
     ) -> list[Sequence[Result]]:
         """Each family's results for its items, of which there is one an image."""
-        if not (parallel and steps and self._has_networks):
+        if not (parallel and self._has_networks and self.device == "cpu"):
             return [step(items) for step, items in steps]
-        count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
-        if self.device != "cpu":
-            with readers() as pool:  # the metrics without a network, or the GPU would wait for them
-                beside = {
-                    place: pool.map(step, [[item] for item in items])
-                    for place, (step, items) in enumerate(steps[:count])
-                    if isinstance(self._families[place], PlainFamily)
-                }
-                done = {
-                    place: step(items) for place, (step, items) in enumerate(steps) if place not in beside
-                }
-                done |= {place: [one for [one] in results] for place, results in beside.items()}
-            return [done[place] for place in range(len(steps))]
         from inkmend.metrics.parallel import in_parallel
 
+        count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
         calls = [partial(step, [item]) for step, items in steps[:count] for item in items]
         results = iter(in_parallel(calls, [image[..., 0].size for image in images] * count))
         ours: list[Sequence[Result]] = [[next(results)[0] for _ in images] for _ in range(count)]
@@ -227,12 +207,12 @@ class Scorer:
         return Original(image.copy(), labels)  # the caller may go on to composite into its array
 
 
-def _output(reference: Reference, restored: Image, hole: Hole | None) -> Output:
+def _restoration(reference: PreparedOriginal, restored: Image, hole: Hole | None) -> Restoration:
     _check("the restored image", restored, np.uint8, reference.shape)
     if hole is not None:
         _check("the hole", hole, np.bool_, reference.shape[:2])
         hole = hole if hole.any() else None
-    return Output(reference.prepared, np.ascontiguousarray(restored), hole)
+    return Restoration(reference.prepared, np.ascontiguousarray(restored), hole)
 
 
 def _check(what: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) -> None:

@@ -1,16 +1,14 @@
-"""The counts behind mIoU: does a fixed segmenter still read the restoration as the same scene?"""
+"""The counts behind mIoU: does a fixed segmenter still read the restoration as it does the original?"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from inkmend.core.arrays import Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.datasets.classes import UNLABELLED, Class
-from inkmend.metrics.family import Features, Measurement, Original, Output, Pending
+from inkmend.metrics.family import Features, Measurement, Original, Restoration
 from inkmend.metrics.network import NetworkFamily, read_changed
 
 _CLASSES = len(Class)
@@ -18,8 +16,8 @@ _CLASSES = len(Class)
 
 class _Prepared(NamedTuple):
     image: Image
-    reading: Tensor | None  # the segmenter's, which is needed only where there are no labels
-    truth: Tensor
+    reading: Labels | None  # the segmenter's, which is needed only where there are no labels
+    truth: Labels
 
 
 class SegmentationAgreement(NetworkFamily):
@@ -27,20 +25,23 @@ class SegmentationAgreement(NetworkFamily):
         from inkmend.methods.guidance.segmenter import load_segmenter
 
         super().__init__(names, device)
-        self._segment = load_segmenter(self._device).segment_all
+        self._segmenter = load_segmenter(self._device)
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Prepared, Pending[Features]]]:
+    def _segment(self, images: Sequence[Image]) -> list[Labels]:
+        return [reading.cpu().numpy() for reading in self._segmenter.segment_all(images)]
+
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Prepared, Features]]:
         unlabelled = [image for image, labels in batch if labels is None]
         readings = iter(self._segment(unlabelled) if unlabelled else ())
         prepared = []
         for image, labels in batch:
-            truth = next(readings) if labels is None else torch.from_numpy(_checked(labels).copy())
+            truth = next(readings) if labels is None else _checked(labels).copy()
             prepared.append(_Prepared(image, truth if labels is None else None, truth))
         return [(own, {}) for own in prepared]
 
-    def _measure(self, batch: Sequence[Output]) -> list[Pending[Measurement]]:
+    def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         return [
-            self._pending(_measurement, output.prepared.truth, reading)
+            Measurement(features={"confusion": _confusion(output.prepared.truth, reading)})
             for output, reading in zip(batch, read_changed(self._segment, batch), strict=True)
         ]
 
@@ -51,10 +52,6 @@ def _checked(labels: Labels) -> Labels:
             f"a label map holds the id {strays[0]}; use 0..{_CLASSES - 1}, and {UNLABELLED} for unknown."
         )
     return labels
-
-
-def _measurement(truth: Tensor, reading: Tensor) -> Measurement:
-    return Measurement(features={"confusion": _confusion(truth.cpu().numpy(), reading.cpu().numpy())})
 
 
 def _confusion(truth: Labels, reading: Labels) -> np.ndarray:

@@ -9,8 +9,6 @@ import numpy as np
 from inkmend.core.seeds import rng_for
 from inkmend.metrics.catalog import METRICS
 
-_SUBSETS = 100
-_SUBSET_SIZE = 1000
 _SPLITS = 10
 _SPLIT_FROM = 1000  # images; a split's score cannot exceed its size
 _BLOCK = 4096  # rows held in float64 at once
@@ -19,7 +17,7 @@ _BLOCK = 4096  # rows held in float64 at once
 def set_value(
     name: str, reference: Mapping[str, np.ndarray], restored: Mapping[str, np.ndarray], seed: int
 ) -> float:
-    """One set metric, or NaN for too few images. The order of the rows does not matter."""
+    """One set metric, or NaN for too few images. The rows may be in any order, the same on both sides."""
     info = METRICS[name]
     return resolve_name(info.formula)(reference.get(info.features), restored[info.features], seed)
 
@@ -59,21 +57,16 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     return max(float(distance), 0.0)  # equal sets can round to just below zero
 
 
-def kernel_distance(first: np.ndarray, second: np.ndarray, seed: int) -> float:
-    """Unbiased squared MMD under the kernel (x.y / d + 1)^3, averaged over subsets. It can be negative."""
-    size = min(len(first), len(second), _SUBSET_SIZE)
-    if size < 2:
+def kernel_distance(originals: np.ndarray, restored: np.ndarray, seed: int) -> float:
+    """Unbiased squared MMD of paired rows (Gretton et al. 2012, eq. 4), under the kernel (x.y / d + 1)^3.
+
+    A large set is dealt into subsets, which bounds the time and memory and leaves the expectation as it is.
+    """
+    if len(originals) < 2:
         return math.nan
-    rng = rng_for(seed, "kernel distance")
-    subsets = 1 if len(first) == len(second) == size else _SUBSETS
-    x, y = (
-        np.stack([order[rng.choice(len(order), size, replace=False)] for _ in range(subsets)])
-        for order in (_content_order(first), _content_order(second))
-    )
-    within = _kernel_sum(first, x, first, x) + _kernel_sum(second, y, second, y)
-    within -= _self_kernel(first)[x].sum() + _self_kernel(second)[y].sum()
-    between = _kernel_sum(first, x, second, y)
-    return float(within / (size * (size - 1)) - 2 * between / size**2) / subsets
+    order = rng_for(seed, "kernel distance").permutation(_content_order(originals, restored))
+    subsets = np.array_split(order, math.ceil(len(order) / _BLOCK))
+    return float(np.mean([_paired_mmd(originals[subset], restored[subset]) for subset in subsets]))
 
 
 def inception_score(logits: np.ndarray, seed: int) -> float:
@@ -101,30 +94,23 @@ def _gaussian(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, factor / math.sqrt(len(rows) - 1)
 
 
-def _content_order(rows: np.ndarray) -> np.ndarray:
+def _content_order(*sides: np.ndarray) -> np.ndarray:
     """An order that follows from the rows themselves, so a seed draws the same ones in any order."""
-    return np.lexsort((rows[:, 0], _squared_norms(rows)))
+    keys = []
+    for rows in reversed(sides):  # the last key decides first
+        keys += [rows[:, 0], np.einsum("ij,ij->i", rows, rows, dtype=np.float64)]
+    return np.lexsort(keys)
 
 
-def _squared_norms(rows: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+def _paired_mmd(originals: np.ndarray, restored: np.ndarray) -> float:
+    changed = (originals != restored).any(axis=1)  # the terms of the others cancel, but for rounding
+    x, y = originals[changed].astype(np.float64), restored[changed].astype(np.float64)
+    total = _kernel_sum(x, x) + _kernel_sum(y, y) - 2 * _kernel_sum(x, y)
+    return total / (len(originals) * (len(originals) - 1))
 
 
-def _self_kernel(rows: np.ndarray) -> np.ndarray:
-    return (_squared_norms(rows) / rows.shape[1] + 1) ** 3
-
-
-def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    base = first.astype(np.float64) @ second.astype(np.float64).T / first.shape[1] + 1
-    return base * base * base
-
-
-def _kernel_sum(first: np.ndarray, x: np.ndarray, second: np.ndarray, y: np.ndarray) -> float:
-    """The kernel summed over all pairs of rows `x[k]` of `first` and `y[k]` of `second`, and over k."""
-    if max(len(first), len(second)) > _BLOCK:
-        return sum(float(_kernel(first[i], second[j]).sum()) for i, j in zip(x, y, strict=True))
-    # Subsets of a small set overlap, so each pair is computed once and weighted by how often it is drawn.
-    in_x, in_y = np.zeros((len(x), len(first))), np.zeros((len(y), len(second)))
-    np.put_along_axis(in_x, x, 1, axis=1)
-    np.put_along_axis(in_y, y, 1, axis=1)
-    return float(((in_x @ _kernel(first, second)) * in_y).sum())
+def _kernel_sum(first: np.ndarray, second: np.ndarray) -> float:
+    """Over the pairs of different images: none is compared with itself or its own restoration."""
+    base = first @ second.T / first.shape[1] + 1
+    np.fill_diagonal(base, 0)
+    return float((base * base * base).sum())

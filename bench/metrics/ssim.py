@@ -20,7 +20,7 @@ _MATLAB_LUMA = np.array([0.298936, 0.587043, 0.114021])
 
 
 @dataclass(frozen=True)
-class Window:
+class SsimWindow:
     taps: np.ndarray  # along one axis, summing to 1
     correction: float = 1.0  # turns a population covariance into a sample covariance
 
@@ -33,14 +33,14 @@ class Window:
         return float(similarity[border:-border, border:-border].mean())
 
 
-GAUSSIAN = Window(cv2.getGaussianKernel(11, 1.5))
-UNIFORM = Window(np.full(7, 1 / 7), correction=49 / 48)
+GAUSSIAN = SsimWindow(cv2.getGaussianKernel(11, 1.5))
+UNIFORM = SsimWindow(np.full(7, 1 / 7), correction=49 / 48)
 
 
 class SsimReference:
     """One plane of an original, with its local mean."""
 
-    def __init__(self, plane: Plane, window: Window, peak: float) -> None:
+    def __init__(self, plane: Plane, window: SsimWindow, peak: float) -> None:
         self._plane = plane
         self._window = window
         self._c1 = (_K1 * peak) ** 2

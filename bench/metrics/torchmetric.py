@@ -1,6 +1,8 @@
 """The benchmark's metrics for a training or validation loop. Nothing else of ours imports torchmetrics."""
 
+import io
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -14,11 +16,11 @@ from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images
 from inkmend.methods.contract import composite
 from inkmend.metrics.catalog import METRICS, resolve
-from inkmend.metrics.family import Features
-from inkmend.metrics.scorer import Comparison, Measurement, Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.metrics.sets import set_value
 
 _ROUNDING = 0.01  # beyond 0..1, as resizing an original can leave
+_OVERSHOOT, _OUTLIERS = 0.2, 0.01  # how far beyond 0..1 an output may go, but for this share of its values
 
 
 @cache
@@ -31,6 +33,8 @@ class BenchmarkMetric(Metric):
     """`compute()` gives the value that `bench run` would: one for a name, and a dictionary for a list.
 
     Metrics in one list share their passes through a network. `seed` is the run's, for KID and IS.
+
+    The states hold arrays as bytes, since MPS has no float64 and casting a model must not round its scores.
     """
 
     is_differentiable = False
@@ -45,6 +49,12 @@ class BenchmarkMetric(Metric):
             vars(self)["higher_is_better"] = METRICS[self._names[0]].higher_is_better
         for state in dict.fromkeys(state for name in self._names for state in _states(name)):
             self.add_state(state, [], dist_reduce_fx="cat")
+        self.reset()
+
+    def reset(self) -> None:
+        super().reset()
+        for state in self.metric_state:  # so that a process without a batch sends the others' type of tensor
+            getattr(self, state).append(torch.empty(0, dtype=torch.uint8, device=self.device))
 
     def update(
         self, restored: Tensor, original: Tensor, hole: Tensor | None = None, labels: Tensor | None = None
@@ -58,50 +68,77 @@ class BenchmarkMetric(Metric):
             raise BadInput(f"{', '.join(needy)} needs the hole; call update(restored, original, hole)")
         if hole is not None and not ((hole == 0) | (hole == 1)).all():
             raise BadInput("the hole has values other than 0 and 1; give 1 or true where the paint is lost")
-        scorer = _scorer(self._names, str(original.device) if original.is_cuda else "cpu")
         holes, maps = _planes("hole", hole, original, bool), _planes("labels", labels, original, np.uint8)
+        _require_output_range(restored, hole)
         comparisons = [
             Comparison(image, truth, [(output if lost is None else composite(image, lost, output), lost)])
             for output, image, lost, truth in zip(
                 _images(restored), _images(original), holes, maps, strict=True
             )
         ]
+        scorer = _scorer(self._names, str(original.device) if original.is_cuda else "cpu")
+        rows: dict[str, list[float | np.ndarray]] = defaultdict(list)
         for features, [scored] in scorer.compare(comparisons):
-            self._add(features, scored)
-
-    def _add(self, original: Features, scored: Measurement) -> None:
-        rows = {name: np.array(value) for name, value in scored.values.items()}
-        for side, features in (("original", original), ("restored", scored.features)):
-            rows |= {f"{side} {kind}": row for kind, row in features.items()}
+            for name, value in scored.values.items():
+                rows[name].append(value)
+            for side, own in (("original", features), ("restored", scored.features)):
+                for kind, row in own.items():
+                    rows[f"{side} {kind}"].append(row)
         for state in rows.keys() & self.metric_state.keys():
-            getattr(self, state).append(torch.tensor(rows[state], device=self.device)[None])
+            getattr(self, state).append(_packed(np.array(rows[state])).to(self.device))
 
     def compute(self) -> Tensor | dict[str, Tensor]:
+        dtype = torch.float32 if self.device.type == "mps" else torch.float64
         values = {
-            name: torch.tensor(self._value(name), dtype=torch.float64, device=self.device)
-            for name in self._names
+            name: torch.tensor(self._value(name), dtype=dtype, device=self.device) for name in self._names
         }
         return values[self._names[0]] if self._single else values
 
     def _value(self, name: str) -> float:
-        info, states = METRICS[name], [getattr(self, state) for state in _states(name)]
+        info, states = METRICS[name], [dim_zero_cat(getattr(self, state)) for state in _states(name)]
         if not len(states[0]):
             return math.nan
-        restored, *original = (dim_zero_cat(state).cpu().numpy() for state in states)
+        restored, *original = map(_unpacked, states)
         if not info.per_image:
             reference = {info.features: original[0]} if original else {}
             return set_value(name, reference, {info.features: restored}, self._seed)
-        finite = restored[np.isfinite(restored)]
-        if len(finite):
-            return math.fsum(finite) / len(finite)
-        return math.inf if np.isposinf(restored).any() else math.nan
+        defined = restored[~np.isnan(restored)].clip(max=info.cap)
+        return math.fsum(defined) / len(defined) if len(defined) else math.nan
 
 
 def _states(name: str) -> list[str]:
     info = METRICS[name]
     if info.per_image:
         return [name]
-    return [f"restored {info.features}"] + [f"original {info.features}"] * (not info.uses_labels)
+    sides = ["restored"] if info.uses_labels else ["restored", "original"]
+    return [f"{side} {info.features}" for side in sides]
+
+
+def _packed(rows: np.ndarray) -> Tensor:
+    file = io.BytesIO()
+    np.save(file, rows)
+    return torch.frombuffer(bytearray(file.getvalue()), dtype=torch.uint8)
+
+
+def _unpacked(state: Tensor) -> np.ndarray:
+    file, batches = io.BytesIO(state.cpu().numpy().tobytes()), []
+    while file.tell() < len(state):
+        batches.append(np.load(file))
+    return np.concatenate(batches)
+
+
+def _require_output_range(restored: Tensor, hole: Tensor | None) -> None:
+    """Of the pixels that are scored. Clipping an output on -1..1 or 0..255 would give a wrong score."""
+    if restored.dtype == torch.uint8:
+        return
+    scored = restored.detach()
+    if hole is not None:
+        scored = scored.masked_select(hole.to(scored.device, torch.bool).reshape_as(scored[:, :1]))
+    if ((scored < -_OVERSHOOT) | (scored > 1 + _OVERSHOOT)).float().mean() > _OUTLIERS:
+        raise BadInput(
+            f"restored runs from {scored.min():.3g} to {scored.max():.3g}; scale it to 0..1 or, "
+            "if it is on 0..1 and overshoots, give restored.clamp(0, 1)"
+        )
 
 
 def _require_images(restored: Tensor, original: Tensor) -> None:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -29,19 +28,8 @@ _HANN_WINDOW = tuple(torch.outer(HANN_TAPS, HANN_TAPS).flatten().tolist())
 _TILING = threading.Lock()  # or each image that is scored in parallel would transform the weights itself
 
 
-class Trunk(Protocol):
-    def __init__(self, network: nn.Sequential, heads: dict[int, Tensor], device: torch.device) -> None:
-        """`heads` holds the channels' weights for each layer that is compared, by its index in `network`."""
-
-    def read(self, images: Sequence[Image]) -> list[Any]:
-        """Whatever `maps` needs of each original. All have one shape."""
-
-    def maps(self, originals: Sequence[Any], restored: Sequence[Image]) -> list[list[Tensor]]:
-        """For each restoration, a map a compared layer."""
-
-
 class BatchedTrunk:
-    """The network as it is, on whole batches."""
+    """The network as it is, on whole batches. `heads` has each compared layer's weights, by its index."""
 
     def __init__(self, network: nn.Sequential, heads: dict[int, Tensor], device: torch.device) -> None:
         self._network, self._heads, self._device = network[: max(heads) + 1], heads, device
@@ -117,7 +105,7 @@ def sparse_pass(
     activation = as_activation(_input([image], torch.device("cpu"))[0].permute(1, 2, 0), changed)
     for place, layer in enumerate(vgg):
         if not isinstance(layer, nn.ReLU):
-            index = place + isinstance(layer, nn.Conv2d)
+            index = place + 1 if isinstance(layer, nn.Conv2d) else place
             with _TILING:
                 tiled = _tiled(layer)
             activation = tiled(activation, original.get(index))

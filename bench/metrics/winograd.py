@@ -83,7 +83,8 @@ class _Layer:
         rows = torch.empty(1 + _TILE**2 * len(windows) + int(border.sum()), self._width(source))
         rows[0] = 0
         start, places = 1, []
-        for part in np.array_split(windows, len(windows) // _TILES_AT_ONCE + 1) if len(windows) else ():
+        parts = np.array_split(windows, len(windows) // _TILES_AT_ONCE + 1) if len(windows) else []
+        for part in parts:
             stop = start + _TILE**2 * len(part)
             self._compute(
                 source.at(part.transpose(1, 2, 0)).view(side, side, len(part), -1),

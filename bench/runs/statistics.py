@@ -5,11 +5,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from inkmend.metrics.catalog import cap_of
 from inkmend.runs import uncertainty
 from inkmend.runs.record import Cell, MetricRecord, RunRecord
 from inkmend.runs.results import WHOLE_SET, table_of
@@ -24,16 +24,6 @@ _BLOCKS, _BLOCKS_OF_LARGE_SET, _LARGE_SET = 20, 10, 2000
 _JACKKNIFE_FROM = 7  # degrees of freedom
 # In simulations, set metrics' intervals cover too rarely on fewer paintings.
 _SET_INTERVAL_FROM = 20
-
-
-class Damage(Protocol):
-    """A cell, or its name."""
-
-    @property
-    def mask_kind(self) -> str: ...
-
-    @property
-    def mask_ratio(self) -> str: ...
 
 
 def measures_quality(name: str, info: MetricRecord) -> bool:
@@ -70,7 +60,7 @@ class CellScores:
     cell: Cell
     units: np.ndarray  # for each image, the unit with which it is resampled
     block_sizes: np.ndarray
-    per_image: dict[tuple[str, ...], np.ndarray]  # in the order of `units`; NaN where there is no row
+    per_image: dict[tuple[str, ...], np.ndarray]  # capped, in the order of `units`; NaN without a row
     per_set: dict[tuple[str, ...], tuple[float, np.ndarray]]  # on the whole, and without each block
 
     def supports_jackknife(self, left_out: np.ndarray) -> bool:
@@ -88,10 +78,7 @@ def cell_scores(
     for cell in record.protocol.cells:
         rows = in_cell(cases, cell)
         images, sizes = pd.Index(rows["image"]), np.bincount(blocks(rows))
-        per_image = {
-            name: of.set_index("image")["value"].reindex(images).to_numpy()
-            for name, of in in_cell(scores, cell).groupby(key, sort=False)
-        }
+        per_image = {name: capped(of, images) for name, of in in_cell(scores, cell).groupby(key, sort=False)}
         per_set = {}
         for name, of in in_cell(sets, cell).groupby(key, sort=False):
             values = of.set_index("left_out")["value"]
@@ -102,7 +89,25 @@ def cell_scores(
         yield CellScores(cell, _round_robin(group_keys(rows), _UNITS), sizes, per_image, per_set)
 
 
-def in_cell(table: pd.DataFrame, cell: Damage) -> pd.DataFrame:
+def capped(rows: pd.DataFrame, images: pd.Index) -> np.ndarray:
+    """One method's scores on one metric, as means and tests count them, in the order of `images`."""
+    values = rows.set_index("image")["value"].reindex(images).to_numpy()
+    return np.minimum(values, cap_of(rows["metric"].iloc[0]))
+
+
+def average(values: np.ndarray, info: MetricRecord) -> float:
+    """Of the scores that are defined. An infinite one counts: a user's metric may mean the worst by it."""
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return math.nan
+    if info.interval == "median":
+        return float(np.median(values))
+    if np.isinf(values).any():
+        return sum(values.tolist())  # unlike fsum, it takes infinities of both signs
+    return math.fsum(values.tolist()) / len(values)
+
+
+def in_cell(table: pd.DataFrame, cell: Cell) -> pd.DataFrame:
     return table[(table["mask_kind"] == cell.mask_kind) & (table["mask_ratio"] == cell.mask_ratio)]
 
 
@@ -129,28 +134,32 @@ def summarise(
 
 
 def _estimate(of: CellScores, key: tuple[str, ...], info: MetricRecord) -> tuple[float, float, float, int]:
-    if (values := of.per_image.get(key)) is not None:
-        kept = np.isfinite(values)
-        if kept.any():
-            values, units = values[kept], of.units[kept]
-            if info.interval == "median":
-                return float(np.median(values)), *uncertainty.median_interval(values, units), len(values)
-            exact = info.interval == "exact"
-            interval = NO_INTERVAL if exact else _within(info, uncertainty.mean_interval(values, units))
-            return math.fsum(values) / len(values), *interval, len(values)
-        if infinite := int(np.isposinf(values).sum()):
-            return math.inf, *NO_INTERVAL, infinite
+    if key in of.per_image:
+        defined = ~np.isnan(of.per_image[key])
+        values, units = of.per_image[key][defined], of.units[defined]
+        value, interval = average(values, info), NO_INTERVAL
+        if math.isfinite(value) and info.interval == "median":
+            interval = uncertainty.median_interval(values, units)
+        elif math.isfinite(value) and info.interval != "exact":
+            low, high = _within(info, uncertainty.mean_interval(values, units))
+            interval = low, min(high, cap_of(key[-1]))
+        return value, *interval, len(values)
     whole, left_out = of.per_set.get(key, (math.nan, np.empty(0)))
     if math.isnan(whole):
         return math.nan, *NO_INTERVAL, 0
-    return whole, *_set_interval(of, info, whole, left_out), len(of.units)
-
-
-def _set_interval(of: CellScores, info: MetricRecord, whole: float, left_out: np.ndarray) -> Interval:
     paintings = of.units.max() + 1
     if info.interval == "none" or paintings < _SET_INTERVAL_FROM or not of.supports_jackknife(left_out):
-        return NO_INTERVAL
-    return _within(info, uncertainty.jackknife_interval(whole, left_out, of.block_sizes))
+        return whole, *NO_INTERVAL, len(of.units)
+    return whole, *set_interval(info, whole, left_out, of.block_sizes), len(of.units)
+
+
+def set_interval(info: MetricRecord, whole: float, left_out: np.ndarray, sizes: np.ndarray) -> Interval:
+    """The jackknife's. A distance's error grows with its value, so its upper margin grows in proportion."""
+    low, high = uncertainty.jackknife_interval(whole, left_out, sizes)
+    margin = high - whole
+    if margin > 0 and not info.higher_is_better:
+        high += margin * margin / max(whole, margin)
+    return _within(info, (low, high))
 
 
 def _within(info: MetricRecord, interval: Interval) -> Interval:

@@ -3,17 +3,16 @@ import math
 import re
 import shutil
 import tomllib
+from pathlib import Path
 from xml.etree import ElementTree
 
 import cv2
 import numpy as np
-import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
 import inkmend
 from inkmend.cli.app import main
-from inkmend.gate import per_image
 from inkmend.metrics.catalog import METRICS
 from inkmend.runs.record import Cell, MethodRecord, MetricRecord, Protocol, RunRecord
 from inkmend.runs.results import WHOLE_SET, Results, table_of
@@ -144,33 +143,64 @@ def test_the_images_that_moved_most_are_named_in_order_under_their_new_names(gat
     assert re.findall(r"(\w+): worse by ([\d.]+)", said) == [("renamed6", "4"), ("renamed3", "1")]
 
 
-def test_a_large_set_has_a_small_baseline_that_still_names_a_broken_image(gate):
+def test_any_image_of_a_large_set_is_named_with_its_loss(gate):
     gate.run(n=3000, methods=["a"]).update()
-    assert gate.baseline.stat().st_size < 4000
-    status, said = gate.run({"psnr": on(1234, -20, 3000) - 0.1}, n=3000, methods=["a"]).check()
+    gate.update()
+    status, said = gate.run({"psnr": on(1234, -0.5, 3000) - 0.1}, n=3000, methods=["a"]).check()
     assert status == 1
-    (image, least), *others = re.findall(r"(\w+): worse by (?:at least )?([\d.]+)", said)
-    assert image == "img1234"
-    assert 5 < float(least) <= 20.1
+    (image, most), *others = re.findall(r"(\w+): worse by ([\d.]+)", said)
+    assert (image, most) == ("img1234", "0.6")
     assert [float(loss) for _, loss in others] == pytest.approx([0.1] * 4, abs=0.002)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("n", [1, 9, 10, 11, 200])
-def test_a_named_image_lost_at_least_what_is_said(sign, n):
-    rng = np.random.default_rng(n)
-    before = pd.Series(rng.normal(30, 3, n))
-    remembered = per_image.remember(before, 10, sign)
-    assert len(remembered) == min(n, 10)
-    assert per_image.moved_most(before, remembered, sign) == []
-    loss = rng.exponential(3, n)
-    moves = per_image.moved_most(before - sign * loss, remembered, sign)
-    assert moves
-    for move in moves:
-        said = sign * (move.before - move.now)
-        assert said <= loss[move.image] + 0.002
-        assert not move.exact or said == pytest.approx(loss[move.image], abs=0.002)
-    assert n > 10 or [move.image for move in moves] == list(np.argsort(-loss)[: per_image.NAMED])
+@pytest.fixture
+def released(tmp_path, capsys):
+    """A run and its baseline as 0.4.1 stored them. `some` restores 2 of 8 images exactly, and `every` all."""
+    return Gate(shutil.copytree(Path(__file__).with_name("released"), tmp_path / "released"), capsys)
+
+
+def rewrite(folder, metrics=(), **values):
+    """A run's summary as today's release makes it, with other records of `metrics` and scores of methods."""
+    run = Results.read(folder)
+    record = run.record.model_copy(
+        update={"metrics": run.record.metrics | {m: described(m) for m in metrics}}
+    )
+    for method, change in values.items():
+        rows = (run.scores.method == method) & (run.scores.metric == "psnr")
+        run.scores.loc[rows, "value"] = change(run.scores.value[rows])
+    summary = summarise(record, run.cases, run.scores, run.sets)
+    Results(folder, record, summary, run.scores, run.cases, run.sets).write()
+
+
+def test_a_released_baseline_with_infinite_psnrs_passes_its_own_run_and_fails_a_loss(released):
+    assert released.check() == (0, "Passed: 12 scores checked, and none got worse.\n")
+    rewrite(released.folder)
+    assert released.check() == (0, "Passed: 12 scores checked, and none got worse.\n")
+    rewrite(released.folder, some=lambda psnr: psnr.clip(upper=60))
+    status, said = released.check()
+    assert status == 1
+    assert "fell by 10 dB" in said
+    assert said.count("worse by 40, from 100 to 60") == 2
+
+
+def test_a_released_baseline_with_a_kernel_distance_names_the_step_and_hides_no_loss(released):
+    rewrite(released.folder, ["kd-dino"], telea=lambda psnr: psnr - 1)
+    status, said = released.check()
+    assert status == 3
+    assert "kd-dino is version 2" in said and "--update" in said
+    assert "psnr of telea (inpaint, masks 20-30) fell by 1 dB" in said
+    assert "Accepted: psnr of telea" in released.update()
+    assert "slots" not in released.baseline.read_text()
+    assert released.check()[0] == 0
+
+
+def test_the_pools_of_a_released_baseline_are_not_taken_for_images(released):
+    released.edit("slots = 100", "slots = 4")
+    released.edit(
+        "[27.6, 28.974, 26.518, 23.342, 27.848, 23.443, 27.247, 27.489]", "[27.6, 28.974, 26.518, 23.342]"
+    )
+    rewrite(released.folder, telea=lambda psnr: psnr - 10)
+    assert re.findall(r"worse by ([\d.]+)", released.check()[1]) == ["10", "10"]
 
 
 NO_FID = {name: described(name) for name in ("psnr", "l1")}
@@ -187,9 +217,9 @@ LOST_FID = NO_FID | {"fid": described("fid", unavailable="no weights.")}
         ({"metrics": NO_FID}, "does not have this metric"),
         ({"metrics": LOST_FID}, "was not computed: no weights"),
         ({"shift": {"fid": math.nan}}, "fid of a (inpaint, mixed 20-30) is NaN"),
-        ({"shift": {"psnr": on(2, math.nan) + 5}}, "NaN or absent on 1 of 8 images: img2"),
+        ({"shift": {"psnr": on(2, math.nan) + 5}}, "NaN or absent on 1 of 8 images: 'img2'"),
         ({"shift": {"psnr": math.nan}, "methods": ["c", "a", "b"]}, "on 8 of 8 images"),
-        ({"shift": {"psnr": on(2, math.inf) + 5}}, "n = 7 against 8"),
+        ({"shift": {"l1": on(2, math.inf)}}, "l1 of a (inpaint, mixed 20-30) rose by inf"),
     ],
 )
 def test_what_is_missing_or_undefined_never_passes(gate, change, words):
@@ -200,6 +230,7 @@ def test_what_is_missing_or_undefined_never_passes(gate, change, words):
 
 
 def test_exact_restorations_pass_only_while_they_stay_exact(gate):
+    assert gate.run({"psnr": on(2, math.inf)}).check()[0] == 0
     gate.edit("psnr = 0.02", 'psnr = "1%"')
     gate.run({"psnr": math.inf}).update()
     assert gate.check()[0] == 0
@@ -261,7 +292,6 @@ def test_update_keeps_edited_tolerances_and_says_what_it_accepts(gate):
     gate.edit("psnr = 0.02 # may fall by this", "# our sampler is noisy\npsnr = 0.5 # 山水")
     gate.edit('l1 = "0.25%"', "l1 = 0")
     gate.edit('fid = "0.5%" # may rise by this\n', "")
-    gate.edit("slots = 100", "slots = 4")
     assert gate.run({"psnr": -0.4}).check()[0] == 0
     said = gate.run({"psnr": -1}, methods=["a"]).update()
     assert "Accepted: psnr of a (inpaint, mixed 20-30) fell by 1 dB" in said
@@ -269,7 +299,6 @@ def test_update_keeps_edited_tolerances_and_says_what_it_accepts(gate):
     text = gate.baseline.read_text("utf-8")
     assert "# our sampler is noisy\npsnr = 0.5 # 山水" in text
     assert tomllib.loads(text)["tolerances"] == {"psnr": 0.5, "l1": 0, "fid": "0.5%"}
-    assert len(tomllib.loads(text)["images"]["a"]["inpaint"]["mixed 20-30"]["psnr"]) == 4
     assert gate.check()[0] == 0
 
 
@@ -325,8 +354,20 @@ def test_a_mistake_in_the_file_is_named_and_nothing_is_overwritten(gate, old, ne
     assert gate.baseline.read_bytes() == edited
 
 
-def test_a_baseline_that_is_absent_empty_or_also_an_output_is_bad_input(gate):
-    assert gate.check("--junit", gate.baseline)[0] == 2
+def test_outputs_are_written_in_place_and_again_but_never_over_an_input(gate, tmp_path):
+    (summary := tmp_path / "summary.md").touch()
+    (link := tmp_path / "link.xml").hardlink_to(gate.baseline)
+    with summary.open(encoding="utf-8") as held:
+        for _ in range(2):
+            assert gate.check("--markdown", summary, "--junit", gate.folder / "check.xml")[0] == 0
+        assert held.read().count("Passed") == 1
+    for path in (gate.baseline, link, gate.folder / "run.json", gate.folder / "scores.csv"):
+        before = path.read_bytes()
+        assert gate.check("--junit", path)[0] == 2
+        assert path.read_bytes() == before
+
+
+def test_a_baseline_that_is_absent_or_empty_is_bad_input(gate):
     text = gate.baseline.read_text()
     gate.baseline.write_text(re.sub(r"\w+ = \{value.*\n", "", text))
     assert "nothing would be checked" in gate.check()[1]

@@ -10,7 +10,7 @@ import pytest
 from inkmend.core.errors import WeightsUnavailable
 from inkmend.core.hashing import sha256_of
 from inkmend.metrics.catalog import METRICS
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 
 
 @pytest.fixture(scope="session")
@@ -34,9 +34,23 @@ def make_pair():
 def score():
     def values(names, image, restored, hole=None):
         scorer = Scorer(names, "cpu", required=True)
-        return scorer.measure(scorer.prepare(image, None), restored, hole).values
+        [(_, [measured])] = scorer.compare([Comparison(image, None, [(restored, hole)])])
+        return measured.values
 
     return values
+
+
+@pytest.fixture(scope="session")
+def compare():
+    """An original's features, and then the measurement of each of its restorations."""
+
+    def of_one(scorer, image, *restorations, hole=None, labels=None):
+        [(features, measured)] = scorer.compare(
+            [Comparison(image, labels, [(x, hole) for x in restorations])]
+        )
+        return features, *measured
+
+    return of_one
 
 
 @pytest.fixture(scope="session")

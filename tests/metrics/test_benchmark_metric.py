@@ -1,5 +1,6 @@
 import copy
-import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -48,7 +49,53 @@ def test_it_behaves_as_torchmetrics_own_do(make_pair, score):
     assert both.compute() == pytest.approx({name: np.mean([of[name] for of in each]) for name in each[0]})
     both.reset()
     original = batches(cases)[1]
-    assert both(original, original) == {"psnr": math.inf, "l1": 0}
+    assert both(original, original) == {"psnr": 100, "l1": 0}
+    both.update(*batches(cases[:1]))
+    assert both.compute()["psnr"] == pytest.approx((3 * 100 + each[0]["psnr"]) / 4)
+
+
+def test_casting_the_model_that_holds_it_leaves_its_scores(make_pair):
+    model = torch.nn.ModuleList([metric := BenchmarkMetric("ssim"), cast := BenchmarkMetric("ssim")])
+    for each in model:
+        each.update(*batches([make_pair(16, 16)]))
+    cast.to(torch.float16)
+    assert cast.compute() == metric.compute()
+
+
+TWO_PROCESSES = """
+import os, sys, torch
+from inkmend.metrics.torchmetric import BenchmarkMetric
+metric = BenchmarkMetric("l1")
+rank = 1 if os.fork() else 0  # a second import would double the test's time
+torch.distributed.init_process_group("gloo", init_method=sys.argv[1], rank=rank, world_size=2)
+values = []
+for counts in ([1, 0], [0, 2], [1, 3]):
+    metric.reset()
+    for _ in range(counts[rank]):
+        metric.update(torch.full((1, 3, 4, 4), 0.2 + 0.4 * rank), torch.zeros(1, 3, 4, 4))
+    values.append(round(float(metric.compute()), 6))
+torch.distributed.destroy_process_group()
+os.write(1, f"{values};".encode())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks, and names Linux's loopback interface")
+def test_processes_agree_though_one_has_no_batch(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    command = [sys.executable, "-c", TWO_PROCESSES, (tmp_path / "meeting").as_uri()]
+    assert subprocess.check_output(command, text=True, timeout=300) == "[0.2, 0.6, 0.5];" * 2
+
+
+def test_an_output_that_overshoots_a_little_is_clipped_and_one_on_another_range_is_refused(make_pair):
+    restored, original, hole = batches([make_pair(32, 32)])
+    restored, original = restored / 255 * 1.3 - 0.15, original / 255
+    restored[0, 0, 0, -1] = 9
+    assert restored[hole.expand_as(restored)].min() < -0.1
+    metric = BenchmarkMetric("psnr")
+    assert metric(restored, original, hole) == metric(restored.clamp(0, 1), original, hole)
+    for other in (2 * original - 1, 255 * original, (original - 0.45) / 0.225):
+        with pytest.raises(BadInput, match=r"restored runs from .* scale it to 0\.\.1"):
+            metric.update(other, original, hole)
 
 
 GREY = torch.full((1, 3, 16, 16), 0.5)

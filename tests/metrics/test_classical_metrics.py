@@ -123,14 +123,10 @@ def test_no_hole_and_a_flat_original_are_undefined(hole, make_pair, score):
     assert {name for name, value in values.items() if math.isnan(value)} == {"hfen", "psnr-hole", "ssim-hole"}
 
 
-def test_a_score_does_not_depend_on_its_company_or_on_earlier_calls(make_pair, score):
+def test_a_score_does_not_depend_on_its_company_or_on_earlier_calls(make_pair, score, compare):
     image, restored, hole = make_pair(24, 31)
     scorer = Scorer(NAMES, "cpu", required=True)
-    canvas = image.copy()
-    reference = scorer.prepare(canvas, None)
-    scorer.measure(reference, ~restored, ~hole)
-    canvas[hole] = restored[hole]
-    together = scorer.measure(reference, canvas, hole).values
+    together = compare(scorer, image, ~restored, restored, hole=hole)[2].values
     assert list(together) == NAMES
     for name in NAMES:
         assert score([name], image, restored, hole) == {name: together[name]}
@@ -150,19 +146,18 @@ def test_the_smallest_side_is_scored_and_a_smaller_refused(name, side, make_pair
     image, restored, _ = make_pair(side, 20)
     assert all(map(math.isfinite, score([name, "hfen"], image, restored).values()))
     with pytest.raises(BadInput, match=f"is 20x{side - 1}, and these metrics need {side} pixels"):
-        scorer.prepare(image[1:], None)
+        score([name, "hfen"], image[1:], restored[1:])
 
 
-def test_arrays_that_would_get_a_wrong_score_are_refused(make_pair):
+def test_arrays_that_would_get_a_wrong_score_are_refused(make_pair, compare):
     image, restored, hole = make_pair(16, 16)
     scorer = Scorer(["psnr-hole"], "cpu", required=True)
-    reference = scorer.prepare(image, None)
     for culprit, call in [
-        ("the original", lambda: scorer.prepare(image[..., 0], None)),
-        ("the label map", lambda: scorer.prepare(image, np.zeros((8, 8), np.uint8))),
-        ("the restored image", lambda: scorer.measure(reference, restored / 255, hole)),
-        ("the restored image", lambda: scorer.measure(reference, restored[:1], hole)),
-        ("the hole", lambda: scorer.measure(reference, restored, hole.astype(np.uint8))),
+        ("the original", lambda: compare(scorer, image[..., 0])),
+        ("the label map", lambda: compare(scorer, image, labels=np.zeros((8, 8), np.uint8))),
+        ("the restored image", lambda: compare(scorer, image, restored / 255, hole=hole)),
+        ("the restored image", lambda: compare(scorer, image, restored[:1], hole=hole)),
+        ("the hole", lambda: compare(scorer, image, restored, hole=hole.astype(np.uint8))),
         ("latency", lambda: Scorer(["latency"], "cpu", required=True)),
     ]:
         with pytest.raises(BadInput, match=f"^{culprit} is"):

@@ -31,16 +31,18 @@ def test_the_published_score(calibration, expected, score):
 
 
 @pytest.mark.parametrize("sparse", [True, False], ids=["cpu", "the route of a gpu"])
-def test_equal_to_torchmetrics_whole_and_in_tiles(sparse, expected, scorer_or_skip, make_pair, monkeypatch):
+def test_equal_to_torchmetrics_whole_and_in_tiles(
+    sparse, expected, scorer_or_skip, make_pair, compare, monkeypatch
+):
     scorer = scorer_or_skip(["dists"])
     scorer._families[0]._sparse = sparse
     image, restored, _ = make_pair(7, 275)
-    reference, value = scorer.prepare(image, None), expected(image, restored)
-    assert scorer.measure(reference, restored, None).values["dists"] == value
-    assert scorer.measure(reference, image, None).values == {"dists": 0}
+    value = expected(image, restored)
+    _, changed, same = compare(scorer, image, restored, image)
+    assert (changed.values["dists"], same.values["dists"]) == (value, 0)
     monkeypatch.setattr(tiles, "_WHOLE_PIXELS", 0)
     monkeypatch.setattr(tiles, "_TILE", 144)
-    assert scorer.measure(scorer.prepare(image, None), restored, None).values["dists"] == value
+    assert compare(scorer, image, restored)[1].values["dists"] == value
 
 
 def test_one_speck_on_bare_paper(expected, score):

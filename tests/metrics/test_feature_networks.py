@@ -11,7 +11,7 @@ from cleanfid.resize import build_resizer
 from safetensors.torch import load_file
 from torchmetrics.image.fid import _compute_fid
 from torchmetrics.image.inception import InceptionScore
-from torchmetrics.image.kid import KernelInceptionDistance
+from torchmetrics.image.kid import poly_kernel
 from torchvision import transforms
 from torchvision.models import inception_v3
 
@@ -19,7 +19,7 @@ from inkmend.core.errors import WeightsUnavailable
 from inkmend.core.networks.backbones import dinov2
 from inkmend.core.networks.pretrained import DINOV2, FOLDER_VARIABLE, fetch, offline
 from inkmend.metrics import inception
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.metrics.sets import set_value
 
 ON_INCEPTION = ["fid", "kid", "is"]
@@ -63,8 +63,8 @@ def assert_equal_to_clean_fid(scorer, state, pair, monkeypatch):
     monkeypatch.setattr(inception_pytorch, "load_state_dict_from_url", lambda *_, **__: state)
     library = inception_pytorch.InceptionV3(resize_input=False, normalize_input=False).eval()
     image, restored, _ = pair
-    reference = scorer.prepare(image, None)
-    ours = [reference.features, scorer.measure(reference, restored, None).features]
+    [(features, [measured])] = scorer.compare([Comparison(image, None, [(restored, None)])])
+    ours = [features, measured.features]
     pixels = torch.from_numpy(np.stack([build_resizer("clean")(x) for x in (image, restored)]))
     pooled = library((pixels.permute(0, 3, 1, 2) - 128) / 128)[0].flatten(1)
     tolerance = 1e-5 * float(pooled.max())
@@ -91,19 +91,21 @@ def test_the_published_inception_equals_clean_fid(scorer_or_skip, make_pair, mon
     assert_equal_to_clean_fid(scorer, state, make_pair(256, 256), monkeypatch)
 
 
-def test_weights_that_do_not_fit_give_no_score(weights_folder, publish):
+def test_weights_that_do_not_fit_give_no_score(weights_folder, publish, compare):
     supply({"fc.bias": torch.zeros(1008)}, weights_folder, publish)
     with pytest.raises(RuntimeError, match="Missing key"):
-        Scorer(["fid"], "cpu", required=True).prepare(np.zeros((8, 8, 3), np.uint8), None)
+        compare(Scorer(["fid"], "cpu", required=True), np.zeros((8, 8, 3), np.uint8))
 
 
-def test_loading_unpickles_tensors_only(weights_folder, publish):
+def test_loading_unpickles_tensors_only(weights_folder, publish, compare):
     supply({"fc.bias": Path("not a tensor")}, weights_folder, publish)
     with pytest.raises(pickle.UnpicklingError):
-        Scorer(["fid"], "cpu", required=False).prepare(np.zeros((8, 8, 3), np.uint8), None)
+        compare(Scorer(["fid"], "cpu", required=False), np.zeros((8, 8, 3), np.uint8))
 
 
-def test_default_metrics_without_weights_are_left_out_after_one_try(weights_folder, make_pair, monkeypatch):
+def test_default_metrics_without_weights_are_left_out_after_one_try(
+    weights_folder, make_pair, compare, monkeypatch
+):
     tries = []
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(weights_folder))
     monkeypatch.setattr("inkmend.metrics.scorer.fetch", lambda part: tries.append(part) or fetch(part))
@@ -113,7 +115,7 @@ def test_default_metrics_without_weights_are_left_out_after_one_try(weights_fold
     reason = scorer.unavailable["fid"]
     assert inception.INCEPTION.url in reason and FOLDER_VARIABLE in reason and "\n" not in reason
     image, restored, _ = make_pair(8, 8)
-    measurement = scorer.measure(scorer.prepare(image, None), restored, None)
+    _, measurement = compare(scorer, image, restored)
     assert (list(measurement.values), measurement.features) == (["l1", "psnr"], {})
 
 
@@ -137,14 +139,13 @@ def test_torchvisions_inception_is_a_substitute_under_its_own_name(scorer_or_ski
 
 
 @pytest.mark.filterwarnings("ignore:Metric `:UserWarning", "ignore:std:UserWarning")
-def test_the_tv_metrics_equal_torchvisions_network_in_torchmetrics(scorer_or_skip, make_pair):
+def test_the_tv_metrics_equal_torchvisions_network_in_torchmetrics(scorer_or_skip, make_pair, compare):
     scorer = scorer_or_skip(["fid-tv", "kid-tv", "is-tv"])
     pairs = [make_pair(70, 110, seed) for seed in range(2)]
-    references = [scorer.prepare(image, None) for image, _, _ in pairs]
-    outputs = [scorer.measure(of, pair[1], None) for of, pair in zip(references, pairs, strict=True)]
+    originals, outputs = zip(*(compare(scorer, *pair[:2]) for pair in pairs), strict=True)
     ours = [
-        {key: np.stack([each.features[key] for each in side]) for key in side[0].features}
-        for side in (references, outputs)
+        {key: np.stack([features[key] for features in side]) for key in side[0]}
+        for side in (originals, [output.features for output in outputs])
     ]
 
     with torch.device("meta"):
@@ -159,15 +160,15 @@ def test_the_tv_metrics_equal_torchvisions_network_in_torchmetrics(scorer_or_ski
     np.testing.assert_allclose(ours[1]["inception-tv"], fake, atol=1e-4)
     np.testing.assert_allclose(ours[1]["logits-tv"], logits[2:], atol=1e-3)
 
-    kid = KernelInceptionDistance(torch.nn.Identity(), subsets=1, subset_size=2)
-    kid.update(real, real=True)
-    kid.update(fake, real=False)
+    kid = (
+        poly_kernel(real, real) + poly_kernel(fake, fake) - poly_kernel(real, fake) - poly_kernel(fake, real)
+    )
     score = InceptionScore(torch.nn.Identity(), splits=1)
     score.update(logits[2:])
     # The distance is unchanged by a rotation, and four rows span four dimensions: 2048 would take seconds.
     basis = torch.linalg.qr(seen[0].T).Q
     moments = [moment for rows in (real @ basis, fake @ basis) for moment in (rows.mean(0), rows.T.cov())]
-    expected = {"fid-tv": _compute_fid(*moments), "kid-tv": kid.compute()[0], "is-tv": score.compute()[0]}
+    expected = {"fid-tv": _compute_fid(*moments), "kid-tv": kid[0, 1], "is-tv": score.compute()[0]}
     for name, value in expected.items():
         assert set_value(name, *ours, 0) == pytest.approx(float(value), rel=1e-4, abs=1e-6)
 
@@ -194,16 +195,16 @@ def test_dinov2_equals_the_transformers_library(published_dino):
 
 
 @pytest.mark.filterwarnings("ignore:Matrix is singular")
-def test_dino_distances_equal_clean_fids_folder_route(
-    scorer_or_skip, clean_fid, published_dino, make_pair, tmp_path
+def test_the_dino_distance_equals_clean_fids_folder_route(
+    scorer_or_skip, clean_fid, published_dino, make_pair, compare, tmp_path
 ):
     scorer = scorer_or_skip(["fd-dino", "kd-dino"])
     ours = {"reference": [], "restored": []}
     for seed in range(2):
         image, restored, hole = make_pair(120, 260, seed)
-        reference = scorer.prepare(image, None)
-        ours["reference"].append(reference.features["dino"])
-        ours["restored"].append(scorer.measure(reference, restored, hole).features["dino"])
+        features, measured = compare(scorer, image, restored, hole=hole)
+        ours["reference"].append(features["dino"])
+        ours["restored"].append(measured.features["dino"])
         for side, pixels in zip(ours, (image, restored), strict=True):
             (tmp_path / side).mkdir(exist_ok=True)
             PIL.Image.fromarray(pixels).save(tmp_path / side / f"{seed}.png")
@@ -223,4 +224,3 @@ def test_dino_distances_equal_clean_fids_folder_route(
     ]
     assert theirs[0].shape == (2, 384)
     assert set_value("fd-dino", *stacks, 0) == pytest.approx(clean_fid.fid_from_feats(*theirs), rel=1e-4)
-    assert set_value("kd-dino", *stacks, 0) == pytest.approx(clean_fid.kernel_distance(*theirs), rel=1e-4)

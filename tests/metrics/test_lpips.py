@@ -11,7 +11,7 @@ from inkmend.core.networks.pretrained import FOLDER_VARIABLE, offline
 from inkmend.core.networks.tensors import image_batch
 from inkmend.metrics import perceptual, tiles, trunks
 from inkmend.metrics.precision import full_precision
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:torchvision")
 
@@ -59,7 +59,8 @@ def alex(tmp_path, monkeypatch, publish):
 
 
 def measure(scorer, image, restored, hole=None):
-    return scorer.measure(scorer.prepare(image, None), restored, hole).values
+    [(_, [measured])] = scorer.compare([Comparison(image, None, [(restored, hole)])])
+    return measured.values
 
 
 def test_the_published_alexnet_on_the_calibration_pairs(calibration, scorer_or_skip):
@@ -143,16 +144,15 @@ def count_passes(monkeypatch):
     return passes
 
 
-def test_each_image_goes_through_vgg_once(vgg, make_pair, monkeypatch):
+def test_each_image_goes_through_vgg_once(vgg, make_pair, compare, monkeypatch):
     scorer, _ = vgg
     image, restored, hole = make_pair(24, 24)
     passes = count_passes(monkeypatch)
-    reference = scorer.prepare(image, None)
-    first, same, again = (scorer.measure(reference, x, hole).values for x in (restored, image, restored))
+    first, same, again = (x.values for x in compare(scorer, image, restored, image, restored, hole=hole)[1:])
     assert len(passes) == 4
     assert first == again
     assert same == {"lpips": 0, "lpips-hole": 0}
-    assert math.isnan(scorer.measure(reference, restored, np.zeros_like(hole)).values["lpips-hole"])
+    assert math.isnan(measure(scorer, image, restored, np.zeros_like(hole))["lpips-hole"])
 
 
 def test_a_callers_mixed_precision_does_not_reach_the_score(vgg, make_pair):

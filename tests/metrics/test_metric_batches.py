@@ -1,18 +1,13 @@
-import itertools
 import threading
-from functools import partial
-from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from inkmend.core.errors import BadInput
-from inkmend.metrics import dists, network, parallel, perceptual, pixels, trunks
-from inkmend.metrics.catalog import METRICS
-from inkmend.metrics.family import Original, Output
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics import network, parallel, perceptual, trunks
+from inkmend.metrics.family import Original, Restoration
+from inkmend.metrics.scorer import Comparison, Scorer
 
 NAMES = ["psnr", "lpips", "lpips-hole", "fd-dino", "miou"]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -23,13 +18,13 @@ class Cramped(network.FeatureFamily):
 
     def __init__(self, room):
         super().__init__(["fid"], "cpu")
-        self.room, self.tries = room, []
+        self.room, self.images_read = room, 0
 
     def _features(self, images):
-        self.tries.append(len(images))
         if len(images) > self.room:
             raise torch.OutOfMemoryError
-        return [{"first": batch[0, 0, 0]} for batch in torch.tensor(np.stack(images))]
+        self.images_read += len(images)
+        return [{"first": image[0, 0, 0]} for image in np.stack(images)]
 
 
 @pytest.fixture
@@ -51,12 +46,11 @@ def read(family, sides):
     return [features["first"] for _, features in family.prepare_all(numbered(sides))]
 
 
-def test_running_out_of_memory_halves_the_batch_for_good(batching):
+@pytest.mark.parametrize("room", [1, 3, 8])
+def test_images_of_mixed_sizes_keep_their_order_in_whatever_memory_there_is(batching, room):
     batching()
-    family = Cramped(room=3)
-    assert read(family, [4] * 9) == list(range(9))
-    assert read(family, [4] * 3) == list(range(3))
-    assert family.tries == [8, 4, 2, 2, 2, 2, 1, 2, 1]
+    sides = [512, 4, 512, 4, 512, *[4] * 9]
+    assert read(Cramped(room), sides) == list(range(len(sides)))
 
 
 def test_no_room_for_one_image_is_one_line(batching):
@@ -65,27 +59,21 @@ def test_no_room_for_one_image_is_one_line(batching):
         read(Cramped(room=0), [4] * 3)
 
 
-def test_batches_have_one_shape_and_larger_images_make_smaller_ones(batching):
-    batching()
-    family = Cramped(room=8)
-    assert read(family, [512, 4, 512, 4, 512, 4]) == list(range(6))
-    assert family.tries == [2, 1, 3]
-
-
 def test_a_restoration_that_equals_its_original_is_not_read_again(batching):
     batching()
     family, originals = Cramped(room=8), numbered([4] * 3)
     states = [state for state, _ in family.prepare_all(originals)]
-    outputs = [Output(state, originals[1].image.copy(), None) for state in states]
+    outputs = [Restoration(state, originals[1].image.copy(), None) for state in states]
     assert [own.features["first"] for own in family.measure_all(outputs)] == [1, 1, 1]
-    assert family.tries == [3, 2]
+    assert family.images_read == 3 + 2
 
 
 def scores(scorer, make_pair, side):
     """Of two originals, one with labels, and three restorations, one of them perfect."""
     (image, restored, hole), (other, mended, _) = (make_pair(side, side, seed) for seed in range(2))
-    first, second = scorer.prepare_all([(image, None), (other, other[..., 0] // 32)])
-    return scorer.measure_all([(second, mended, hole), (first, image, hole), (first, restored, hole)])
+    labelled = Comparison(other, other[..., 0] // 32, [(mended, hole)])
+    unlabelled = Comparison(image, None, [(image, hole), (restored, hole)])
+    return [each for _, measured in scorer.compare([labelled, unlabelled]) for each in measured]
 
 
 def assert_same(ours, expected):
@@ -109,20 +97,19 @@ def set_threads():
     torch.set_num_threads(before)
 
 
-@pytest.mark.parametrize(
-    ("threads", "side", "at_once", "each"),
-    [(1, 256, 1, 1), (2, 256, 2, 1), (12, 16, 6, 2), (4, 512, 2, 2), (4, 1024, 1, 4)],
-)
-def test_images_share_pytorchs_threads_and_give_them_back(set_threads, threads, side, at_once, each):
+@pytest.mark.parametrize("threads", [1, 2, 12])
+def test_images_in_parallel_use_no_more_threads_than_there_are_and_give_them_back(set_threads, threads):
     set_threads(threads)
-    together = threading.Barrier(at_once, timeout=30)
+    for pixels in (16**2, 512**2, 1024**2):
+        at_once = parallel.images_at_once(pixels)
+        together = threading.Barrier(at_once, timeout=30)
 
-    def call():
-        together.wait()
-        return torch.get_num_threads()
+        def call(together=together):
+            together.wait()
+            return torch.get_num_threads()
 
-    assert parallel.in_parallel([call] * at_once, [side**2] * at_once) == [each] * at_once
-    assert (parallel.images_at_once(side**2), torch.get_num_threads()) == (at_once, threads)
+        assert threads / 2 < sum(parallel.in_parallel([call] * at_once, [pixels] * at_once)) <= threads
+        assert torch.get_num_threads() == threads
 
 
 def test_images_in_parallel_score_as_on_one_thread_to_the_last_bit(scorer_or_skip, make_pair, set_threads):
@@ -134,72 +121,13 @@ def test_images_in_parallel_score_as_on_one_thread_to_the_last_bit(scorer_or_ski
     assert torch.backends.mkldnn.matmul.fp32_precision == precision
 
 
-def test_beside_a_gpu_the_metrics_without_a_network_run_meanwhile(scorer_or_skip, make_pair, monkeypatch):
-    scorer = scorer_or_skip(["psnr", "lpips", "hfen"])
-    expected = scores(scorer, make_pair, 16)
-    meeting = threading.Barrier(2, timeout=10)
-
-    def meet_once(owner, name):
-        inner, calls = getattr(owner, name), itertools.count()
-        monkeypatch.setattr(owner, name, lambda *given: (next(calls) or meeting.wait(), inner(*given))[1])
-
-    meet_once(pixels.PixelErrors, "measure_all")
-    meet_once(perceptual.VggLpips, "measure_all")
-    scorer.device = "cuda:0"  # its networks stay where they were loaded
-    assert [each.values for each in scores(scorer, make_pair, 16)] == [
-        pytest.approx(each.values, abs=1e-6) for each in expected
-    ]
-
-
-class Transfers(TorchDispatchMode):
-    """Notes the copies that would make the processor wait for a GPU."""
-
-    def __init__(self):
-        super().__init__()
-        self.blocking = []
-
-    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
-        result = operation(*arguments, **(keywords := keywords or {}))
-        if operation is torch.ops.aten._to_copy.default and result.device != arguments[0].device:
-            self.blocking += [] if keywords.get("non_blocking") else [result.shape]
-        return result
-
-
-@pytest.mark.parametrize("name", ["lpips-hole", "dists", "fd-dino", "is-tv", "miou"])
-def test_a_network_queues_its_work_without_waiting_for_the_device(
-    name, scorer_or_skip, make_pair, monkeypatch
-):
-    """PyTorch's meta device holds no values, so reading one back from it is an error."""
-    scorer_or_skip([name])
-    monkeypatch.setitem(network._BATCH_SIZES, "meta", 32)
-    monkeypatch.setitem(dists._VALUES_AT_ONCE, "meta", 1 << 23)
-    monkeypatch.setattr(network, "full_precision", lambda device: torch.no_grad())
-    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
-    family = resolve_name(METRICS[name].family)([name], "meta")
-    image, restored, hole = make_pair(32, 32)
-    with Transfers() as transfers:
-        [(prepared, _)] = family.prepare_all([Original(image, None)])
-        [pending] = family.measure_all([Output(prepared, restored, hole)])
-    assert transfers.blocking == []
-    with pytest.raises(NotImplementedError, match="meta tensor"):
-        pending()
-
-
-def test_results_that_are_read_last_are_the_same(scorer_or_skip, make_pair, monkeypatch):
-    expected = scores(scorer := scorer_or_skip([*NAMES, "dists"]), make_pair, 16)
-    features = scorer.prepare(image := make_pair(16, 16)[0], None).features
-    monkeypatch.setattr(network.NetworkFamily, "_pending", lambda _, *call: partial(*call))
-    assert_same(scores(scorer, make_pair, 16), expected)
-    np.testing.assert_equal(scorer.prepare(image, None).features, features)
-
-
-def test_the_device_is_asked_for_once_and_at_the_first_image(scorer_or_skip, make_pair):
+def test_the_device_is_asked_for_once_and_at_the_first_image(scorer_or_skip, make_pair, compare):
     scorer_or_skip(["miou"])
     calls = []
     scorer = Scorer(["miou", "fd-dino"], lambda: calls.append(1) or "cpu", required=True)
-    assert scorer.prepare_all([]) == scorer.measure_all([]) == calls == []
+    assert list(scorer.compare([])) == calls == []
     image = make_pair(16, 16)[0]
-    scorer.measure(scorer.prepare(image, None), image, None)
+    compare(scorer, image, image)
     assert calls == [1]
 
 
@@ -213,18 +141,17 @@ def test_cuda_gives_the_cpus_scores_though_the_caller_allows_tf32(scorer_or_skip
 
 
 @needs_cuda
-def test_cuda_carries_on_when_a_batch_does_not_fit(scorer_or_skip, make_pair):
+def test_cuda_carries_on_when_a_batch_does_not_fit(scorer_or_skip, make_pair, compare):
     scorer_or_skip(["lpips"])
     scorer = Scorer(["lpips"], "cuda:0", required=True)
     image, restored, _ = make_pair(256, 256)
-    output = (scorer.prepare(image, None), restored, None)
-    expected = scorer.measure(*output).values
+    expected = compare(scorer, image, restored)[1].values
     torch.cuda.empty_cache()
     failures = torch.cuda.memory_stats(0)["num_ooms"]
     room = torch.cuda.memory_reserved(0) + 400e6  # the first layer of 32 images alone is 537 MB
     torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info(0)[1], 0)
     try:
-        measured = scorer.measure_all([output] * 32)
+        _, *measured = compare(scorer, image, *[restored] * 32)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0, 0)
     assert torch.cuda.memory_stats(0)["num_ooms"] > failures

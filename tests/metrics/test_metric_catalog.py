@@ -31,7 +31,7 @@ from inkmend.metrics.catalog import METRICS, OF_THE_METHOD
 assert not {"numpy", "cv2", "torch"} & set(sys.modules)
 import inkmend.metrics.sets
 assert not {"cv2", "torch"} & set(sys.modules)
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.core.networks.pretrained import offline
 import numpy
 def device():
@@ -40,7 +40,7 @@ with offline():
     Scorer(set(METRICS) - set(OF_THE_METHOD), device, required=False)
 plain = Scorer(["psnr", "ssim", "edge-ssim", "hfen", "delta-e", lambda a, b: 0], device, required=True)
 image = numpy.zeros((16, 16, 3), "uint8")
-plain.measure(plain.prepare(image, None), image, None)
+list(plain.compare([Comparison(image, None, [(image, None)])]))
 assert "torch" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

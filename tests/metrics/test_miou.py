@@ -8,7 +8,7 @@ import torch
 from torchmetrics.classification import MulticlassJaccardIndex
 
 from inkmend.core.errors import BadInput, WeightsUnavailable
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.metrics.sets import set_value
 
 
@@ -34,10 +34,8 @@ def scorer(monkeypatch, scorer_or_skip):
 
 
 def miou(scorer, cases):
-    counts = [
-        scorer.measure(scorer.prepare(image, labels), restored, None).features["confusion"]
-        for image, labels, restored in cases
-    ]
+    comparisons = [Comparison(image, labels, [(restored, None)]) for image, labels, restored in cases]
+    counts = [measured.features["confusion"] for _, [measured] in scorer.compare(comparisons)]
     return set_value("miou", {}, {"confusion": np.stack(counts)}, 0)
 
 
@@ -56,10 +54,9 @@ def test_equal_to_torchmetrics(count, labelled, scorer, make_pair):
     assert miou(scorer, cases) == pytest.approx(float(jaccard.compute()), abs=1e-6)
 
 
-def test_rows_are_the_true_classes(scorer):
+def test_rows_are_the_true_classes(scorer, compare):
     image = np.full((2, 3, 3), 22, np.uint8)
-    reference = scorer.prepare(image, np.full((2, 3), 14, np.uint8))
-    counts = scorer.measure(reference, image, None).features["confusion"]
+    counts = compare(scorer, image, image, labels=np.full((2, 3), 14, np.uint8))[1].features["confusion"]
     assert counts.shape == (15, 15)
     assert counts[14, 1] == counts.sum() == 6
 
@@ -70,9 +67,9 @@ def test_perfect_and_undefined_scores(scorer, make_pair):
     assert math.isnan(miou(scorer, [(image, np.full((16, 16), 255, np.uint8), image)]))
 
 
-def test_an_unknown_class_id_is_refused(scorer, make_pair):
+def test_an_unknown_class_id_is_refused(scorer, make_pair, compare):
     with pytest.raises(BadInput, match="holds the id 15"):
-        scorer.prepare(make_pair(16, 16)[0], np.full((16, 16), 15, np.uint8))
+        compare(scorer, make_pair(16, 16)[0], labels=np.full((16, 16), 15, np.uint8))
 
 
 def test_without_its_weights_miou_is_left_out(monkeypatch):

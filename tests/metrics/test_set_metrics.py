@@ -7,7 +7,7 @@ from scipy.special import softmax
 from scipy.stats import entropy
 from torchmetrics.image.fid import FrechetInceptionDistance
 from torchmetrics.image.inception import InceptionScore
-from torchmetrics.image.kid import KernelInceptionDistance
+from torchmetrics.image.kid import KernelInceptionDistance, poly_kernel
 
 from inkmend.metrics import sets
 from inkmend.metrics.catalog import METRICS
@@ -53,34 +53,63 @@ def test_frechet_of_a_resample_with_repeated_rows(clean_fid):
     assert value("fid", first[[0, 0]], second[[0, 0]]) == pytest.approx(np.square(first[0] - second[0]).sum())
 
 
+def restorations(count):
+    """Originals, and the same rows a little damaged."""
+    originals = draw(count, 16, 1).astype(float)
+    return originals, 0.9 * originals + np.random.default_rng(2).normal(0.4, 0.2, originals.shape)
+
+
+def library(metric, first, second):
+    metric.update(torch.from_numpy(first), real=True)
+    metric.update(torch.from_numpy(second), real=False)
+    return metric.compute()
+
+
 @pytest.mark.filterwarnings("ignore:Metric .* will save all")
 @pytest.mark.parametrize("count", [2, 50])
-def test_distances_equal_torchmetrics_and_clean_fid(count, clean_fid):
-    first, second = draw(count, 16, 1).astype(float), draw(count, 16, 2).astype(float)
-    fid = FrechetInceptionDistance(AsGiven())
-    kid = KernelInceptionDistance(AsGiven(), subsets=2, subset_size=count)
-    for metric in (fid, kid):
-        metric.update(torch.from_numpy(first), real=True)
-        metric.update(torch.from_numpy(second), real=False)
-    assert value("fid", first, second) == pytest.approx(float(fid.compute()), abs=1e-4)
-    assert value("kid", first, second) == pytest.approx(float(kid.compute()[0]))
-    assert value("kd-dino", first, second) == pytest.approx(clean_fid.kernel_distance(first, second))
+def test_distances_equal_the_libraries_but_for_the_pairs_of_an_image_with_itself(count, clean_fid):
+    first, second = restorations(count)
+    fid = library(FrechetInceptionDistance(AsGiven()), first, second)
+    assert value("fid", first, second) == pytest.approx(float(fid), abs=1e-4)
+    kernel = poly_kernel(torch.from_numpy(first), torch.from_numpy(second)).numpy()
+    own_pairs = 2 * (kernel[~np.eye(count, dtype=bool)].mean() - kernel.mean())
+    kid, _ = library(KernelInceptionDistance(AsGiven(), subsets=2, subset_size=count), first, second)
+    assert value("kid", first, second) + own_pairs == pytest.approx(float(kid))
+    assert value("kd-dino", first, second) + own_pairs == pytest.approx(
+        clean_fid.kernel_distance(first, second)
+    )
 
 
-def test_kid_of_a_set_against_itself_is_negative_and_not_clamped():
-    rows = draw(30, 16, 1)
-    assert value("kid", rows, rows) < 0
+@pytest.mark.parametrize("name", ["kid", "kid-tv", "kd-dino"])
+@pytest.mark.parametrize("count", [2, 33, 5000])
+def test_a_perfect_method_has_a_kernel_distance_of_exactly_zero(name, count):
+    rows = draw(count, 16, 1)
+    assert value(name, rows, rows.copy()) == 0
 
 
-def test_kid_subsets_are_seeded_and_estimate_the_whole_set(monkeypatch):
-    first, second = draw(300, 16, 1), draw(300, 16, 2) + 0.3
+@pytest.mark.parametrize("count", [2000, 4200], ids=["whole", "in subsets"])
+def test_a_large_set_keeps_the_published_kid(count, clean_fid, monkeypatch):
+    """clean-fid averages random subsets of 1,000, so its own value is only good to a few percent."""
+    monkeypatch.setattr(np.random, "choice", np.random.default_rng(0).choice)
+    first, second = restorations(count)
+    published = clean_fid.kernel_distance(first, second, num_subsets=20)
+    assert value("kid", first, second) == pytest.approx(published, rel=0.05)
+
+
+def test_kid_expects_the_same_value_at_any_n_and_in_subsets(monkeypatch):
+    first, second = restorations(1200)
     whole = value("kid", first, second)
-    monkeypatch.setattr(sets, "_SUBSET_SIZE", 100)
-    estimate = value("kid", first, second)
-    assert estimate == pytest.approx(whole, rel=0.05)
-    assert estimate == value("kid", first, second) != value("kid", first, second, seed=1)
-    monkeypatch.setattr(sets, "_BLOCK", 10)
-    assert value("kid", first, second) == pytest.approx(estimate, rel=1e-10)
+    for size in (8, 100):
+        monkeypatch.setattr(sets, "_BLOCK", size)
+        estimate = value("kid", first, second)
+        assert estimate == pytest.approx(whole, rel=0.02)
+        assert estimate == value("kid", first, second) != value("kid", first, second, seed=1)
+
+
+def test_restoring_some_images_exactly_lowers_kid():
+    first, second = restorations(200)
+    half = np.concatenate([first[:100], second[100:]])
+    assert value("kid", first, half) == pytest.approx(value("kid", first, second) / 4, rel=0.2)
 
 
 @pytest.mark.filterwarnings("ignore:Metric .* will save all", "ignore:std")
@@ -101,7 +130,8 @@ def test_inception_score_of_distinct_certain_classes_is_the_split_size(count, ex
 
 
 @pytest.mark.parametrize("name", ["fid", "kid", "is"])
-def test_the_order_of_the_images_does_not_matter(name):
+def test_the_order_of_the_images_does_not_matter(name, monkeypatch):
+    monkeypatch.setattr(sets, "_BLOCK", 300)
     first, second = draw(1100, 8, 1), draw(1100, 8, 2)
     order = np.random.default_rng(0).permutation(1100)
     assert value(name, first[order], second[order]) == pytest.approx(value(name, first, second), rel=1e-10)

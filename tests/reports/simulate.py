@@ -92,6 +92,7 @@ def set_rates(design, metric, trials, width=48):
     rng, units, key = rng_for(design, metric), units_of(design), METRICS[metric].features
     names = [str(row) for row in range(len(units))]
     blocks = statistics.blocks(pd.DataFrame({"group": units.astype(str), "image_sha256": names}))
+    info = MetricRecord.of(METRICS[metric])
     sizes, wholes, intervals, p_values = np.bincount(blocks), [], [], []
     for _ in range(trials):
         originals, *results = features(rng, units, metric, width)
@@ -107,7 +108,7 @@ def set_rates(design, metric, trials, width=48):
             for rows in results
         )
         wholes += [first[0], second[0]]
-        intervals += [uncertainty.jackknife_interval(each[0], each[1:], sizes) for each in (first, second)]
+        intervals += [statistics.set_interval(info, each[0], each[1:], sizes) for each in (first, second)]
         p_values.append(uncertainty.jackknife_test(first[0] - second[0], (first - second)[1:], sizes))
     truth = np.mean(wholes)
     return np.mean([low <= truth <= high for low, high in intervals]), np.mean(np.array(p_values) < 0.05)
@@ -124,5 +125,5 @@ if __name__ == "__main__":
         _row(design, *means, median_coverage(design, 1000), pair[0], *five)
     for design in list(DESIGNS)[:4]:
         _row(
-            design, *(rate for name in ("fid", "kid", "is", "miou") for rate in set_rates(design, name, 200))
+            design, *(rate for name in ("fid", "kid", "is", "miou") for rate in set_rates(design, name, 500))
         )

@@ -88,6 +88,10 @@ def test_set_metrics_cover_and_rarely_tell_equal_methods_apart(metric):
     assert false_alarms <= 0.12
 
 
+def test_kids_interval_covers_on_crops_of_few_paintings():
+    assert SIMULATE["set_rates"]("24 paintings, 1 to 12 crops each", "kid", 80)[0] > 0.93
+
+
 def test_names_order_and_other_methods_play_no_part(make_run, tmp_path):
     options = {"metrics": ["psnr", "latency", "fid"], "group": lambda i: str(i // 2)}
     first = make_run(tmp_path / "a", images=50, **options)
@@ -150,15 +154,22 @@ def test_undefined_scores_cannot_win(make_run, rescored, tmp_path):
     assert "† PSNR of a is undefined on 2 of 12 images" in render(run)
 
 
-def test_exact_restorations_do_not_help_the_rival(make_run, rescored, tmp_path):
-    run = make_run(tmp_path, images=24)
-    mostly = rescored(run, "poor", "psnr", [math.inf] * 16)
-    assert row_of(mostly, "poor", "psnr").n == 8
-    assert marks(mostly, "psnr")["good"] != Mark.BEST
-    assert "infinite on 16 of 24" in render(mostly)
-    wholly = rescored(run, "poor", "psnr", [math.inf] * 24)
-    assert row_of(wholly, "poor", "psnr").value == math.inf
-    assert marks(wholly, "psnr")["poor"] == Mark.BEST
+@pytest.mark.parametrize("exact", [1, 16, 24])
+def test_exact_restorations_count_as_100_db(make_run, rescored, tmp_path, exact):
+    run = make_run(tmp_path, metrics=["psnr"], images=24)
+    rest = run.scores[run.scores.method == "poor"].value.iloc[exact:].sum()
+    row = row_of(better := rescored(run, "poor", "psnr", [math.inf] * exact), "poor", "psnr")
+    assert (row.value, row.n) == (pytest.approx((100 * exact + rest) / 24), 24)
+    assert row.ci_low <= row.value <= row.ci_high <= 100
+    assert (marks(better, "psnr")["poor"] == Mark.BEST) == (exact > 1)
+    nearly = rescored(run, "poor", "psnr", [115] * exact)
+    assert row_of(nearly, "poor", "psnr").value <= row.value
+
+
+def test_an_infinite_error_does_not_leave_the_mean(make_run, rescored, tmp_path):
+    run = rescored(make_run(tmp_path), "good", "lpips", [math.inf])
+    assert row_of(run, "good", "lpips").value == math.inf
+    assert marks(run, "lpips")["good"] != Mark.BEST
 
 
 def test_worst_cases_follow_the_metrics_direction(make_run, rescored, tmp_path):
