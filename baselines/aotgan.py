@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from inkmend.baselines.blocks import doubled, halving, reflected
 from inkmend.baselines.framing import Framing
-from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, paper, presets
 from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.training.phases import InpaintingPlan
@@ -32,9 +32,8 @@ class Architecture(Framing):
     @property
     def sides(self) -> Sides:
         shrink = 4 * self.fold
-        return Sides(
-            shrink, least=shrink * (max(_DILATIONS) + 1)
-        )  # a reflection must be narrower than the map
+        # A reflection must be narrower than the map.
+        return Sides(shrink, least=shrink * (max(_DILATIONS) + 1))
 
 
 class AotBlock(nn.Module):

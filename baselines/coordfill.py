@@ -15,10 +15,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.baselines.framing import Framing
-from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, VGG, paper, presets
 from inkmend.methods.networks.batching import Sides
 from inkmend.methods.networks.frame import Frame
+from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.training.phases import InpaintingPlan
@@ -32,9 +32,7 @@ class Architecture(Framing):
     width: PositiveInt = 64  # of the first layer; the local stream has twice as many, the global six times
     blocks: PositiveInt = 6
     hidden: PositiveInt = 64  # width of the perceptrons' four hidden layers
-    grid: int = Field(
-        default=32, ge=2
-    )  # tiles a side, each 8 pixels to the encoder; no checkpoint reveals it
+    grid: int = Field(default=32, ge=2)  # tiles a side, 8 pixels each to the encoder; no file reveals it
 
     @classmethod
     def of(cls, state: State) -> "Architecture":

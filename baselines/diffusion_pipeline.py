@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from logging import CRITICAL
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ import PIL.Image
 import torch
 import transformers
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Image
@@ -22,21 +23,19 @@ from inkmend.core.errors import BadInput, WeightsUnavailable, unknown_name
 from inkmend.core.networks.pretrained import is_offline
 from inkmend.core.networks.tensors import to_images
 from inkmend.core.records import Record
+from inkmend.core.references import option_value
 from inkmend.core.system.global_state import seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import Sides, damaged_batch
-from inkmend.methods.networks.frame import smooth_fill
+from inkmend.methods.networks.batching import Sides, cropped, enlarged, resized
 from inkmend.methods.networks.state_dicts import UserCheckpoint
-from inkmend.methods.specs import option_value
 
 _LIBRARIES = {"diffusers": diffusers, "transformers": transformers}
 _SIDES = Sides(64)
 # It would return black for a painting that it objects to, and that would be scored.
 _CHECKER = "safety_checker"
 _OURS = {"image", "mask_image", "height", "width", "generator", "output_type", "return_dict", "kwargs"}
-# Below a strength of 1, as some pipelines have by default, the result keeps part of what stood in the hole.
-_DEFAULTS = {"prompt": "", "strength": 1.0}
+_UNSUPPORTED = "padding_mask_crop"  # its crop would undo the fit of the mask to the latent cells
 
 
 class Loading(Record):
@@ -64,27 +63,33 @@ class Pipeline:
             return [self._restore(problem) for problem in problems]
 
     def _restore(self, problem: Problem) -> Image:
-        images, hole = damaged_batch([problem], torch.device("cpu"))
-        factor = max(1, self.side / min(problem.hole.shape))
-        height, width = (round(length * factor) for length in problem.hole.shape)
-        # Resizing, and an autoencoder whose cells are wider than a crack, would spread the hole's grey.
-        image = _SIDES.padded(_resized(smooth_fill(images, hole), (height, width)))
-        mask = _SIDES.padded(F.interpolate(hole, (height, width), mode="nearest-exact"))
+        unpadded, hole = enlarged(problem, self.side)
+        images, hole = _SIDES.padded(unpadded), _SIDES.padded(hole)
+        # A latent pipeline reads one pixel of the mask in each cell, and would miss much of a crack.
+        cell = _cell_side(self.pipeline)
+        mask = F.interpolate(F.max_pool2d(hole, cell), scale_factor=cell)[0, 0].numpy() > 0
+        is_repaint = type(self.pipeline).__name__ == "RePaintPipeline"  # for which 0 marks the hole
         seed_generators(problem.seed)  # for the parts that are handed no generator
-        sizes = _accepted(self.pipeline, {"height": image.shape[2], "width": image.shape[3]})
+        [given] = to_images(images)
         [painted] = self.pipeline(
-            image=PIL.Image.fromarray(to_images(image)[0]),
-            mask_image=PIL.Image.fromarray(mask[0, 0].numpy().astype(np.uint8) * 255),
+            image=PIL.Image.fromarray(given),
+            mask_image=PIL.Image.fromarray(~mask if is_repaint else mask).convert("L"),
             generator=torch.Generator().manual_seed(problem.seed),
             output_type="np",
-            **sizes | self.arguments,
+            **_accepted(self.pipeline, {"height": mask.shape[0], "width": mask.shape[1]}) | self.arguments,
         ).images
-        output = _resized(torch.from_numpy(painted).permute(2, 0, 1)[None], image.shape[2:])
-        return to_images(_resized(output[..., :height, :width], problem.hole.shape))[0]
+        output = resized(torch.from_numpy(painted).permute(2, 0, 1)[None], mask.shape)
+        if given[mask].std(0).max() > 2 and np.array_equal(to_images(output)[0][mask], given[mask]):
+            raise BadInput(
+                f"{type(self.pipeline).__name__} returns the hole as it was given, so it may take 0 for the "
+                "hole; call it from a function of your own, as FILE.py:FUNCTION"
+            )
+        return to_images(resized(cropped(output, unpadded), problem.hole.shape))[0]
 
 
-def _resized(images: Tensor, size: Sequence[int]) -> Tensor:
-    return F.interpolate(images, tuple(size), mode="bicubic", antialias=True)
+def _cell_side(pipeline: Any) -> int:
+    """The pixels a side that one latent value stands for."""
+    return getattr(pipeline, "vae_scale_factor", None) or getattr(pipeline, "movq_scale_factor", 1)
 
 
 def _parameters(pipeline: Any) -> Mapping[str, inspect.Parameter]:
@@ -101,7 +106,7 @@ def _quiet() -> Iterator[None]:
     with ExitStack() as stack:
         for logging in (diffusers.utils.logging, transformers.utils.logging):
             stack.callback(logging.set_verbosity, logging.get_verbosity())
-            logging.set_verbosity_error()
+            logging.set_verbosity(CRITICAL)  # finding only .bin files is logged as an error
             if logging.is_progress_bar_enabled():
                 stack.callback(logging.enable_progress_bar)
                 logging.disable_progress_bar()
@@ -132,29 +137,42 @@ def load(folder: Path, device: str, options: Mapping[str, str]) -> tuple[Pipelin
     except BadInput:
         raise
     except Exception as error:  # each part has a reader of its own
-        hint = "; for its files named *.fp16.*, add +variant=fp16" * (
-            not loading.variant and any(folder.glob("*/*.fp16.*"))
-        )
+        hint = ""
+        if not loading.variant and any(folder.glob("*/*.fp16.*")):
+            hint = "; for its files named *.fp16.*, add +variant=fp16"
         raise BadInput(
             f"{folder} does not load as an inpainting pipeline: {describe_error(error)}{hint}"
         ) from error
     pipeline.to(device).set_progress_bar_config(disable=True)
-    known = [name for name in _parameters(pipeline) if name not in _OURS]
-    arguments = _accepted(pipeline, _DEFAULTS)
-    for key in options.keys() - Loading.model_fields.keys():
-        if key not in known:
-            raise unknown_name(f"option of {type(pipeline).__name__}", key, [*Loading.model_fields, *known])
-        arguments[key] = _argument(key, options[key], _parameters(pipeline)[key].default)
+    arguments = _arguments(pipeline, options)
     networks = nn.ModuleList(each for each in pipeline.components.values() if isinstance(each, nn.Module))
     side = _trained_side(pipeline) if loading.side is None else loading.side
     return Pipeline(pipeline, arguments, side), UserCheckpoint.of(networks)
 
 
-def _argument(key: str, text: str, default: object) -> Any:
-    value = option_value(text)
-    if isinstance(default, int | float) and not isinstance(value, int | type(default)):
-        raise BadInput(f"diffusers: {key} is {text!r}; give a value like its default, {default}")
-    return text if "prompt" in key and not isinstance(value, str) else value
+def _arguments(pipeline: Any, options: Mapping[str, str]) -> dict[str, Any]:
+    name = type(pipeline).__name__
+    defaults = {key: each.default for key, each in _parameters(pipeline).items() if key not in _OURS}
+    defaults.pop(_UNSUPPORTED, None)
+    arguments = _accepted(pipeline, {"prompt": ""})
+    # Below about 1, the result keeps part of what stood in the hole. SDXL's own 0.9999 is meant.
+    if "strength" in defaults and not (
+        isinstance(defaults["strength"], float) and defaults["strength"] >= 0.99
+    ):
+        arguments["strength"] = 1.0
+    for key in options.keys() - Loading.model_fields.keys():
+        if key not in defaults:
+            raise unknown_name(f"option of {name}", key, [*Loading.model_fields, *defaults])
+        text, default, value = options[key], defaults[key], option_value(options[key])
+        if isinstance(default, int | float) and not isinstance(value, int | type(default)):
+            raise BadInput(f"diffusers: {key} is {text!r}; give a value like its default, {default}")
+        arguments[key] = text if "prompt" in key and not isinstance(value, str) else value
+    for key, default in defaults.items():
+        if default is inspect.Parameter.empty and key not in arguments:
+            raise BadInput(
+                f"{name} also needs {key}; call it from a function of your own, as FILE.py:FUNCTION"
+            )
+    return arguments
 
 
 def _open(folder: Path, loading: Loading) -> Any:
@@ -172,9 +190,10 @@ def _open(folder: Path, loading: Loading) -> Any:
                 raise BadInput(
                     f"the {name} of {folder} needs code of its own ({entry[0]}), which is never run"
                 )
-            if issubclass(part := getattr(library, entry[1]), nn.Module):
+            part = getattr(library, entry[1], object)  # diffusers knows the classes that were renamed
+            if issubclass(part, nn.Module):
                 parts[name] = _network(part, folder / name, loading)
-    return kind.from_pretrained(str(folder), local_files_only=True, **parts)
+    return kind.from_pretrained(str(folder), local_files_only=True, add_watermarker=False, **parts)
 
 
 def _network(kind: Any, folder: Path, loading: Loading) -> nn.Module:
@@ -198,4 +217,4 @@ def _trained_side(pipeline: Any) -> int:
     latent = getattr(pipeline, "default_sample_size", None)
     if latent is None and hasattr(pipeline, "unet"):
         latent = pipeline.unet.config.sample_size
-    return int(np.min(latent or 0)) * getattr(pipeline, "vae_scale_factor", 0)
+    return int(np.min(latent or 0)) * _cell_side(pipeline)

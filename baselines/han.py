@@ -15,11 +15,10 @@ from torch.nn import functional as F
 
 from inkmend.baselines.blocks import doubled, reflected
 from inkmend.baselines.framing import Framing
-from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, WHOLE_STYLE, paper, presets
 from inkmend.methods.networks.batching import Sides
 from inkmend.methods.networks.card import Card
-from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth
 from inkmend.methods.training.phases import InpaintingPlan
@@ -61,7 +60,8 @@ class ResidualBlock(nn.Module):
         self, plan: Architecture, inputs: int, outputs: int, stride: int = 1, first: bool = False
     ) -> None:
         super().__init__()
-        self.first, side = first, plan.outer_side(5) if first else 3
+        self.first = first
+        side = plan.outer_side(5) if first else 3
         self.norm1, self.norm2 = plan.norm(inputs), plan.norm(outputs)
         self.conv1 = nn.Conv2d(inputs, outputs, side, stride, side // 2)
         self.conv2 = nn.Conv2d(outputs, outputs, side, 1, side // 2)

@@ -6,8 +6,6 @@ from inkmend.methods.guidance.sketch import Extractor
 from inkmend.methods.networks.state_dicts import State, depth, fitted, read_state
 from inkmend.methods.sketching.generator import Architecture, Generator
 
-_NAME = "informative-drawings"
-
 
 def _build(state: State) -> Generator:
     blocks = depth(state, "model2.{}.conv_block.1.weight")
@@ -15,5 +13,5 @@ def _build(state: State) -> Generator:
 
 
 def load(weights: Path, device: str) -> Extractor:
-    network = fitted(weights, _NAME, read_state(weights, _NAME), _build, device)
+    network = fitted(weights, "informative-drawings", read_state(weights), _build, device)
     return Extractor(lambda images: network(images).sigmoid())

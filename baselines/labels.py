@@ -59,10 +59,6 @@ def edges(labels: Tensor) -> Tensor:
     """N x 1 x H x W, 1 on both sides of each border. Classes stand in for instances, which we do not have."""
     middle = labels[:, None].float()
     around = F.pad(middle, (1, 1, 1, 1), "replicate")
-    neighbours = [
-        around[..., :-2, 1:-1],
-        around[..., 2:, 1:-1],
-        around[..., 1:-1, :-2],
-        around[..., 1:-1, 2:],
-    ]
-    return (torch.cat(neighbours, 1) != middle).any(1, keepdim=True).float()
+    above, below = around[..., :-2, 1:-1], around[..., 2:, 1:-1]
+    left, right = around[..., 1:-1, :-2], around[..., 1:-1, 2:]
+    return (torch.cat([above, below, left, right], 1) != middle).any(1, keepdim=True).float()

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from inkmend.methods.networks.batching import Sides
 from inkmend.methods.networks.inpainter import Inpainter
-from inkmend.methods.networks.state_dicts import State, UserCheckpoint, below, depth, fitted, read_tensors
+from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, fitted, read_state
 
 _FIRST_BLOCK, _MOST_BLOCKS = 5, 18
 # Where the generator lies in the authors' checkpoint, in their TorchScript export, and in conversions.
-_PLACES = ("state_dict.generator.", "model.generator.", "generator.", "model.", "")
+_PLACES = ("state_dict.generator", "model.generator", "generator")
 
 
 class Generator(nn.Module):
@@ -33,7 +33,8 @@ def _build(state: State) -> Generator:
 
 def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
     # The authors' file also holds the discriminator and the networks of the losses.
-    tensors = read_tensors(weights)
-    place = next((each for each in _PLACES if f"{each}model.1.bn_l.weight" in tensors), "")
-    network = fitted(weights, "lama", below(tensors, place), _build, device)
+    state = read_state(weights, *_PLACES)
+    if "model.model.1.bn_l.weight" in state:  # spandrel's wrapper
+        state = {key.removeprefix("model."): value for key, value in state.items()}
+    network = fitted(weights, "lama", state, _build, device)
     return Inpainter(network, Sides(8, least=16), device), UserCheckpoint.of(network)

@@ -12,7 +12,6 @@ from torch.nn import functional as F
 
 from inkmend.baselines.blocks import doubled, halving, reflected
 from inkmend.baselines.framing import Framing
-from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import (
     FOLDED,
     NO_NORM,
@@ -24,6 +23,7 @@ from inkmend.baselines.training.inpainting_presets import (
 )
 from inkmend.methods.networks.batching import Sides
 from inkmend.methods.networks.frame import Frame
+from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.tcsmaf.blocks import TAPS, predictive_filter

@@ -5,6 +5,7 @@ since the paper's authors published no inpainting network.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.baselines.framing import Framing
-from inkmend.baselines.inpainter import load_inpainter
 from inkmend.baselines.training.inpainting_presets import VGG, paper, presets
 from inkmend.core.networks.backbones import standardise
 from inkmend.methods.networks.batching import Sides
 from inkmend.methods.networks.card import Card
-from inkmend.methods.networks.inpainter import Inpainter
+from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
 from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, wrong_network
 from inkmend.methods.training.phases import InpaintingPlan
 
@@ -27,9 +27,8 @@ _FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3
 
 
 class Architecture(Framing):
-    widths: tuple[PositiveInt, ...] = Field(
-        default=(64, 128, 256, 512, 512, 512, 512), min_length=1
-    )  # a halving each
+    # Each level halves the size.
+    widths: tuple[PositiveInt, ...] = Field(default=(64, 128, 256, 512, 512, 512, 512), min_length=1)
 
     @classmethod
     def of(cls, state: State) -> "Architecture":
@@ -93,10 +92,10 @@ class Generator(nn.Module):
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         self.plan = plan
-        for index, (outer, inner) in enumerate(
-            zip((plan.inputs if plan.framed else 3, *plan.widths), plan.widths, strict=False)
-        ):
-            side, deep = _FIRST_KERNELS[index] if index < len(_FIRST_KERNELS) else 3, index > 0
+        widths = (plan.inputs if plan.framed else 3, *plan.widths)
+        for index, (outer, inner) in enumerate(pairwise(widths)):
+            side = _FIRST_KERNELS[index] if index < len(_FIRST_KERNELS) else 3
+            deep = index > 0
             down = PartialConv(outer, inner, side, stride=2, bias=False, rescaled=plan.framed)
             up = PartialConv(
                 inner + outer, outer if deep else 3, 3, stride=1, bias=not deep, rescaled=plan.framed

@@ -71,9 +71,7 @@ class Options(Record):
 
     sampler: Literal["ddim", "ddpm"] = "ddpm"
     steps: int = Field(default=TRAINING_STEPS, ge=1, le=TRAINING_STEPS)
-    scale: float = Field(
-        default=1.5, ge=1, allow_inf_nan=False
-    )  # of the guidance; 1 needs no unconditional pass
+    scale: float = Field(default=1.5, ge=1, allow_inf_nan=False)  # of the guidance, which 1 turns off
 
     @property
     def sampling(self) -> presets.Sampling:
@@ -94,7 +92,8 @@ class Sdm:
     def _restore(self, problems: Sequence[Problem], undrawn: Tensor | None) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
         labels = self.sides.padded(torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device))
-        hole, undrawn = self.sides.padded(hole), None if undrawn is None else self.sides.padded(undrawn)
+        hole = self.sides.padded(hole)
+        undrawn = None if undrawn is None else self.sides.padded(undrawn)
         conditions = Conditions.semantic_only(labels.long())
         seeds = [problem.seed for problem in problems]
         output = sample(
@@ -117,5 +116,5 @@ def load(
         require_our_classes(weights, state[_FIRST_STEERING].shape[1])
         return Generator(Architecture.of(state))
 
-    network = fitted(weights, "sdm", read_state(weights, "sdm"), build, device)
+    network = fitted(weights, "sdm", read_state(weights), build, device)
     return Sdm(network, given.sampling, labels), UserCheckpoint.of(network)

@@ -12,6 +12,7 @@ from inkmend.baselines.labels import LabelReader, require_our_classes
 from inkmend.core.arrays import Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images, upload
+from inkmend.core.progress import note
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
 from inkmend.methods.guidance.config import GuidanceConfig
@@ -41,12 +42,8 @@ class Synthesiser:
     tracks = tuple(Track)
 
     def __init__(self, network: Painter, labels: LabelReader) -> None:
-        self.network, self.sides, self.labels, self.device = (
-            network,
-            network.plan.sides,
-            labels,
-            labels.device,
-        )
+        self.network, self.sides = network, network.plan.sides
+        self.labels, self.device = labels, labels.device
 
     @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
@@ -67,23 +64,24 @@ def load_synthesiser(
     method: str,
     architecture: Any,
     generator: Any,
-    unrevealed: type[Record],
+    options_type: type[Record],
     weights: Path,
     device: str,
     options: Mapping[str, str],
     guidance: GuidanceConfig,
 ) -> tuple[Synthesiser, Card | UserCheckpoint]:
-    """`unrevealed` is the record of what the shapes in an authors' checkpoint do not tell."""
-    labels, given = LabelReader(device, guidance), unrevealed.checked(options, f"options of {method}")
+    """`options_type` holds what the shapes in an authors' checkpoint do not tell."""
+    labels, given = LabelReader(device, guidance), options_type.checked(options, f"options of {method}")
     if has_card(weights):
         if options:
             raise BadInput(f"{weights} states its own architecture; leave out +{min(options)}")
         network, card = load_checkpoint(weights, method, from_card(architecture, generator), device)
         return Synthesiser(network, labels), card
-    state = read_state(weights, method)
+    state = read_state(weights)
     network = fitted(weights, method, state, lambda state: generator(architecture.of(state, given)), device)
-    one_more = network.plan.classes == len(Class) + 1 and vars(given).get("edges") is False
-    require_our_classes(
-        weights, network.plan.classes, ", or +edges=true if the last marks borders" * one_more
-    )
+    may_have_edges = network.plan.classes == len(Class) + 1 and "edges" in options_type.model_fields
+    hint = ", or +edges=true if the last marks borders" if may_have_edges and "edges" not in options else ""
+    require_our_classes(weights, network.plan.classes, hint)
+    if "doublings" in options_type.model_fields and "doublings" not in options:
+        note(f"{weights} is read as five doublings; add +doublings=6 if it was trained with six.")
     return Synthesiser(network, labels), UserCheckpoint.of(network)

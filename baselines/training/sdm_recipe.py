@@ -47,9 +47,8 @@ class SdmRecipe(Denoising):
         """The second stage drops some maps."""
         assert batch.labels is not None
         stages = self.preset.stages
-        dropped = rng.random((len(batch.images), 1, 1, 1)) < stages.dropout * (
-            progress >= stages.dropout_from
-        )
+        rate = stages.dropout if progress >= stages.dropout_from else 0
+        dropped = rng.random((len(batch.images), 1, 1, 1)) < rate
         return batch.hole, Conditions.semantic_only(batch.labels).without_semantic(
             upload(dropped, self.setting.device).float()
         )

@@ -48,9 +48,11 @@ class MultiScalePatches(nn.Module):
         classes = F.one_hot(labels, len(Class)).to(images)
         inputs = torch.cat([classes, 2 * images.permute(0, 2, 3, 1) - 1], 3).permute(0, 3, 1, 2)
         halved = F.avg_pool2d(inputs, 3, 2, 1, count_include_pad=False)
-        results = []
-        for scale, features in zip(self.scales, (inputs, halved), strict=True):
-            results.append([(features := layer(features)).float() for layer in scale.children()])
+        results: list[list[Tensor]] = [[], []]
+        for scale, features, result in zip(self.scales, (inputs, halved), results, strict=True):
+            for layer in scale.children():
+                features = layer(features)
+                result.append(features.float())
         return results
 
     def own_loss(self, real: Tensor, fake: Tensor, labels: Tensor) -> Tensor:
@@ -111,9 +113,13 @@ class Segmenting(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         features = F.pixel_unshuffle(2 * images - 1, self.fold).contiguous(memory_format=torch.channels_last)
-        skips = [features := block(features) for block in self.down][:-1]
-        for index, block in enumerate(self.up):
-            features = block(torch.cat([skips.pop(), features], 1) if index else features)
+        skips = []
+        for block in self.down:
+            features = block(features)
+            skips.append(features)
+        features = self.up[0](skips.pop())
+        for block in self.up[1:]:
+            features = block(torch.cat([skips.pop(), features], 1))
         return self.verdict(features).float()
 
     def own_loss(self, real: Tensor, fake: Tensor, labels: Tensor) -> Tensor:

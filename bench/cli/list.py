@@ -37,7 +37,7 @@ def _metrics() -> dict[str, str]:
 
     return {
         name: f"{info.definition}; {'higher' if info.higher_is_better else 'lower'} is better"
-        + " [default]" * (name in DEFAULT_METRICS)
+        + (" [default]" if name in DEFAULT_METRICS else "")
         for name, info in METRICS.items()
     }
 

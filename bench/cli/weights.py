@@ -14,34 +14,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.core.networks.pretrained import (
-        ALEXNET,
-        CLIP,
-        DEPTH_ANYTHING,
-        DINOV2,
-        INCEPTION,
-        INCEPTION_TV,
-        RESNET50,
-        VGG16,
-        fetch,
-        offline,
-    )
+    from inkmend.core.networks import pretrained
 
     uses = {
-        VGG16: "lpips, lpips-hole, dists, training",
-        DINOV2: "ssgr, miou, fd-dino, kd-dino",
-        RESNET50: "ssgr",
-        INCEPTION: "fid, kid, is",
-        INCEPTION_TV: "fid-tv, kid-tv, is-tv",
-        ALEXNET: "lpips-alex",
+        pretrained.VGG16: "lpips, lpips-hole, dists, training",
+        pretrained.DINOV2: "ssgr, miou, fd-dino, kd-dino",
+        pretrained.RESNET50: "ssgr",
+        pretrained.INCEPTION: "fid, kid, is",
+        pretrained.INCEPTION_TV: "fid-tv, kid-tv, is-tv",
+        pretrained.ALEXNET: "lpips-alex",
     }
     if options.get("all"):
-        uses |= {CLIP: "training the sketcher", DEPTH_ANYTHING: "training the sketcher, and using it then"}
+        uses[pretrained.CLIP] = "training the sketcher"
+        uses[pretrained.DEPTH_ANYTHING] = "training the sketcher, and using it then"
     fetching, status = options["action"] == "fetch", 0
     for part, use in uses.items():
         try:
-            with offline(not fetching):
-                print(f"ready    {use}: {fetch(part)}")
+            with pretrained.offline(not fetching):
+                print(f"ready    {use}: {pretrained.fetch(part)}")
         except WeightsUnavailable as error:
             print(f"missing  {use}: {error}")
             status = BadInput.status if fetching else 0

@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from inkmend.core.networks.tensors import image_batch, plane_batch
 from inkmend.methods.interface import Problem
+from inkmend.methods.networks.frame import smooth_fill
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,18 @@ class Sides:
 def damaged_batch(problems: Sequence[Problem], device: torch.device) -> tuple[Tensor, Tensor]:
     images = image_batch([problem.damaged for problem in problems], device)
     return images, plane_batch([problem.hole for problem in problems], device)
+
+
+def enlarged(problem: Problem, side: int) -> tuple[Tensor, Tensor]:
+    """On the CPU, with a shorter side of at least `side`. The hole is smoothly filled: grey would spread."""
+    images, hole = damaged_batch([problem], torch.device("cpu"))
+    factor = max(1, side / min(problem.hole.shape))
+    size = [round(length * factor) for length in problem.hole.shape]
+    return resized(smooth_fill(images, hole), size), F.interpolate(hole, size, mode="nearest-exact")
+
+
+def resized(images: Tensor, size: Sequence[int]) -> Tensor:
+    return F.interpolate(images, tuple(size), mode="bicubic", antialias=True)
 
 
 def padded(maps: Tensor, multiple: int) -> Tensor:

@@ -41,7 +41,7 @@ class Stage(Record):
         kind, minutes = self.compute
         if self.on_cpu:
             return f"{self.steps:,} steps, {_rounded(minutes)} CPU-min"
-        share = f" (1/{self.shared_by} of {_rounded(self.minutes)})" * (self.shared_by > 1)
+        share = f" (1/{self.shared_by} of {_rounded(self.minutes)})" if self.shared_by > 1 else ""
         return f"{self.steps:,} steps, {_rounded(minutes)} min{share} on {kind}"
 
     def facts(self) -> dict[str, str]:
@@ -105,7 +105,8 @@ class Card(Stage):
 
     @property
     def budget(self) -> str:
-        return ", then ".join([UNKNOWN_BUDGET] * self.unknown_start + [stage.spent for stage in self.stages])
+        spent = ", then ".join(stage.spent for stage in self.stages)
+        return f"{UNKNOWN_BUDGET}, then {spent}" if self.unknown_start else spent
 
     def markdown(self) -> str:
         facts = {
@@ -117,7 +118,7 @@ class Card(Stage):
             facts["Earlier training"] = UNKNOWN_BUDGET
         sections = {f"# {self.method}, {self.preset} preset": facts}
         for number, stage in enumerate(self.stages, 1):
-            sections["## Training" + f", stage {number}" * bool(self.earlier)] = stage.facts()
+            sections[f"## Training, stage {number}" if self.earlier else "## Training"] = stage.facts()
         lines = []
         for title, listed in sections.items():
             lines += [title, "", *(f"- **{name}:** {fact}" for name, fact in listed.items()), ""]

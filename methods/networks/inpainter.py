@@ -1,6 +1,8 @@
 """An inpainting network behind the method interface."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +11,9 @@ from inkmend.core.arrays import Image
 from inkmend.core.networks.tensors import to_images
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import Sides, cropped, damaged_batch
+from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
+from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
 
 
 class Inpainter:
@@ -28,3 +33,17 @@ class Inpainter:
 
     def fill(self, images: Tensor, hole: Tensor, seeds: Sequence[int]) -> Tensor:
         return self.network(images, hole)
+
+
+def load_inpainter(
+    method: str, architecture: Any, generator: Any, weights: Path, device: str, under: str = ""
+) -> tuple[Inpainter, Card | UserCheckpoint]:
+    """A checkpoint of `bench train` states its architecture; in the authors' it is read from the shapes."""
+    card: Card | UserCheckpoint
+    if has_card(weights):
+        network, card = load_checkpoint(weights, method, from_card(architecture, generator), device)
+    else:
+        state = read_state(weights, under)
+        network = fitted(weights, method, state, lambda state: generator(architecture.of(state)), device)
+        card = UserCheckpoint.of(network)
+    return Inpainter(network, network.plan.sides, device), card

@@ -1,29 +1,28 @@
 """Checkpoints that others saved: read as plain tensors, and loaded only if every one of them fits."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.backbones import frozen
-from inkmend.core.networks.saved_modules import is_saved_module, module_tensors
-from inkmend.core.networks.torch_files import Skipped, load_tensors
+from inkmend.core.networks.torch_files import AVERAGES, read_tensors
+from inkmend.core.progress import note
 from inkmend.core.user_files import describe_error
 from inkmend.methods.networks.card import UNKNOWN_BUDGET
 
 State: TypeAlias = dict[str, Tensor]
 Network = TypeVar("Network", bound=nn.Module)
 
-_GUIDE = "docs/baselines.md"
+_COUNTERS = ("total_ops", "total_params", "n_averaged")  # left by thop, and by PyTorch's AveragedModel
 
 
 @dataclass(frozen=True)
@@ -39,44 +38,17 @@ class UserCheckpoint:
         return cls(sum(weight.numel() for weight in network.parameters()))
 
 
-def read_state(path: Path, method: str, under: str | None = None) -> State:
-    """The file's state dict, which may be its entry `under`, without the prefix that DataParallel adds."""
-    content = _read(path)
-    if isinstance(content, dict):
-        content = content.get(under, content)
-    if not isinstance(content, dict) or not all(
-        isinstance(key, str) and isinstance(value, Tensor) for key, value in content.items()
-    ):
-        place = f", bare or under {under!r}" if under else ""
-        raise wrong_network(path, method, f"expected a state dict{place}")
-    return {key.removeprefix("module."): value for key, value in content.items()}
-
-
-def _read(path: Path) -> object:
-    try:
-        if path.suffix == ".safetensors":
-            return load_file(path)
-        content = module_tensors(path) if is_saved_module(path) else load_tensors(path)
-    except BadInput:
-        raise
-    except Exception as error:  # a damaged pickle can raise almost anything
-        if re.search("GLOBAL|Can only", str(error)):
-            raise _holds_objects(path) from error
-        raise BadInput(f"{path} is cut off, or is not a PyTorch checkpoint; copy it again") from error
-    if isinstance(content, Skipped):  # the network itself was saved
-        raise _holds_objects(path)
-    return content
-
-
-def _holds_objects(path: Path) -> BadInput:
-    return BadInput(
-        f"{path} holds Python objects or code, which are never loaded; "
-        f"save its tensors alone, as {_GUIDE} shows"
-    )
+def read_state(path: Path, *prefixes: str) -> State:
+    """The file's tensors under the first of `prefixes` that it has, or else all of them."""
+    tensors = {_unwrapped(key): value for key, value in read_tensors(path).items()}
+    for prefix in prefixes:
+        if state := _below(tensors, prefix):
+            return state
+    return tensors
 
 
 def wrong_network(path: Path, method: str, reason: str) -> BadInput:
-    return BadInput(f"{path} is not a checkpoint of {method}: {reason}; {_GUIDE} lists the layouts")
+    return BadInput(f"{path} is not a checkpoint of {method}: {reason}; docs/baselines.md lists the layouts")
 
 
 def depth(state: State, key: str, first: int = 0) -> int:
@@ -101,7 +73,7 @@ def fitted(path: Path, method: str, state: State, build: Callable[[State], Netwo
 def load_strictly(network: nn.Module, path: Path, method: str, state: State, assign: bool = False) -> None:
     """`assign` is for a network on the meta device."""
     wanted = network.state_dict(keep_vars=True)
-    state = _completed(state, wanted)
+    state = _completed(state, network)
     if assign:
         state = {key: value.to(wanted.get(key, value).dtype) for key, value in state.items()}
     try:
@@ -110,12 +82,26 @@ def load_strictly(network: nn.Module, path: Path, method: str, state: State, ass
         raise wrong_network(path, method, next(_misfits(state, wanted), describe_error(error))) from error
 
 
-def _completed(state: State, wanted: State) -> State:
+def _completed(state: State, network: nn.Module) -> State:
+    """With what a file may lack, and without what it may have to spare."""
+    wanted = network.state_dict(keep_vars=True)
+    state = {
+        key: value for key, value in state.items() if key in wanted or not _is_spare(network, key, value)
+    }
     # safetensors keeps one name of a tensor that has several.
     given = {id(wanted[key]): value for key, value in state.items() if key in wanted}
     tied = {key: given[id(value)] for key, value in wanted.items() if id(value) in given}
     # Batch norm's step counter is younger than some checkpoints, and evaluation never reads it.
     return {key: torch.tensor(0) for key in wanted if key.endswith("num_batches_tracked")} | tied | state
+
+
+def _is_spare(network: nn.Module, key: str, value: Tensor) -> bool:
+    """TorchScript also stores the constants that a state dict leaves out."""
+    try:
+        own = attrgetter(key)(network)
+    except AttributeError:
+        return key.endswith(_COUNTERS)
+    return isinstance(own, Tensor) and not own.is_meta and torch.equal(own.to(value), value)
 
 
 def _misfits(state: State, wanted: State) -> Iterator[str]:
@@ -128,58 +114,59 @@ def _misfits(state: State, wanted: State) -> Iterator[str]:
         yield f"the network has no place for {key!r}"
 
 
-def read_tensors(path: Path) -> State:
-    """Every tensor in the file's dictionaries, under their keys joined by dots."""
-
-    def nested(content: object, key: str, parents: tuple[int, ...]) -> Iterator[tuple[str, Tensor]]:
-        if isinstance(content, Tensor):
-            yield key[1:], content
-        elif isinstance(content, dict) and id(content) not in parents:
-            for part, child in content.items():
-                yield from nested(child, f"{key}.{part}", (*parents, id(content)))
-
-    if not (tensors := dict(nested(_read(path), "", ()))):
-        raise BadInput(f"{path} holds no state dict; save one with torch.save(network.state_dict(), FILE)")
-    return tensors
-
-
-def below(tensors: State, prefix: str) -> State:
-    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
-
-
 def find_state(path: Path, network: nn.Module, key: str = "") -> State:
     """The network's part of a file, wherever in it (below `key`) and however wrapped it was saved."""
-    everything = {
-        _unwrapped(name): value
-        for name, value in read_tensors(path).items()
-        if not name.endswith("n_averaged")  # the counter of PyTorch's AveragedModel
-    }
-    if not (tensors := below(everything, f"{key}." if (key := _unwrapped(key)) else "")):
-        tops = dict.fromkeys(name.partition(".")[0] for name in everything)
-        raise BadInput(f"{path} has no tensors under {key!r}, only under: {', '.join([*tops][:8])}")
-    wanted = network.state_dict(keep_vars=True)
+    tensors, wanted = read_state(path), network.state_dict(keep_vars=True)
     names = {_unwrapped(name): name for name in wanted}
-    matches = Counter(
-        name[:at]
-        for name in tensors
-        for at in (0, *(dot.end() for dot in re.finditer(r"\.", name)))
-        if name[at:] in names
-    )
-    best = [prefix for prefix, number in matches.items() if number == max(matches.values())] or [""]
-    states = [{names.get(name, name): value for name, value in below(tensors, at).items()} for at in best]
-    fitting = [
-        (at, state)
-        for at, state in zip(best, states, strict=True)
-        if not any(_misfits(_completed(state, wanted), wanted))
-    ]
-    for (one, first), (other, second) in pairwise(fitting):
+    matches: Counter[str] = Counter()
+    for name in tensors:
+        parts = name.split(".")
+        matches.update(".".join(parts[:at]) for at in range(len(parts)) if ".".join(parts[at:]) in names)
+    states = {
+        place: {names.get(name, name): value for name, value in _below(tensors, place).items()}
+        for place, _ in matches.most_common()
+    }
+    raw = next(iter(states.values()), {})  # averages have no buffers of their own
+    states |= {place: raw | average for place, average in _averages(tensors, network)}
+    if key := _unwrapped(key):
+        states = {place: state for place, state in states.items() if f"{place}.".startswith(f"{key}.")}
+        if not states:
+            tops = list(dict.fromkeys(name.partition(".")[0] for name in tensors))
+            raise BadInput(f"{path} has no weights that fit under {key!r}, only under: {', '.join(tops[:8])}")
+    fitting = [place for place in states if not any(_misfits(_completed(states[place], network), wanted))]
+    for one, other in pairwise(fitting):
+        first, second = states[one], states[other]
         if not all(torch.equal(first[name], second[name]) for name in first.keys() & second):
-            one, other = (f"{key}.{each}".strip(".") for each in (one, other))
             raise BadInput(
                 f"{path} holds two sets of weights that fit, {one!r} and {other!r}; "
                 f"choose one, as in +checkpoint.key={other}"
             )
-    return fitting[0][1] if fitting else states[0]
+    if not key and any(AVERAGES in name for name in tensors) and AVERAGES not in "".join(fitting):
+        note(f"The averaged weights in {path} do not fit the network, and are not used.")
+    return states[fitting[0]] if fitting else next(iter(states.values()), tensors)
+
+
+def _averages(tensors: State, network: nn.Module) -> Iterator[tuple[str, State]]:
+    """Averaged weights that lack the network's keys: a list, or LitEma's names without their dots."""
+    every = [name for name, _ in network.named_parameters()]
+    trained = [name for name, weight in network.named_parameters() if weight.requires_grad] or every
+    undotted = {name: _unwrapped(name).replace(".", "") for name in trained}
+    nested = [undotted[name] for name in trained if "." in name]
+    for key in tensors:
+        if key.endswith(f"{AVERAGES}.0"):
+            values = list(_below(tensors, key.removesuffix(".0")).values())
+            if len(values) in (len(every), len(trained)):
+                order = every if len(values) == len(every) else trained
+                yield key.removesuffix(".0"), dict(zip(order, values, strict=True))
+        elif nested and key.endswith(nested[0]):
+            prefix = key.removesuffix(nested[0])
+            if all(prefix + name in tensors for name in undotted.values()):
+                yield prefix.rpartition(".")[0], {name: tensors[prefix + undotted[name]] for name in trained}
+
+
+def _below(tensors: State, place: str) -> State:
+    prefix = f"{place}." if place else ""
+    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
 
 
 def _unwrapped(key: str) -> str:

@@ -40,10 +40,8 @@ class RandomWeights:
                 nn.init.normal_(weight, std=0.1 / weight[0].numel() ** 0.5)
         for layer in network.modules():
             if hasattr(layer, "weight_u"):  # with its vectors left random, the output overflows
-                weight, u, v = (
-                    layer.get_parameter("weight_orig"),
-                    *map(layer.get_buffer, ("weight_u", "weight_v")),
-                )
+                weight = layer.get_parameter("weight_orig")
+                u, v = layer.get_buffer("weight_u"), layer.get_buffer("weight_v")
                 for _ in range(_POWER_ITERATIONS):
                     nn.functional.normalize(u @ weight.flatten(1), dim=0, out=v)
                     nn.functional.normalize(weight.flatten(1) @ v, dim=0, out=u)

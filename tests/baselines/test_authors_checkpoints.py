@@ -69,7 +69,6 @@ def test_every_network_refuses_the_file_of_every_other(checkpoint, refusal):
         (lambda state: state.update(extra=torch.zeros(1)), "no place for 'extra'"),
         (lambda state: state.update({"decoder.4.bias": torch.zeros(4)}), "has the shape [4], not [3]"),
         (lambda state: state.update({"encoder.1.weight": torch.tensor(1.0)}), "no width or depth fits"),
-        (lambda state: state.update(epoch=3), "expected a state dict"),
     ],
 )
 def test_loading_is_strict(narrow, refusal, tmp_path, change, reason):
@@ -116,9 +115,10 @@ def test_pickled_objects_are_never_built(narrow, load, refusal, tmp_path):
     assert not trace.exists()
 
 
-def test_a_pickle_of_the_network_itself_is_refused(refusal, tmp_path):
-    torch.save(torch.nn.Sequential(torch.nn.Linear(1, 1)), tmp_path / "whole.pth")
-    assert "holds Python objects" in refusal(f"misf@{tmp_path}/whole.pth")
+def test_the_tensors_of_a_pickle_of_the_network_itself_are_read(narrow, load, tmp_path):
+    torch.save(narrow("aot-gan"), tmp_path / "whole.pth")
+    loaded = load(f"aot-gan@{tmp_path}/whole.pth").method.network
+    torch.testing.assert_close(loaded.state_dict(), narrow("aot-gan").state_dict(), rtol=0, atol=0)
 
 
 def test_an_unsafe_torch_reads_no_checkpoint(checkpoint, refusal, monkeypatch):
@@ -144,10 +144,8 @@ def test_a_lightning_file_is_read_without_lightning(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, library.__name__, library)
         torch.save(content, tmp_path / "best.ckpt")
-    allowed = torch.serialization.get_safe_globals()
-    state = read_state(tmp_path / "best.ckpt", "lama", under="state_dict")
+    state = read_state(tmp_path / "best.ckpt", "state_dict")
     torch.testing.assert_close(state, content["state_dict"], rtol=0, atol=0)
-    assert set(torch.serialization.get_safe_globals()) == set(allowed)
 
 
 @pytest.mark.parametrize("name", ["spade", "clade", "oasis"])
@@ -164,12 +162,15 @@ def test_sdm_refuses_another_label_set(checkpoint, refusal, tmp_path):
     assert "trained on 151 labels" in refusal(f"sdm@{tmp_path / 'ade20k.pt'}")
 
 
-def test_spade_is_told_what_its_file_does_not_reveal(checkpoint, load, refusal):
+def test_spade_is_told_what_its_file_does_not_reveal(checkpoint, load, refusal, capsys):
     path = checkpoint("spade", edges=True)
     assert "+edges=true" in refusal(f"spade@{path}")
     plan = load(f"spade@{path}+edges=true+doublings=6").method.network.plan
     assert (plan.classes, plan.edges, plan.doublings) == (15, True, 6)
     assert "doublings is '7'" in refusal(f"spade@{path}+doublings=7")
+    assert not capsys.readouterr().err
+    load(f"spade@{path}+edges=true")
+    assert "+doublings=6" in capsys.readouterr().err
 
 
 def test_clade_reads_its_variant_from_the_keys(narrow, checkpoint, load):

@@ -1,5 +1,4 @@
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,7 +27,6 @@ def test_the_authors_checkpoint_gives_the_authors_output(shared, tmp_path):
     [
         ({"spare": torch.zeros(1)}, "no place for 'spare'"),
         ({"model4.1.bias": torch.zeros(3)}, "has the shape"),
-        ({"home": Path("x")}, "expected a state dict"),
     ],
 )
 def test_other_files_are_refused(tmp_path, extra, message):

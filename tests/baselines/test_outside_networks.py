@@ -18,10 +18,10 @@ from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Track
+from inkmend.core.networks.torch_files import read_tensors
+from inkmend.methods.contract import erase
+from inkmend.methods.interface import Problem
 from inkmend.methods.networks.frame import smooth_fill
-from inkmend.methods.networks.state_dicts import read_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
 
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit
 def problem(pictures):
     hole = np.zeros((64, 64), bool)
     hole[20:40, 10:30] = True
-    return pose(Track.INPAINT, pictures[0], hole, None, 5)
+    return Problem(erase(pictures[0], hole), hole, None, 5)
 
 
 def tensors(problem):
@@ -96,13 +96,20 @@ def test_mat_is_called_as_spandrel_calls_it(load, problem, tmp_path, monkeypatch
     for name, weight in reference.named_parameters():
         weight.mul_(0.05 if "toRGB.conv.weight" in name else 1)  # or its output is black and white
     torch.save(reference.model.state_dict(), tmp_path / "G.pth")
-    [output] = load(f"mat@{tmp_path / 'G.pth'}").restore([problem])
+    mat = load(f"mat@{tmp_path / 'G.pth'}")
+    large = replace(problem, damaged=np.tile(problem.damaged, (2, 2, 1)), hole=np.tile(problem.hole, (2, 2)))
+    [output] = mat.restore([large])
 
     torch.manual_seed(problem.seed)
     reference.z, reference.label = torch.randn(1, 512), torch.zeros(1, 0)
-    image, hole = (nn.functional.pad(each, (0, 64, 0, 64), value=1) for each in tensors(problem))
-    np.testing.assert_allclose(output, to_images(reference(image, hole)[..., :64, :64])[0], atol=1)
-    assert len(np.unique(output[problem.hole])) > 10
+    np.testing.assert_allclose(output, to_images(reference(*tensors(large)))[0], atol=1)
+    assert len(np.unique(output[large.hole])) > 10
+
+    known = []
+    mat.method.network.register_forward_pre_hook(lambda _, inputs: known.append(inputs[1]))
+    [small] = mat.restore([problem])
+    assert 1 - known[0].mean() == pytest.approx(problem.hole.mean())  # enlarged, not padded with more hole
+    assert np.abs(small.astype(int) - problem.damaged)[~problem.hole].mean() < 3
     torch.save(nn.Linear(1, 1).state_dict(), tmp_path / "other.pth")
     with pytest.raises(BadInput, match="not a checkpoint of mat"):
         load(f"mat@{tmp_path / 'other.pth'}")
@@ -143,15 +150,82 @@ def test_a_pipeline_gives_what_a_direct_call_does_and_follows_the_seed(pipeline,
     made, folder = pipeline
     restorer = load(f"diffusers@{folder}+num_inference_steps=2+prompt=a")
     other, output = restorer.restore([replace(problem, seed=6), problem])
+    whole_cells = np.zeros((64, 64), bool)  # which are 4 pixels a side
+    whole_cells[20:40, 8:32] = True
     [expected] = made(
         "a",
         PIL.Image.fromarray(to_images(smooth_fill(*tensors(problem)))[0]),
-        PIL.Image.fromarray(problem.hole),
+        PIL.Image.fromarray(whole_cells),
         num_inference_steps=2,
         generator=torch.Generator().manual_seed(5),
     ).images
     np.testing.assert_allclose(output, np.asarray(expected), atol=1)
     assert np.abs(other.astype(int) - output).max() > 10
+
+
+def test_the_latent_mask_covers_a_crack_between_the_pixels_that_it_samples(pipeline, load, problem):
+    crack = np.zeros((64, 64), bool)
+    crack[:, 21:23] = True
+    restorer, masks = load(f"diffusers@{pipeline[1]}+num_inference_steps=1"), []
+    restorer.method.pipeline.unet.register_forward_pre_hook(lambda _, inputs: masks.append(inputs[0][0, 4]))
+    restorer.restore([replace(problem, hole=crack)])
+    assert masks[0][:, 5].all() and masks[0].sum() == 16
+
+
+def test_an_old_folder_loads_without_a_word(pipeline, load, tmp_path, capfd):
+    from transformers import CLIPImageProcessor
+
+    pipeline[0].save_pretrained(tmp_path, safe_serialization=False)
+    CLIPImageProcessor().save_pretrained(tmp_path / "feature_extractor")
+    index = json.loads((tmp_path / "model_index.json").read_text())
+    index["feature_extractor"] = ["transformers", "CLIPFeatureExtractor"]
+    (tmp_path / "model_index.json").write_text(json.dumps(index))
+    capfd.readouterr()
+    assert load(f"diffusers@{tmp_path}").method.pipeline.feature_extractor
+    assert capfd.readouterr().err == ""
+
+
+def test_sdxl_keeps_its_own_strength_and_gets_no_watermark(pipeline, load, tmp_path, monkeypatch):
+    diffusers = pytest.importorskip("diffusers")
+    parts = {name: getattr(pipeline[0], name) for name in ("vae", "unet", "scheduler", "tokenizer")}
+    diffusers.StableDiffusionXLInpaintPipeline(
+        text_encoder=pipeline[0].text_encoder, text_encoder_2=None, tokenizer_2=None, **parts
+    ).save_pretrained(tmp_path)
+    source = sys.modules[diffusers.StableDiffusionXLInpaintPipeline.__module__]
+    monkeypatch.setattr(source, "is_invisible_watermark_available", lambda: True)
+    method = load(f"diffusers@{tmp_path}").method
+    assert method.pipeline.watermark is None and "strength" not in method.arguments
+
+
+@pytest.fixture(scope="module")
+def pixel_unet():
+    return pytest.importorskip("diffusers").UNet2DModel(
+        64, block_out_channels=(4,), norm_num_groups=2, layers_per_block=1, add_attention=False,
+        down_block_types=["DownBlock2D"], up_block_types=["UpBlock2D"],
+    )  # fmt: skip
+
+
+def test_repaint_paints_the_hole_and_an_unknown_inverted_pipeline_is_refused(
+    pixel_unet, load, problem, tmp_path
+):
+    diffusers = pytest.importorskip("diffusers")
+    diffusers.RePaintPipeline(pixel_unet, diffusers.RePaintScheduler()).save_pretrained(tmp_path)
+    restorer = load(f"diffusers@{tmp_path}+num_inference_steps=2+jump_length=1+jump_n_sample=1")
+    [output] = restorer.restore([problem])
+    change = np.abs(output.astype(int) - to_images(smooth_fill(*tensors(problem)))[0])
+    assert change[problem.hole].mean() > 20 and change[~problem.hole].max() <= 1
+    restorer.method.pipeline.__class__ = type("Other", (diffusers.RePaintPipeline,), {})
+    with pytest.raises(BadInput, match="returns the hole as it was given"):
+        restorer.restore([problem])
+
+
+def test_a_pipeline_that_needs_a_prior_is_refused_while_loading(pipeline, load, tmp_path):
+    diffusers = pytest.importorskip("diffusers")
+    movq = diffusers.VQModel(block_out_channels=(4,), norm_num_groups=2)
+    kandinsky = diffusers.KandinskyV22InpaintPipeline(pipeline[0].unet, diffusers.DDPMScheduler(), movq)
+    kandinsky.save_pretrained(tmp_path)
+    with pytest.raises(BadInput, match="also needs image_embeds"):
+        load(f"diffusers@{tmp_path}")
 
 
 def test_a_pipeline_in_a_run_at_another_size(pipeline, paintings, tmp_path, no_views):
@@ -168,6 +242,7 @@ def test_a_pipeline_that_is_not_whole_is_refused(pipeline, load, tmp_path, capfd
 
     refused(f"{pipeline[1]}+steps=2", "unknown option of StableDiffusionInpaintPipeline 'steps'")
     refused(f"{pipeline[1]}+guidance_scale=high", "like its default, 7.5")
+    refused(f"{pipeline[1]}+padding_mask_crop=8", "unknown option")
     refused(tmp_path, "not a pipeline's folder")
     refused("inkmend-tests/absent", "is not cached")
     folder = shutil.copytree(pipeline[1], tmp_path / "copy")

@@ -1,6 +1,5 @@
 import hashlib
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -154,8 +153,6 @@ def test_a_publishers_new_upload_changes_nothing(hub):
     assert fetch(ON_HUB).read_bytes() == WEIGHTS
     with offline():
         assert fetch(ON_HUB).read_bytes() == WEIGHTS
-    with pytest.raises(WeightsUnavailable, match=f"wrong SHA-256.*earlier file of SHA-256 {SHA256}"):
-        fetch(replace(ON_HUB, revision="main"))
 
 
 def test_the_same_file_cached_under_another_commit_serves_offline(hub):
@@ -170,7 +167,6 @@ def test_a_bad_download_from_the_hub_is_noticed(hub):
         fetch(ON_HUB)
 
 
-def test_the_hub_networks_that_scores_depend_on_are_pinned():
+def test_the_hub_networks_are_pinned():
     on_hub = [part for part in vars(parts).values() if isinstance(part, Pretrained) and part.hub_repo]
-    for_training = (parts.CLIP, parts.DEPTH_ANYTHING)
-    assert {len(part.revision) for part in on_hub if part not in for_training} == {40}
+    assert {len(part.revision) for part in on_hub} == {40}

@@ -26,7 +26,7 @@ class Pretrained:
     name: str  # its path under the folder that INKMEND_WEIGHTS names
     sha256: str  # or the leading digits, where the publisher gives no more
     hub_repo: str | None = None  # on Hugging Face, where the file is the last part of `name`
-    revision: str = "main"  # the commit that holds the file, where it is known
+    revision: str | None = None  # the commit there that holds the file
     url: str | None = None
 
     @property
@@ -116,11 +116,8 @@ def _is_intact(path: Path, part: Pretrained) -> bool:
 def _verified(path: Path, part: Pretrained) -> Path:
     if _is_intact(path, part):
         return path
-    cure = part.source
-    if part.hub_repo and part.revision == "main":
-        cure += f" or, if its publisher has changed that, with the earlier file of SHA-256 {part.sha256}"
     raise WeightsUnavailable(
-        f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {cure}"
+        f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {part.source}"
     )
 
 
@@ -168,9 +165,11 @@ CLIP = Pretrained(
     "clip-vit-base-patch32/pytorch_model.bin",  # the repository's main branch has no safetensors
     "a63082132ba4f97a80bea76823f544493bffa8082296d62d71581a4feff1576f",
     hub_repo="openai/clip-vit-base-patch32",
+    revision="3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
 )
 DEPTH_ANYTHING = Pretrained(
     "Depth-Anything-V2-Small-hf/model.safetensors",
     "3152477ce0d8d6978d76b995120de97cb5b928701fd0f817769f59e249a16b70",
     hub_repo="depth-anything/Depth-Anything-V2-Small-hf",
+    revision="5426e4f0f36572d16453bbda7a8389317b1bef99",
 )
