@@ -12,7 +12,7 @@ from inkmend.reports.comparisons import Mark, Pair, Ranking
 from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.html.embedding import embed
 from inkmend.reports.html.templating import template
-from inkmend.reports.leaderboard import Leaderboard, describe_cell, heading, shown_metrics
+from inkmend.reports.leaderboard import Leaderboard, decimals, describe_cell, heading, shown_metrics
 from inkmend.reports.pictures import Scene, sampled, scene_of
 from inkmend.reports.tables.tables import BY_RATIO, Table, csv_text, slug, tables_of
 from inkmend.runs import gallery
@@ -119,9 +119,9 @@ def _scores(results: Results, shown: list[Scene]) -> dict[Result, str]:
     scores = scores[scores["image"].isin({each.case[2] for each in shown})]
     for _, own in scores.groupby(["method", "track"]):
         if metric := gallery.judging_metric(results.record, own):
-            info = results.record.metrics[metric]
+            label, digits = results.record.metrics[metric].label, decimals(results, metric)
             rows = own[own["metric"] == metric][["method", "track", *CELL, "image", "value"]]
             for *key, value in rows.itertuples(index=False):
-                text = "undefined" if np.isnan(value) else f"{value:.{info.digits}f}"
-                captions[tuple(key)] = f"{info.label} {text}"
+                text = "undefined" if np.isnan(value) else f"{value:.{digits}f}"
+                captions[tuple(key)] = f"{label} {text}"
     return captions
