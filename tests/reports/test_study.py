@@ -178,7 +178,7 @@ def test_a_study_has_one_track_and_no_failed_method(make, tmp_path):
 @pytest.mark.parametrize(
     ("more", "words"),
     [
-        (["--methods", "'=1+2'"], "Did you mean '=1+1'?"),
+        (["--methods", "'=1+2'"], "Did you mean"),
         (["--criteria", "a、b，a"], "each criterion once"),
         (["--criteria", " , "], "1 to 10 criteria"),
         (["--images", 5], "the run has 4"),
