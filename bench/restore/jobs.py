@@ -68,12 +68,9 @@ def find_scans(folder: Path, out: Path, partners: Collection[Path]) -> dict[str,
     for each in (folder, *partners):
         if out.resolve() == each.resolve():
             raise BadInput(f"--out {out} is the input folder {each}; give the results their own folder.")
-    inner = [path.resolve() for path in (out, *partners) if folder.resolve() in path.resolve().parents]
-    return {
-        name: path
-        for name, path in find_images(folder).items()
-        if not any(path.parent.resolve().is_relative_to(each) for each in inner)
-    }
+    real, others = folder.resolve(), [path.resolve() for path in (out, *partners)]
+    inner = [folder / path.relative_to(real) for path in others if real in path.parents]
+    return find_images(folder, skip=inner)
 
 
 def _partners(images: dict[str, Path], folder: Path, role: str) -> dict[str, Path]:
