@@ -94,7 +94,8 @@ def test_the_learned_sketch_shows_nothing_under_the_mask_and_is_recorded(desk, t
     write_image(desk / "blanked.png", read_image(desk / "scan.png") * ~HOLE[..., None])
     assert guide(desk / "blanked.png", tmp_path, "--sketcher", "depth-sensitive") == 0
     assert (tmp_path / "sketch.png").read_bytes() != (desk / "maps/sketch.png").read_bytes()
-    roughly(desk, tmp_path / "a.png", semantic=tmp_path / "semantic.png", sketcher="depth-sensitive")
+    options = {"method": "ssgr+steps=1+sketches=any", "sketcher": "depth-sensitive"}
+    restored(desk, tmp_path / "a.png", semantic=tmp_path / "semantic.png", **options)
     assert "depth-sensitive" in json.loads((tmp_path / "a.record.json").read_text())["readers"]
 
 
