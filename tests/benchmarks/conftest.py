@@ -7,7 +7,7 @@ from inkmend.core.system.devices import processor_name
 
 def pytest_addoption(parser):
     parser.addoption("--score-images", type=int, default=48, help="images a folder for `bench score`")
-    parser.addoption("--released", metavar="BENCH", help="the `bench` of 0.2.0, to time the main job against")
+    parser.addoption("--released", metavar="BENCH", help="the last release, to time the main job against")
 
 
 def pytest_configure(config):

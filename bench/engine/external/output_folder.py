@@ -36,13 +36,9 @@ class OutputFolder:
         results = {path: self._compared[stem][1] for stem, path in self._paths.items()}
         originals = {path: reference.paths[stem] for stem, path in self._paths.items()}
         try:
-            doubts = check_results(self._folder, results, originals, self._track)
+            doubts = check_results(self._folder, results, originals, self._track, force)
         except BadInput as fault:
-            if not force:
-                raise BadInput(
-                    f"{str(fault).rstrip('.')}. --force scores the results as they are."
-                ) from fault
-            doubts = [f"it was scored with --force, though {fault}"]
+            raise BadInput(f"{str(fault).rstrip('.')}. --force scores the results as they are.") from fault
         remarks = (*doubts, *self._remarks_on_files())
         for remark in remarks:
             note(f"{self.key[0]}: {remark}")
