@@ -42,15 +42,15 @@ def read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, s
 def _rows(table: Path) -> Iterator[tuple[int, str, str]]:
     """Each line's number, image and group."""
     try:
-        lines = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig")).split("\n")
-        separator = max(",;\t", key=lines[0].count)  # spreadsheets choose it by locale
+        lines = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig")).splitlines(keepends=True)
+        separator = max(",;\t", key="".join(lines[:1]).count)  # spreadsheets choose it by locale
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        header = [cell.strip().lower() for cell in next(reader)]
+        header = [cell.strip().lower() for cell in next(reader, [])]
         if not {"image", "group"} <= set(header):
             raise BadInput(f"{table} has no header with both columns; make its first line 'image,group'.")
         for cells in reader:
-            if "".join(cells[len(header) :]).strip():
-                raise BadInput(f"{table}, line {reader.line_num}: the cells do not fit the columns.")
+            if "".join(cells[len(header) :]).strip() or "\n" in "".join(cells):
+                raise csv.Error("the cells do not fit the columns")
             record = dict(zip(header, map(str.strip, cells), strict=False))
             if any(record.values()):
                 yield reader.line_num, record.get("image", ""), record.get("group", "")

@@ -50,7 +50,8 @@ def image_shape(path: Path | str) -> tuple[int, int]:
 
 def require_same_size(path: Path, image: Path, what: str) -> None:
     """`what` is a noun for the file at `path`, such as "mask"."""
-    if (own := image_shape(path)) != (shape := image_shape(image)):
+    own, shape = image_shape(path), image_shape(image)
+    if own != shape:
         raise BadInput(
             f"{path} is {own[1]}x{own[0]} but {image} is {shape[1]}x{shape[0]}; "
             f"export the {what} at the size of the image."

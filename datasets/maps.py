@@ -16,8 +16,10 @@ from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
 from inkmend.datasets.decoding import eight_bit, opened, split_alpha, stored_values
 
 # masks/a, labels-v2/a, a_mask001, mask_a, a.label, val_inst/a; but not scroll_seg1 or art-inst-chicago/a.
+# A dot sets off no word of a folder's name: an export names its sub-folders with dots.
 MAP_NAME = re.compile(
-    r"(^|[-_./])((mask|label|annotation|segmentation|instance)s?\d*([-_./]|$)|(inst|seg)s?(/|$))",
+    r"(?:^|[-_/]|\.(?!.*/))"
+    r"(?:(mask|label|annotation|segmentation|instance)s?\d*(?:[-_./]|$)|(inst|seg)s?(?:/|$))",
     re.IGNORECASE,
 )
 
@@ -34,7 +36,7 @@ def maps_among(paths: Mapping[str, Path]) -> list[str]:
     families = defaultdict(list)
     for name, path in paths.items():
         if match := MAP_NAME.search(name):
-            families[path.parent, (match[3] or match[5]).lower()].append(name)
+            families[path.parent, (match[1] or match[2]).lower()].append(name)
     maps = []
     for names in families.values():
         if all(_holds_map(paths[name]) for name in names[:: len(names) // _SAMPLED_FILES + 1]):

@@ -49,12 +49,11 @@ def split_of(museum: str, number: int) -> Split | None:
 
 def open_split(split: Split) -> Listed:
     paths = {name: path for folder in ARCHIVES.folders() for name, path in find_images(folder).items()}
-    places = {name: place for name in paths if (place := numbered(name))}
-    if unplaced := len(paths) - len(places):
-        note(f"xue: {unplaced} images are left out, as their names do not give a museum and a number.")
-    groups = {
-        name: f"{museum} run {number // _PERIOD}"
-        for name, (museum, number) in places.items()
-        if split_of(museum, number) == split
-    }
+    groups = {}
+    for name in paths:
+        place = numbered(name)
+        if place is None:
+            note(f"Passed over in xue, as its name gives no museum and number: {name!r}.")
+        elif split_of(*place) == split:
+            groups[name] = f"{place[0]} run {place[1] // _PERIOD}"
     return Listed("xue", split, sorted(groups), paths.__getitem__, groups.__getitem__)

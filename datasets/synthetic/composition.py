@@ -1,4 +1,4 @@
-"""Where things go. Every scene is painted from the far distance forwards."""
+"""Where things go. Every picture is painted from the far distance forwards."""
 
 import numpy as np
 
@@ -186,13 +186,13 @@ def _cliff(sheet: Sheet, side: int) -> None:
         tree(sheet, KINDS[rng.integers(len(KINDS))], x, 545, rng.uniform(150, 270), rng.normal(0, 0.2), 1.1)
 
 
-SCENES = (_monumental, _two_shores, _one_corner, _handscroll, _gorge, _grove, _valley, _cliff)
+COMPOSITIONS = (_monumental, _two_shores, _one_corner, _handscroll, _gorge, _grove, _valley, _cliff)
 
 
 def compose(sheet: Sheet) -> None:
-    """Paint one scene, then put boats and birds where it has left room."""
+    """Paint one composition, then put boats and birds where it has left room."""
     rng = sheet.rng
-    SCENES[rng.integers(len(SCENES))](sheet, int(rng.choice((-1, 1))))
+    COMPOSITIONS[rng.integers(len(COMPOSITIONS))](sheet, int(rng.choice((-1, 1))))
     boats = rng.integers(3)
     for x, y in xy(rng.uniform(40, SIDE - 40, 12), rng.uniform(sheet.horizon + 40, SIDE - 12, 12)):
         size = 72 - 45 * sheet.distance(y)

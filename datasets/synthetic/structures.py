@@ -34,7 +34,7 @@ def building(sheet: Sheet, x: float, foot: float, size: float, storeys: int = 1)
         else:
             frame += [(bar, -0.14, bar, -0.32) for bar in (-0.1, 0, 0.1)] + [(-0.2, -0.14, 0.2, -0.14)]
         strokes(sheet, segments(frame) * size + (x, floor), 1.5, 1.25, EVEN)
-        _roof(sheet, x, floor - 0.4 * size, size, ridge, 0.11 * pavilion, foot)
+        _roof(sheet, x, floor - 0.4 * size, size, ridge, 0.11 if pavilion else 0, foot)
         floor, size = floor - 0.62 * size, 0.85 * size
 
 

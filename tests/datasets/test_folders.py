@@ -76,9 +76,15 @@ def test_a_picture_is_passed_over_only_if_its_name_and_pixels_are_a_maps(tmp_pat
 
 def test_a_painting_among_masks_stays_and_so_do_sections_of_a_rubbing(tmp_path, pictures):
     write_image(tmp_path / "opera_mask.png", pictures[0])
-    for name in ("opera_mask_mask", "stele", "stele_seg1", "art-inst-chicago/stele"):
+    for name in ("opera_mask_mask", "stele", "stele_seg1", "art-inst-chicago/a", "20-30.masks/a"):
         write_image(tmp_path / f"{name}.png", np.eye(64, dtype=bool))
-    assert list(find_images(tmp_path)) == ["art-inst-chicago/stele", "opera_mask", "stele", "stele_seg1"]
+    assert list(find_images(tmp_path)) == [
+        "20-30.masks/a",
+        "art-inst-chicago/a",
+        "opera_mask",
+        "stele",
+        "stele_seg1",
+    ]
 
 
 def test_what_lies_outside_the_splits_is_named(tmp_path, capsys):
@@ -250,6 +256,7 @@ def test_groups_as_spreadsheets_save_them(tmp_path, text):
         (b"image,group\na,1", "'a' could be"),
         (b"image,group\nb,Song, north", "line 2: the cells do not fit"),
         (b'image,group\nb,"1\ntest/a,2\n', "check its quotes"),
+        (b'image,group\nb,"1\ntest/a,2"\n', "check its quotes"),
         (b"b,1", "no header"),
         (b"Crops\nimage,group\nb,1", "make its first line"),
         (b"", "no header"),
