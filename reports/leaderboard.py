@@ -2,17 +2,17 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from inkmend.core.tracks import Track
-from inkmend.metrics.catalog import METRICS
+from inkmend.metrics.catalog import METRICS, cap_of
 from inkmend.reports.comparisons import Mark, Ranking, rank
 from inkmend.runs.record import ALL_RATIOS, Cell, MethodRecord, MetricRecord, RunRecord
 from inkmend.runs.results import Results
-from inkmend.runs.statistics import LATENCY, CellScores, cell_scores, in_cell
+from inkmend.runs.statistics import LATENCY, CellScores, cell_scores, in_cell, summarise
 
 Item = TypeVar("Item")
 
@@ -28,11 +28,11 @@ class TableEntry:
     digits: int
     mark: Mark
     undefined: int  # images left out of the value
-    infinite: int
+    capped: int  # images that count as the metric's cap
 
     @property
     def partial(self) -> bool:
-        return bool(self.undefined or self.infinite)
+        return bool(self.undefined or self.capped)
 
     @property
     def dagger(self) -> str:
@@ -113,7 +113,10 @@ def shown_metrics(record: RunRecord, leaderboards: list[Leaderboard]) -> dict[st
 
 
 def leaderboards_of(results: Results) -> list[Leaderboard]:
-    cells = list(cell_scores(results.record, results.cases, results.scores, results.sets))
+    rows = results.record, results.cases, results.scores, results.sets
+    if np.isinf(results.scores["value"]).any():  # which releases up to 0.4.1 left out of the stored means
+        results = replace(results, summary=summarise(*rows))
+    cells = list(cell_scores(*rows))
     digits = {metric: decimals(results, metric) for metric in results.record.metrics}
     leaderboards = (_leaderboard(results, track, of, digits) for track in Track for of in cells)
     return [leaderboard for leaderboard in leaderboards if leaderboard.rows]
@@ -146,7 +149,7 @@ def _leaderboard(results: Results, track: Track, of: CellScores, digits: dict[st
                 digits[metric],
                 rankings[metric].marks.get(method.name, Mark.NONE),
                 undefined=int(np.isnan(values).sum()),
-                infinite=0 if math.isinf(row.value) else int(np.isinf(values).sum()),
+                capped=int(np.sum(np.isfinite(values) & (values == cap_of(metric)))),
             )
     p95 = {
         method: float(np.nanpercentile(of.per_image[*method.key, LATENCY], 95))

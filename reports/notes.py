@@ -4,11 +4,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import product
 
 from inkmend.core.networks.pretrained import VGG16
 from inkmend.core.tracks import Track
 from inkmend.core.wording import counted
-from inkmend.metrics.catalog import METRICS
+from inkmend.metrics.catalog import METRICS, cap_of
 from inkmend.reports.leaderboard import Leaderboard, shown_metrics
 from inkmend.runs.record import MethodRecord, RunRecord
 from inkmend.runs.results import Results
@@ -109,7 +110,7 @@ def caveats(record: RunRecord, leaderboards: list[Leaderboard], metrics: Iterabl
     notes += [f"{_listed(names)}: not ranked where {reason}." for reason, names in unranked.items()]
     for leaderboard in leaderboards:
         where = f" ({leaderboard.track}, {leaderboard.damage})" if len(leaderboards) > 1 else ""
-        notes += _left_out(leaderboard, labels, where)
+        notes += _daggers(leaderboard, labels, where)
     return notes
 
 
@@ -150,19 +151,15 @@ def favoured(record: RunRecord, methods: Sequence[MethodRecord], metrics: Collec
     return notes
 
 
-def _left_out(leaderboard: Leaderboard, labels: dict[str, str], where: str) -> list[str]:
-    notes = []
-    for name, label in labels.items():
-        methods = defaultdict(list)
-        for method, row in leaderboard.rows.items():
-            counts = ((row[name].undefined, "undefined"), (row[name].infinite, "infinite"))
-            if why := " and ".join(f"{word} on {count:,}" for count, word in counts if count):
-                methods[why].append(method.name)
-        notes += [
-            f"† {label} of {_listed(names)}{where} is {why} of {leaderboard.images:,} images (left out)."
-            for why, names in methods.items()
-        ]
-    return notes
+def _daggers(leaderboard: Leaderboard, labels: dict[str, str], where: str) -> list[str]:
+    methods = defaultdict(list)
+    for (name, label), (method, row) in product(labels.items(), leaderboard.rows.items()):
+        images = f"of {leaderboard.images:,} images"
+        if count := row[name].undefined:
+            methods[label, f"is undefined on {count:,} {images} (left out)"].append(method.name)
+        if count := row[name].capped:
+            methods[label, f"is capped at {cap_of(name):g} on {count:,} {images}"].append(method.name)
+    return [f"† {label} of {_listed(names)}{where} {what}." for (label, what), names in methods.items()]
 
 
 def timing(leaderboards: list[Leaderboard]) -> list[str]:

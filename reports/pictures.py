@@ -17,7 +17,7 @@ from inkmend.reports import naming
 from inkmend.reports.leaderboard import ratio_order
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodRecord
-from inkmend.runs.results import Case, Results
+from inkmend.runs.results import CaseName, Results
 
 Square = tuple[int, int, int]  # top, left and side
 
@@ -30,7 +30,7 @@ class Scene:
     """A case with pictures on disk. They are read when asked for, as at their own size they may be huge."""
 
     results: Results
-    case: Case
+    case: CaseName
     methods: tuple[MethodRecord, ...]  # those whose result was kept
 
     def file(self, what: MethodRecord | str) -> Path:
@@ -52,7 +52,7 @@ class Scene:
 class Pictures:
     """One case, as it was scored. `hole` and `damaged` are None where a scene has no hole."""
 
-    case: Case
+    case: CaseName
     original: Image = field(repr=False)
     hole: Hole | None = field(repr=False)
     restored: dict[str, Image] = field(repr=False)  # by method
@@ -66,12 +66,12 @@ def damaged(original: Image, hole: Hole) -> Image:
     return np.where(hole[..., None], np.uint8(255), original)
 
 
-def scene_of(results: Results, case: Case, methods: Iterable[MethodRecord]) -> Scene | None:
+def scene_of(results: Results, case: CaseName, methods: Iterable[MethodRecord]) -> Scene | None:
     kept = tuple(method for method in methods if results.picture_file(case, method).is_file())
     return Scene(results, case, kept) if kept and results.picture_file(case, "original").is_file() else None
 
 
-def whole_scenes(results: Results, cases: Sequence[Case], methods: Sequence[MethodRecord]) -> list[Scene]:
+def whole_scenes(results: Results, cases: Sequence[CaseName], methods: Sequence[MethodRecord]) -> list[Scene]:
     """Reports run no model, so a picture that was not kept takes a repeat of the run."""
     found = {case: scene_of(results, case, methods) for case in cases}
     scenes = {case: scene for case, scene in found.items() if scene and len(scene.methods) == len(methods)}
@@ -131,7 +131,7 @@ def cells_chosen(
 
 
 def sampled(results: Results, track: Track) -> list[Scene]:
-    methods = [method for method in results.record.methods if method.track == track and not method.failure]
+    methods = [method for method in results.record.scored_methods if method.track == track]
     scenes = (scene_of(results, case, methods) for case in gallery.sample(results.cases))
     return [scene for scene in scenes if scene]
 

@@ -25,7 +25,7 @@ def select(results: Results, methods: Choice | None, metrics: Choice | None) -> 
     )
     return Results(
         results.folder,
-        results.record.model_copy(update={"methods": tuple(sources), "metrics": shown}),
+        results.record.changed(methods=tuple(sources), metrics=shown),
         summary,
         rows(results.scores),
         results.cases,
@@ -47,7 +47,7 @@ def _methods(results: Results, choice: Choice | None) -> dict[MethodRecord, Meth
         for method in own:
             # The notes know a built-in network by its own name.
             stands_for = method.stands_for or (name if label and method.preset and not method.file else None)
-            sources[method.model_copy(update={"name": label or name, "stands_for": stands_for})] = method
+            sources[method.changed(name=label or name, stands_for=stands_for)] = method
     return sources
 
 
@@ -61,5 +61,5 @@ def _metrics(results: Results, choice: Choice) -> dict[str, MetricRecord]:
             )
         if (label := label or info.label) in (other.label for other in metrics.values()):
             raise BadInput(f"two metrics would be called {label!r}; give each a label of its own")
-        metrics[name] = info.model_copy(update={"label": label})
+        metrics[name] = info.changed(label=label)
     return metrics

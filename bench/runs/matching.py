@@ -10,7 +10,7 @@ from inkmend.core.errors import NotComparable
 from inkmend.core.tracks import Track
 from inkmend.runs.differences import Aspect, metric_differences, protocol_differences
 from inkmend.runs.record import Cell
-from inkmend.runs.results import Case, Results
+from inkmend.runs.results import CaseName, Results
 from inkmend.runs.statistics import group_keys, in_cell
 
 _CONTENT = ["image_sha256", "hole_sha256"]
@@ -32,7 +32,7 @@ class SharedCell:
     run: Results
 
 
-def match(runs: Sequence[Results]) -> tuple[list[SharedCell], list[dict[Case, Case]]]:
+def match(runs: Sequence[Results]) -> tuple[list[SharedCell], list[dict[CaseName, CaseName]]]:
     """All the cells, and for each run what its cases are called there."""
     first = runs[0]
     for pair in combinations(runs, 2):
@@ -42,7 +42,7 @@ def match(runs: Sequence[Results]) -> tuple[list[SharedCell], list[dict[Case, Ca
     cells: list[SharedCell] = []
     renamings = []
     for run in runs:
-        renaming: dict[Case, Case] = {}
+        renaming: dict[CaseName, CaseName] = {}
         # A cell is looked for in earlier runs only: one run may hold the same masks under two names.
         earlier = list(cells)
         for cell in run.record.protocol.cells:
@@ -66,7 +66,7 @@ def _paintings(run: Results) -> pd.DataFrame:
     return _by_content(in_cell(run.cases, run.record.protocol.cells[0]))
 
 
-def _names(cases: pd.DataFrame) -> Iterator[Case]:
+def _names(cases: pd.DataFrame) -> Iterator[CaseName]:
     return zip(
         cases["mask_kind"].tolist(), cases["mask_ratio"].tolist(), cases["image"].tolist(), strict=True
     )
@@ -124,22 +124,15 @@ def _counterpart(cells: list[SharedCell], cell: Cell, own: pd.DataFrame, run: Re
     return next((shared for shared in cells if shared.cases[_CONTENT].equals(own[_CONTENT])), None)
 
 
-def _require_common_ground(runs: Sequence[Results], renamings: list[dict[Case, Case]]) -> None:
-    """Further cells for the same methods are welcome; other methods on other masks compare with nothing."""
-    cells = [{case[:2] for case in renaming.values()} for renaming in renamings]
+def _require_common_ground(runs: Sequence[Results], renamings: list[dict[CaseName, CaseName]]) -> None:
+    """A run with other methods on other masks compares with nothing."""
+    cells = [{" ".join(case[:2]) for case in renaming.values()} for renaming in renamings]
     methods = [{method.key for method in run.record.methods} for run in runs]
-    joined, apart = [0], list(range(1, len(runs)))
-    for i in joined:  # grows on the way
-        linked = [
-            j for j in apart if cells[i] & cells[j] or methods[i] <= methods[j] or methods[i] >= methods[j]
-        ]
-        joined += linked
-        apart = [j for j in apart if j not in linked]
-    if apart:
-        theirs = [", ".join(" ".join(cell) for cell in sorted(cells[i])) for i in (0, apart[0])]
-        raise _refusal(
-            runs[0],
-            runs[apart[0]],
-            f"their masks differ ({theirs[0]} against {theirs[1]}); give both the same --masks, --mask-ratio "
-            "and --seed, or score against the folder that `bench export` wrote",
-        )
+    for i, run in enumerate(runs):
+        others = [j for j in range(len(runs)) if j != i]
+        if others and not any(cells[i] & cells[j] or methods[i] & methods[j] for j in others):
+            theirs = " against ".join(", ".join(sorted(cells[j])) for j in (i, others[0]))
+            cure = "give both the same --masks, --mask-ratio and --seed, or score against the folder that"
+            raise _refusal(
+                run, runs[others[0]], f"their masks differ ({theirs}); {cure} `bench export` wrote"
+            )

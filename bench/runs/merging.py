@@ -16,8 +16,16 @@ from inkmend.core.hashing import digest
 from inkmend.core.outputs import atomic
 from inkmend.core.progress import note
 from inkmend.runs.matching import match, uses_labels
-from inkmend.runs.record import ALL_RATIOS, MethodRecord, MetricRecord, RunRecord
-from inkmend.runs.results import COLUMNS, RECORD_FILE, Case, Results, picture_path, read_record, write_record
+from inkmend.runs.record import ALL_RATIOS, MethodKey, MethodRecord, MetricRecord, RunRecord
+from inkmend.runs.results import (
+    COLUMNS,
+    RECORD_FILE,
+    CaseName,
+    Results,
+    picture_path,
+    read_record,
+    write_record,
+)
 from inkmend.runs.statistics import CELL, LATENCY, SUMMARY_KEY, measures_quality, summarise
 
 # What a run observes of a method. The other fields of its record say what the method is.
@@ -41,16 +49,16 @@ def merge(runs: Sequence[Results], out: Path | None = None) -> Results:
     # A run made here knows the kind and ratio of masks that are only a folder to `bench score`.
     runs = sorted(runs, key=lambda run: any(c.mask_ratio == ALL_RATIOS for c in run.record.protocol.cells))
     cells, renamings = match(runs)
-    parts = [part for pair in zip(runs, renamings, strict=True) for part in _methods_of(*pair)]
+    renamed = list(zip(runs, renamings, strict=True))
+    parts = [part for run, renaming in renamed for part in _methods_of(run, renaming)]
     for (name, _), namesakes in _by_key(part for part in parts if not part.record.failure).items():
         _name_apart(name, namesakes)
     rows = _by_key(parts)
-    changes = {
-        "cells": tuple(sorted((s.cell for s in cells), key=lambda cell: (cell.mask_kind, cell.mask_ratio))),
-        "synthetic": any(run.record.protocol.synthetic for run in runs),
-        "labels_sha256": next(filter(uses_labels, runs), runs[0]).record.protocol.labels_sha256,
-    }
-    protocol = runs[0].record.protocol.model_copy(update=changes)
+    protocol = runs[0].record.protocol.changed(
+        cells=tuple(sorted((s.cell for s in cells), key=lambda cell: (cell.mask_kind, cell.mask_ratio))),
+        synthetic=any(run.record.protocol.synthetic for run in runs),
+        labels_sha256=next(filter(uses_labels, runs), runs[0]).record.protocol.labels_sha256,
+    )
     record = RunRecord(
         finished=True,
         created=max(run.record.created for run in runs),
@@ -69,11 +77,9 @@ def merge(runs: Sequence[Results], out: Path | None = None) -> Results:
     sets = pd.concat(part.sets.assign(method=part.record.name) for part in parts)
     sets = sets.drop_duplicates([*SUMMARY_KEY, "left_out"], ignore_index=True)
     folder = out or Path("runs", f"merged-{digest(record.model_dump_json())[:8]}")
-    stored_as = {
-        run.folder: {new: old for old, new in of.items()} for run, of in zip(runs, renamings, strict=True)
-    }
+    stored_as = {run.folder: {new: old for old, new in renaming.items()} for run, renaming in renamed}
 
-    def locate(case: Case, what: MethodRecord | str) -> Path:
+    def locate(case: CaseName, what: MethodRecord | str) -> Path:
         sources: list[tuple[Results, MethodRecord | str]] = [(run, what) for run in runs]
         if not isinstance(what, str):
             sources = [(part.run, part.stored) for part in rows[what.key]]
@@ -90,7 +96,7 @@ def store(merged: Results) -> Results:
     stored, folder, record = replace(merged, locate=None), merged.folder, merged.record
     ignored: Any = {"finished": True, "methods": {"__all__": {"timed_in"}}}  # which old mergers lack
     if not (folder / RECORD_FILE).exists():
-        write_record(folder, record.model_copy(update={"finished": False}))
+        write_record(folder, record.changed(finished=False))
     elif read_record(folder).model_dump(exclude=ignored) != record.model_dump(exclude=ignored):
         raise BadInput(f"{folder} holds a different run; give a new --out")
     kinds: list[MethodRecord | str] = ["original", "hole", *record.methods]
@@ -103,19 +109,20 @@ def store(merged: Results) -> Results:
     return stored
 
 
-def _methods_of(run: Results, renaming: dict[Case, Case]) -> Iterator[_MethodInRun]:
+def _methods_of(run: Results, renaming: dict[CaseName, CaseName]) -> Iterator[_MethodInRun]:
     scores = _renamed(run.scores, [*CELL, "image"], renaming)
     sets = _renamed(run.sets, CELL, {old[:2]: new[:2] for old, new in renaming.items()})
     images = {old[2]: new[2] for old, new in renaming.items()}
     for method in run.record.methods:
         # Runs up to 0.4.1 do not say which command timed a method, so the run stands for it.
-        changes: dict[str, Any] = {"timed_in": method.timed_in or digest(run.record.model_dump_json())[:12]}
-        if method.seen_in_training:
-            changes["seen_in_training"] = tuple(images.get(name, name) for name in method.seen_in_training)
-        own = (
-            of[(of["method"] == method.name) & (of["track"] == method.track.value)] for of in (scores, sets)
-        )
-        yield _MethodInRun(run, method, method.model_copy(update=changes), *own)
+        record = method.changed(timed_in=method.timed_in or digest(run.record.model_dump_json())[:16])
+        if seen := method.seen_in_training:
+            record = record.changed(seen_in_training=tuple(images.get(name, name) for name in seen))
+        yield _MethodInRun(run, method, record, _rows_of(method, scores), _rows_of(method, sets))
+
+
+def _rows_of(method: MethodRecord, table: pd.DataFrame) -> pd.DataFrame:
+    return table[(table["method"] == method.name) & (table["track"] == method.track.value)]
 
 
 def _renamed(table: pd.DataFrame, columns: list[str], names: Mapping[Any, tuple[str, ...]]) -> pd.DataFrame:
@@ -123,7 +130,7 @@ def _renamed(table: pd.DataFrame, columns: list[str], names: Mapping[Any, tuple[
     return table.assign(**pd.DataFrame(rows, columns=columns, index=table.index, dtype=str))
 
 
-def _by_key(parts: Iterable[_MethodInRun]) -> dict[tuple[str, str], list[_MethodInRun]]:
+def _by_key(parts: Iterable[_MethodInRun]) -> dict[MethodKey, list[_MethodInRun]]:
     namesakes = defaultdict(list)
     for part in parts:
         namesakes[part.record.key].append(part)
@@ -146,7 +153,7 @@ def _name_apart(name: str, namesakes: list[_MethodInRun]) -> None:
     names: dict[str, str] = {}
     for part, title in zip(namesakes, titles, strict=True):
         new = names.setdefault(part.record.fingerprint, f"{name} [{title}]")
-        part.record = part.record.model_copy(update={"name": new})
+        part.record = part.record.changed(name=new)
     listed = " and ".join(map(repr, names.values()))
     note(f"The code, weights or outputs of {name!r} differ between the runs, so it is listed as {listed}.")
 
@@ -191,15 +198,13 @@ def _one_record(parts: list[_MethodInRun]) -> MethodRecord:
         elif further:
             timed.append(part.record)
             cells |= further
-    changes = {
-        "timed_in": " ".join(str(record.timed_in) for record in timed) or None,
-        "varies": any(record.varies for record in records),
-        "remarks": tuple(dict.fromkeys(remark for record in records for remark in record.remarks)),
-        "seen_in_training": next(
-            (r.seen_in_training for r in records if r.seen_in_training is not None), None
-        ),
-    }
-    return [*timed, *records, parts[0].record][0].model_copy(update=changes)
+    seen = [record.seen_in_training for record in records if record.seen_in_training is not None]
+    return [*timed, *records, parts[0].record][0].changed(
+        timed_in=" ".join(str(record.timed_in) for record in timed) or None,
+        varies=any(record.varies for record in records),
+        remarks=tuple(dict.fromkeys(remark for record in records for remark in record.remarks)),
+        seen_in_training=max(seen, key=len, default=None),
+    )
 
 
 def _metrics(runs: Sequence[Results]) -> dict[str, MetricRecord]:

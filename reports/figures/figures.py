@@ -25,7 +25,7 @@ def drawings(results: Results, leaderboards: list[Leaderboard]) -> list[Drawing]
     record = results.record
     fonts = Fonts(
         [
-            *(method.name for method in record.methods if not method.failure),
+            *(method.name for method in record.scored_methods),
             *(cell.mask_kind for cell in record.protocol.cells),
             *(info.label for info in record.metrics.values()),
         ]

@@ -179,7 +179,7 @@ def _panels(
     for (x, y, _, _), info in zip(boxes, [*metrics.values()] * rows, strict=True):
         place = (x + left) / width, 1 - (y + _TOP + inches) / height
         axes = figure.add_axes((*place, (across - left - _RIGHT) / width, inches / height))
-        title = heading(info.model_copy(update={"label": style.fonts.label(info.label, 48)[:26]}))
+        title = heading(info.changed(label=style.fonts.label(info.label, 48)[:26]))
         axes.set_title(title, size=8, y=1, pad=4)
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         panels.append(axes)

@@ -100,18 +100,13 @@ class Table:
         floats = []
         for number, part in enumerate(parts, 1):
             title = f"{caption} Part {number} of {len(parts)}." if len(parts) > 1 else caption
-            floats.append(self._float(title, f"{stem}-{number}" if number > 1 else stem, *part, intervals))
+            floats.append(self._float(title, f"{stem}-{number}" if number > 1 else stem, part, intervals))
         return latex.fragment(floats)
 
     def _float(
-        self,
-        caption: str,
-        stem: str,
-        rows: list[RowKey],
-        labels: list[str],
-        metrics: list[str],
-        intervals: bool,
+        self, caption: str, stem: str, part: tuple[list[RowKey], list[str], list[str]], intervals: bool
     ) -> str:
+        rows, labels, metrics = part
         columns = [(label, name) for label in labels for name in metrics]
         heads = self._names(self.axis, "Method")
         body = latex.section_heads(labels, len(metrics)) if self.wide else []

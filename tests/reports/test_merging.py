@@ -160,6 +160,11 @@ def test_latencies_of_different_runs_are_ranked_only_where_each_timed_all(make_r
     assert ranked(boxes, make_run(tmp_path / "d", [("good", 1)])) == [True]
 
 
+def test_one_method_in_common_is_enough(make_run, tmp_path):
+    cracks = make_run(tmp_path / "b", [("good", 1), *MINE], cells=[("crack", "20-30")])
+    assert names(merge([make_run(tmp_path / "a"), cracks])) == ["good", "poor", "mine"]
+
+
 def test_a_failure_gives_way_to_scores(make_run, tmp_path):
     failed = make_run(tmp_path / "a", [("good", 0, {"failure": "raised", "fingerprint": "old"})])
     merged = merge([failed, make_run(tmp_path / "b")])

@@ -1,3 +1,4 @@
+import math
 import pkgutil
 import re
 from dataclasses import replace
@@ -101,3 +102,10 @@ def test_a_users_metric_has_enough_digits(make_run, rescored, tmp_path, values, 
         run, record=record, **{t: getattr(run, t).assign(metric="mine") for t in ("scores", "summary")}
     )
     assert re.findall(r"^(?:good|poor) +(\S+)", terminal.render(run), re.MULTILINE) == shown
+
+
+def test_exact_restorations_count_whatever_mean_an_old_run_stored(make_run, rescored, tmp_path):
+    run = make_run(tmp_path, metrics=["psnr"])
+    text = terminal.render(replace(rescored(run, "poor", "psnr", [math.inf] * 12), summary=run.summary))
+    assert re.search(r"^poor +100.00", text, re.MULTILINE)
+    assert "† PSNR of poor is capped at 100 on 12 of 12 images." in text
