@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import uuid
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -28,11 +27,6 @@ class CustomMasks:
         self.located = str(Reference(f"{self.path}:{attribute}"))
         with redirect_stdout(sys.stderr):
             self._draw = load_object(file, attribute)
-        # No hash can see all that a user's code reads, so its masks are drawn anew in every run.
-        self._fingerprint = uuid.uuid4().hex
-
-    def fingerprint(self) -> str:
-        return self._fingerprint
 
     def describe(self) -> str:
         return f"drawn by {self.kind}"

@@ -10,7 +10,6 @@ import numpy as np
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
-from inkmend.core.hashing import hash_of_files
 from inkmend.core.progress import note
 from inkmend.core.references import quoted
 from inkmend.core.seeds import derive_seed
@@ -70,9 +69,6 @@ class MaskFolder:
 
     def describe(self) -> str:
         return f"drawn at random from a pool of {len(self.paths):,} in {self.path}"
-
-    def fingerprint(self) -> str:
-        return f"{self._hole_colour} {hash_of_files(self.paths.items())}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
         shape = None if size is None else (size, size)

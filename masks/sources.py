@@ -32,9 +32,6 @@ class MaskSource(Protocol):
     def describe(self) -> str:
         """Where its masks come from; it follows the word "masks"."""
 
-    def fingerprint(self) -> str:
-        """It changes whenever its masks may have, inkmend's own code aside."""
-
     def check(self, ratio: RatioBin, size: int | None) -> None:
         """Raise BadInput if there is no mask in `ratio` at size x size; None is each image's own size."""
 
@@ -53,9 +50,6 @@ class Generated:
 
     @property
     def located(self) -> str:
-        return self.kind
-
-    def fingerprint(self) -> str:
         return self.kind
 
     def describe(self) -> str:

@@ -68,7 +68,7 @@ def _overlay(image: Path, stem: Path) -> Path:
 
 def _strokes_in(folder: Path, scans: dict[str, Path]) -> dict[str, Path]:
     """Not every scan needs strokes."""
-    files = find_images(folder)
+    files = find_images(folder, include_maps=True)
     strays = [path for name, path in files.items() if name not in scans]
     if strays:
         raise BadInput(f"{strays[0]} has no scan of that name; give the strokes the name of their scan.")

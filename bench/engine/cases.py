@@ -1,12 +1,29 @@
 """The problems of a run: paintings, and a hole for each in every cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
-from inkmend.datasets.dataset import Painting
+from inkmend.core.errors import BadInput
+from inkmend.core.system.children import SECONDS_A_FILE, Pool, process_pool
+from inkmend.core.wording import counted
+from inkmend.datasets.catalog import DATASETS, open_dataset
+from inkmend.datasets.dataset import Painting, fixed_sample, summarise_remarks
+from inkmend.datasets.folder import FolderDataset
+from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING
+from inkmend.engine.options import DataOptions
+from inkmend.masks.custom import CustomMasks
+from inkmend.masks.folder import MaskFolder, PairedMasks
+from inkmend.masks.ratio import RatioBin
+from inkmend.masks.sources import Generated, open_masks
+from inkmend.runs.record import ALL_RATIOS
 from inkmend.runs.results import CaseName
+
+_SMALL_SET = 256  # paintings of up to 256x256. A run reads each twice, and a small set is kept in between.
 
 
 class CellName(NamedTuple):
@@ -61,3 +78,132 @@ def load_cases(data: CaseSource, name: str) -> list[Case]:
     painting = data.painting(name)
     height, width = painting.image.shape[:2]
     return [Case(cell, name, painting, data.hole(name, cell, (height, width))) for cell in data.cells]
+
+
+class DamagedDataset:
+    """A data set's test split, with masks from generators or folders."""
+
+    def __init__(self, options: DataOptions, *, check: bool = True) -> None:
+        """Without `check`, that is left to the caller: it reads every file in a folder of masks."""
+        ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
+        self._size = None if options.size == "native" else options.size
+        self._dataset = open_dataset(options.dataset, "test")
+        names = self._dataset.names
+        self._sources = open_masks(options.masks, options.hole_colour, names, self._size)
+        paired = [source for source in self._sources if isinstance(source, PairedMasks)]
+        if paired and not options.mask_ratio:
+            ratios = {ALL_RATIOS: RatioBin(0, 100)}
+        if paired:
+            names = self._with_masks_in_bin(paired, ratios)
+        self._masks = {
+            CellName(source.kind, label): (source, ratio)
+            for source in self._sources
+            for label, ratio in ratios.items()
+        }
+        self._options = options
+        self.cells = list(self._masks)
+        self.origin = Origin(self._dataset.title, options.dataset == "synthetic", options.size, options.seed)
+        self.names = fixed_sample(names, options.limit)
+        small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
+        self._shapes: dict[str, tuple[int, int] | None] = {}  # of the files that were read
+        self._remarks: dict[str, tuple[str, ...]] = {}
+        self._pool = Pool()
+        self._ahead: dict[str, Callable[[], Painting]] = {}
+        self._wanted_ahead = self.names if small else ()
+        self._load = cache(self._read) if small else self._read
+        self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
+        if check:
+            self.check()
+
+    def _with_masks_in_bin(self, paired: list[PairedMasks], ratios: dict[str, RatioBin]) -> list[str]:
+        """A run has every painting in each of its cells, and a painting's own mask lies in one bin."""
+        if len(ratios) > 1 or (ALL_RATIOS in ratios and len(paired) < len(self._sources)):
+            raise BadInput(
+                f"each painting has its own mask in {paired[0].path}, so it lies in one bin only; give one "
+                "--mask-ratio a run, or score paired masks by themselves without one."
+            )
+        (ratio,) = ratios.values()
+        names = set.intersection(*(set(source.paintings(ratio)) for source in paired))
+        if not names:
+            raise BadInput(f"no painting has a mask of {ratio}% in every folder; give each folder a run.")
+        return sorted(names)
+
+    @property
+    def located(self) -> DataOptions:
+        """Its options, with paths that mean the same from any directory."""
+        fields = self._options.model_dump(include=set(DataOptions.model_fields))
+        if self._options.dataset not in DATASETS:
+            fields["dataset"] = Path(self._options.dataset).expanduser().absolute()
+        fields["masks"] = [source.located for source in self._sources]
+        return DataOptions.checked(fields)
+
+    def describe(self) -> str:
+        """How the input was read, for stderr."""
+        count = counted(len(self._dataset.names), "painting")
+        if len(self.names) < len(self._dataset.names):
+            count = f"{len(self.names):,} of {count}"
+        unsplit = isinstance(self._dataset, FolderDataset) and not self._dataset.has_splits
+        where = "in a folder without splits" if unsplit else "in the test split"
+        labels = ", with label maps" if self._dataset.has_labels else ""
+        masks = ", and ".join(source.describe() for source in self._sources)
+        return f"{self.origin.dataset}: {count} {where}{labels}; masks {masks}."
+
+    def remarks(self) -> tuple[str, ...]:
+        """What a reader of the tables must know about the paintings that were read, and their labels."""
+        remarks = summarise_remarks(self._remarks)
+        if isinstance(self._dataset, FolderDataset) and self._dataset.is_model_labelled():
+            remarks.append(
+                "The label maps are model-labelled, by the segmenter in `bench pairs`. Unless they were "
+                "corrected since, mIoU measures consistency with the segmenter and not accuracy."
+            )
+        return tuple(remarks)
+
+    def check(self) -> None:
+        for source, ratio in self._masks.values():
+            source.check(ratio, self._size)
+
+    @contextmanager
+    def in_processes(self) -> Iterator[None]:
+        """Within the block, other processes generate and decode paintings and masks, if there are many."""
+        seconds = SECONDS_A_PAINTING if self.origin.synthetic else SECONDS_A_FILE
+        for source, _ in self._masks.values():
+            seconds += Generated.seconds(self._size) if isinstance(source, Generated) else SECONDS_A_FILE
+        try:
+            with process_pool(len(self.names) * seconds) as self._pool:
+                yield
+        finally:
+            self._pool, self._ahead = Pool(), {}
+
+    def read_ahead(self) -> None:
+        """While the networks load, which keeps only one core busy."""
+        self._ahead = {name: self._start_reading(name) for name in self._wanted_ahead}
+
+    def group(self, name: str) -> str:
+        return self._dataset.group(name)
+
+    def painting(self, name: str) -> Painting:
+        return self._load(name)
+
+    def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
+        return self._hole(name, cell, shape)
+
+    def _read(self, name: str) -> Painting:
+        wait = self._ahead.pop(name, None) or self._start_reading(name)
+        painting = wait()
+        self._shapes[name], self._remarks[name] = painting.file_shape, painting.remarks
+        return painting
+
+    def _start_reading(self, name: str) -> Callable[[], Painting]:
+        return self._pool.start(self._dataset.load, name, self._size)
+
+    def _make_hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
+        source, ratio = self._masks[cell]
+        if isinstance(source, MaskFolder):
+            self.check()  # or each process would sort all its files into bins
+        pool = Pool() if isinstance(source, CustomMasks) else self._pool
+        try:
+            if isinstance(source, PairedMasks):
+                source.require_fit(name, self._shapes.get(name) or self.painting(name).file_shape or shape)
+            return pool.call(source.hole, name, shape, ratio, self.origin.seed)
+        except BadInput as error:
+            raise BadInput(f"{name}: {error}") from error

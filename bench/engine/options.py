@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from inkmend.core.records import Record
-from inkmend.core.references import split_list
+from inkmend.core.references import quoted, split_list
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import HoleColour
 from inkmend.methods.guidance.config import GuidanceOptions
@@ -28,7 +28,7 @@ def _listed(value: Any) -> Any:
 
 def _text(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
+        return ",".join(quoted(str(each)) if isinstance(each, Path) else str(each) for each in value)
     return str(value) if isinstance(value, Path) else value
 
 

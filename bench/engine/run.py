@@ -9,11 +9,10 @@ from inkmend.core.outputs import require_own_folder
 from inkmend.core.progress import note
 from inkmend.core.system.devices import Machine
 from inkmend.core.system.global_state import generators_kept
-from inkmend.engine.cases import load_cases
+from inkmend.engine.cases import DamagedDataset, load_cases
 from inkmend.engine.cluster.connection import cluster_of
 from inkmend.engine.cluster.executor import DaskExecutor
 from inkmend.engine.cluster.worker import worker_setup
-from inkmend.engine.damaged import DamagedDataset
 from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import Executor, LocalExecutor
 from inkmend.engine.leaks import Leaks

@@ -11,8 +11,8 @@ from inkmend.core.progress import note
 from inkmend.core.references import Reference
 from inkmend.core.system.devices import resolve_device
 from inkmend.core.tracks import Track
+from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.cluster.connection import cluster_of
-from inkmend.engine.damaged import DamagedDataset
 from inkmend.engine.options import DataOptions, RunOptions
 from inkmend.engine.run import run
 from inkmend.methods.fingerprint import fingerprint

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 
 from inkmend.datasets.images import write_image
-from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import DataOptions
 

@@ -3,7 +3,7 @@ import pytest
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
-from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.options import DataOptions
 
 ROWS = {"a": 8, "b": 14, "c": 18}

@@ -11,7 +11,7 @@ from inkmend.cli.app import main
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import UNLABELLED, Class
 from inkmend.datasets.images import read_labels, read_sketch, write_image
-from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.cases import DamagedDataset
 from inkmend.engine.options import DataOptions
 from inkmend.methods.guidance.sketch import Extractor, xdog
 from inkmend.methods.training.job import Job

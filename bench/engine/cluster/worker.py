@@ -16,8 +16,7 @@ from inkmend.core.errors import BadInput, InkmendError, MethodFailed
 from inkmend.core.hashing import hash_of_set, our_files
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.system.devices import Machine, processor_name
-from inkmend.engine.cases import Case, load_cases
-from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.cases import Case, DamagedDataset, load_cases
 from inkmend.engine.executor import LocalExecutor, Request, Task
 from inkmend.engine.methods import MethodSettings, RunningMethod, build_methods
 from inkmend.engine.options import DataOptions, RunOptions

@@ -12,8 +12,7 @@ from inkmend.core.progress import note, tracked
 from inkmend.core.records import Record
 from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import write_once
-from inkmend.engine.cases import CellName, load_cases
-from inkmend.engine.damaged import DamagedDataset
+from inkmend.engine.cases import CellName, DamagedDataset, load_cases
 from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import ExportOptions
 from inkmend.methods.contract import erase

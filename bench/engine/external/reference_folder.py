@@ -1,5 +1,6 @@
 """The originals and masks that results made elsewhere are scored against."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.system.children import Pool
 from inkmend.core.wording import counted
-from inkmend.datasets.dataset import Painting
+from inkmend.datasets.dataset import Painting, summarise_remarks
 from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.images import (
     read_image,
@@ -30,6 +31,7 @@ class ReferenceFolder:
         self._dataset = dataset = FolderDataset(options.reference)
         self.paths = dataset.paths  # by stem
         self.pool = Pool()  # whose processes decode its files, and those of the results
+        self._remarks: dict[str, tuple[str, ...]] = {}
         self._hole_colour = options.hole_colour
         home = options.reference.resolve().parent
         exported = options.reference.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
@@ -69,6 +71,10 @@ class ReferenceFolder:
             return f"{paired}. There are no masks, so the whole of each result is scored."
         return f"{paired} and with the masks in {self._masks_folder}, whose holes are {self._hole_colour}."
 
+    def remarks(self) -> Sequence[str]:
+        """What a reader of the tables must know about the originals that were read."""
+        return self.export.remarks if self.export else summarise_remarks(self._remarks)
+
     def stem(self, cell: CellName, name: str) -> str:
         return self.export.stem(cell, name) if self.export else name
 
@@ -84,7 +90,9 @@ class ReferenceFolder:
 
     def painting(self, name: str) -> Painting:
         if not self.export:
-            return self.pool.call(self._dataset.load, name, None)
+            painting = self.pool.call(self._dataset.load, name, None)
+            self._remarks[name] = painting.remarks
+            return painting
         image = self.pool.call(read_image, self.paths[self.stem(self.cells[0], name)])
         return Painting(image, self.pool.call(read_labels, self._labels[name]) if self._labels else None)
 

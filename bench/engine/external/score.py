@@ -57,7 +57,7 @@ def score(options: ScoreOptions) -> Results:
         if data.has_masks:
             fractions = manifest.cases.hole_fraction
             note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
-        record = new_record(manifest, metrics, scorer, data.export.remarks if data.export else ())
+        record = new_record(manifest, metrics, scorer, data.remarks())
         record = record.changed(methods=tuple(method.record(options.force) for method in methods))
         return evaluate(manifest, record, LocalExecutor(data, methods, scorer, machine), options)
 
