@@ -34,6 +34,8 @@ class Ranking:
     marks: dict[str, Mark] = field(default_factory=dict)
     pairs: tuple[Pair, ...] = ()
     withheld: str | None = None  # why there are no marks
+    # The leader against the runner-up, and against the nearest method that it cannot be told from.
+    leads: dict[Pair, uncertainty.Interval] = field(default_factory=dict)
 
 
 def rank(of: CellScores, metric: str, info: MetricRecord, values: dict[MethodRecord, float]) -> Ranking:
@@ -74,10 +76,15 @@ def rank(of: CellScores, metric: str, info: MetricRecord, values: dict[MethodRec
     if any(math.isnan(pair.p) for pair in against):
         return Ranking(pairs=pairs, withheld="there are too few paintings for a paired test")
     close = [p.second for p in against if p.p_holm >= uncertainty.ALPHA or sign * p.difference <= 0]
+    leads = {
+        pair: _interval(of, metric, info, methods[0], other)
+        for pair, other in zip(against, methods[1:], strict=True)
+        if other.name in (rest[0], *close[:1])
+    }
     if close:
-        return Ranking(dict.fromkeys([leader, *close], Mark.NOT_SEPARATED), pairs)
+        return Ranking(dict.fromkeys([leader, *close], Mark.NOT_SEPARATED), pairs, leads=leads)
     runners_up = [method.name for method in methods[1:] if values[method] == values[methods[1]]]
-    return Ranking({leader: Mark.BEST, **dict.fromkeys(runners_up, Mark.SECOND)}, pairs)
+    return Ranking({leader: Mark.BEST, **dict.fromkeys(runners_up, Mark.SECOND)}, pairs, leads=leads)
 
 
 def _test(
@@ -85,22 +92,43 @@ def _test(
 ) -> tuple[float, int, float]:
     """The difference, the number of images behind it, and its p-value."""
     if not info.per_image:
-        (whole_a, parts_a), (whole_b, parts_b) = (
-            of.per_set[*method.key, metric] for method in (first, second)
-        )
-        difference, parts = whole_a - whole_b, parts_a - parts_b
+        difference, parts = _set_differences(of, metric, first, second)
         if not of.supports_jackknife(parts):
             return difference, len(of.units), math.nan
         return difference, len(of.units), uncertainty.jackknife_test(difference, parts, of.block_sizes)
 
-    both = np.array([of.per_image[*method.key, metric] for method in (first, second)])
-    paired = ~np.isnan(both).any(axis=0) & ~np.isinf(both).all(axis=0)
-    both, units = both[:, paired], of.units[paired]
-    if not paired.any():
+    differences, units = _image_differences(of, metric, first, second)
+    if not len(units):
         return math.nan, 0, math.nan
-    # Dropping an image that one method restored exactly would help the other: it counts as the best seen.
-    finite = both[np.isfinite(both)]
-    differences = np.subtract(*both.clip(finite.min(), finite.max()))
     if metric == LATENCY:  # ranked by medians, so by which method is faster more often
         return float(np.median(differences)), len(units), uncertainty.mean_test(np.sign(differences), units)
     return math.fsum(differences) / len(units), len(units), uncertainty.mean_test(differences, units)
+
+
+def _interval(
+    of: CellScores, metric: str, info: MetricRecord, first: MethodRecord, second: MethodRecord
+) -> uncertainty.Interval:
+    if not info.per_image:
+        return uncertainty.jackknife_interval(*_set_differences(of, metric, first, second), of.block_sizes)
+    interval = uncertainty.median_interval if metric == LATENCY else uncertainty.student_interval
+    return interval(*_image_differences(of, metric, first, second))
+
+
+def _set_differences(
+    of: CellScores, metric: str, first: MethodRecord, second: MethodRecord
+) -> tuple[float, np.ndarray]:
+    """On the whole set, and without each block."""
+    (whole_a, parts_a), (whole_b, parts_b) = (of.per_set[*method.key, metric] for method in (first, second))
+    return whole_a - whole_b, parts_a - parts_b
+
+
+def _image_differences(
+    of: CellScores, metric: str, first: MethodRecord, second: MethodRecord
+) -> tuple[np.ndarray, np.ndarray]:
+    """On the images that both have, and the units of those."""
+    both = np.array([of.per_image[*method.key, metric] for method in (first, second)])
+    paired = ~np.isnan(both).any(axis=0) & ~np.isinf(both).all(axis=0)
+    both = both[:, paired]
+    # Dropping an image that one method restored exactly would help the other: it counts as the best seen.
+    finite = both[np.isfinite(both)]
+    return np.subtract(*both.clip(finite.min(initial=np.inf), finite.max(initial=-np.inf))), of.units[paired]

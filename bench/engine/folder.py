@@ -26,7 +26,7 @@ def default_folder(record: RunRecord) -> Path:
     A user's method may have changed in ways that nothing shows, so it never goes to a finished run.
     """
     methods = sorted(
-        [*each.key, each.fingerprint, each.weights_sha256 or "", each.stands_for or "", each.file or ""]
+        [*each.key, each.code_sha256 or each.fingerprint, each.weights_sha256 or "", each.stands_for or ""]
         for each in record.methods
     )
     identity = digest(record.protocol_hash, _asked(record), methods)

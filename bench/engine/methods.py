@@ -65,6 +65,7 @@ class NamedMethod:
         self.spec, self._stack = spec, stack
         self._open = partial(open_restorer, spec, machine, settings.guidance, settings.directory)
         self.weights_sha256 = spec.weights_hash()
+        self.file_sha256 = sha256_of(spec.file) if spec.file else None
 
     @cached_property
     def restorer(self) -> Restorer:
@@ -86,9 +87,7 @@ class NamedMethod:
 
     def files_hash(self) -> str:
         """Of its options, and of the files that were named."""
-        spec = self.spec
-        code = sha256_of(spec.file) if spec.file else None
-        return digest(code, self.weights_sha256, spec.untrained, spec.options)
+        return digest(self.file_sha256, self.weights_sha256, self.spec.untrained, self.spec.options)
 
 
 class RunningMethod:
@@ -117,13 +116,14 @@ class RunningMethod:
     def record(self) -> MethodRecord:
         """Without what only a call shows."""
         spec, restorer = self.named.spec, self.named.restorer
-        card = restorer.card
+        card, fingerprint = restorer.card, restorer.fingerprint
         return MethodRecord(
             name=spec.name,
             track=self._track,
-            fingerprint=restorer.fingerprint,
+            fingerprint=fingerprint,
             stands_for=spec.stands_for,
             file=str(spec.file) if spec.file else None,
+            code_sha256=fingerprint or self.named.file_sha256,
             weights_sha256=restorer.weights_sha256,
             preset=card.preset if card else None,
             parameters=card.parameters if card else None,

@@ -82,6 +82,7 @@ class MethodRecord(Record):
     fingerprint: str
     stands_for: str | None = None  # the method as it was named, where `name` is a label
     file: str | None = None  # of a user's method, as it was given
+    code_sha256: str | None = None  # of that file; for a built-in method, its fingerprint
     weights_sha256: str | None = None
     preset: str | None = None
     parameters: int | None = None

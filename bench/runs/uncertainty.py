@@ -61,6 +61,14 @@ def mean_test(differences: np.ndarray, units: np.ndarray) -> float:
     return _p_value(float(mean), float(error), sizes)
 
 
+def student_interval(differences: np.ndarray, units: np.ndarray) -> Interval:
+    """The means that `mean_test` would not reject. It needs two units."""
+    sums, sizes = _totals(differences, units)
+    mean, error = map(float, _mean_and_error(sums, sizes, np.ones(len(sizes))))
+    margin = student_factor(degrees_of_freedom(sizes)) * error
+    return mean - margin, mean + margin
+
+
 def jackknife_interval(whole: float, left_out: np.ndarray, sizes: np.ndarray) -> Interval:
     """From a statistic's values with each block, of so many images, left out in turn."""
     margin = student_factor(degrees_of_freedom(sizes)) * _jackknife_error(left_out)

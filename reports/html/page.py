@@ -8,7 +8,6 @@ import numpy as np
 
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
-from inkmend.reports.comparisons import Mark, Pair, Ranking
 from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.html.embedding import embed
 from inkmend.reports.html.templating import template
@@ -36,7 +35,6 @@ def page(results: Results, leaderboards: list[Leaderboard], drawings: list[Drawi
         leaderboards=leaderboards,
         tables=sorted(tables, key=lambda table: list(Track).index(table.leaderboards[0].track)),
         exported=_exported,
-        closest=_closest,
         rounded=_rounded,
         notes=notes,
         heading=heading,
@@ -65,14 +63,6 @@ def _exported(table: Table, section: str | None = None) -> dict[str, str]:
     # Only in the wide layout does a row stand alone, so that report.js can move it.
     latex = replace(table, wide=True).latex(intervals=True)
     return {"stem": table.stem, "tex": latex, "csv": csv_text(table.frame())}
-
-
-def _closest(ranking: Ranking) -> list[Pair]:
-    """The leader against the runner-up, and against the nearest method that it cannot be told from."""
-    leader = next(iter(ranking.marks), None)
-    pairs = [pair for pair in ranking.pairs if pair.first == leader and not np.isnan(pair.p)]
-    close = [pair for pair in pairs if ranking.marks.get(pair.second) == Mark.NOT_SEPARATED]
-    return list(dict.fromkeys(pairs[:1] + close[:1]))
 
 
 def _rounded(difference: float) -> str:

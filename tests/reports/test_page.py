@@ -110,7 +110,7 @@ def test_the_paired_difference_behind_a_best_is_shown(page, make_run, tmp_path):
     text = page.inner_text("tfoot td")
     assert page.locator("tbody .best").count() == 1
     assert text.startswith("first minus second")
-    expected = [(psnr["first"] - psnr["second"]).mean(), test.pvalue]
+    expected = [(psnr["first"] - psnr["second"]).mean(), *test.confidence_interval(), test.pvalue]
     assert list(map(float, re.findall(r"[\d.]+", text))) == pytest.approx(expected, rel=0.05)
 
 
