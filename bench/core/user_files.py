@@ -15,18 +15,6 @@ from inkmend.core.errors import BadInput
 _imports_lock = threading.RLock()
 
 
-def parse_reference(text: str, what: str) -> tuple[Path, str] | None:
-    """The file and the name; None for text of another form. `what` is a noun such as "mask"."""
-    path, colon, name = text.rpartition(":")
-    if colon and path.lower().endswith(".py"):
-        if not (file := Path(path).expanduser()).is_file():
-            raise BadInput(f"the {what} file {path} does not exist")
-        return file, name
-    if text.lower().endswith(".py"):
-        raise BadInput(f"{text} names no function; write {text}:FUNCTION")
-    return None
-
-
 class UserFile:
     """It is imported as a script is, or if it proves to be part of a package, from that package's root.
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import note
-from inkmend.core.system.children import ChildEnded, ChildPool
+from inkmend.core.system.children import ChildPool
 from inkmend.core.system.devices import resolve_device
 from inkmend.core.system.limits import cores
 from inkmend.core.system.thread_settings import environment
@@ -31,8 +31,7 @@ def train_all(
     options, jobs = trainer.options, sorted(jobs, key=lambda job: job.seed)
     count = min(options.workers or 1, len(jobs))
     waiting, failures, started = Counter(job.seed for job in jobs), {}, time.monotonic()
-    attempts = _in_workers(trainer, jobs, count, mapped) if count > 1 else _here(trainer, jobs)
-    with closing(attempts) as finished:
+    with closing(_attempts(trainer, jobs, count, mapped)) as finished:
         for number, (job, failure) in enumerate(finished, 1):
             title = f"{job.method}, {job.out.name}"
             if failure:
@@ -60,25 +59,21 @@ def _attempt(trainer: Trainer, shared_by: int, job: Job | None) -> str | None:
     return None
 
 
-def _here(trainer: Trainer, jobs: Sequence[Job]) -> Generator[tuple[Job, str | None], None, None]:
-    for job in jobs:
-        yield job, _attempt(trainer, 1, job)
-
-
-def _in_workers(
+def _attempts(
     trainer: Trainer, jobs: Sequence[Job], count: int, mapped: bool
 ) -> Generator[tuple[Job, str | None], None, None]:
+    if count <= 1:
+        yield from ((job, _attempt(trainer, 1, job)) for job in jobs)
+        return
     attempt = partial(_attempt, Trainer(trainer.options), count)  # one that has read nothing, so it is small
     # They report progress in lines, since their bars would overwrite each other.
     variables = environment(max(cores() // count, 1)) | {"TTY_COMPATIBLE": "0"}
-    with closing(ChildPool(count, variables)) as pool:
+    failure = "a training {}; repeat the command with fewer --workers"
+    with closing(ChildPool(count, variables, failure)) as pool:
         for _ in range(count):
             pool.submit(attempt, None)
         if mapped:  # once, while the workers start, or each would read them
             read_maps(Setting(trainer.corpus, resolve_device(trainer.options.device), 0, trainer.prepared))
         futures = {pool.submit(attempt, job): job for job in jobs}
-        try:
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-        except ChildEnded as error:
-            raise MethodFailed(f"in training, {error}; repeat the command with fewer --workers") from error
+        for future in as_completed(futures):
+            yield futures[future], future.result()

@@ -30,7 +30,7 @@ _PIPE_BYTES = 1 << 20  # the most that Linux grants by default; a problem of 256
 _EXIT_S = 10  # for its exit handlers
 
 
-class ChildEnded(BadInput):
+class ChildEnded(Exception):
     """Its message says how, such as `crashed (Aborted)`."""
 
 
@@ -88,7 +88,7 @@ class Child:
         self._wait()
         self._answers.close()
         if sys.platform != "win32":
-            self._guard.communicate()
+            self._guard.communicate(b"\n")
 
     def _wait(self) -> int:
         try:
@@ -119,10 +119,10 @@ class Pool:
 
 
 class ChildPool(Pool):
-    """Closing it drops whatever is not finished."""
+    """Closing it drops whatever is not finished. `failure` is a message, with {} for how a child ended."""
 
-    def __init__(self, count: int, variables: Mapping[str, str]) -> None:
-        self._threads = ThreadPoolExecutor(count)
+    def __init__(self, count: int, variables: Mapping[str, str], failure: str) -> None:
+        self._failure, self._threads = failure, ThreadPoolExecutor(count)
         self._children = [Child(variables) for _ in range(count)]
         self._idle: LifoQueue[Child] = LifoQueue()
         for child in self._children:
@@ -146,7 +146,7 @@ class ChildPool(Pool):
         try:
             return child.call(function, *arguments)
         except ChildEnded as error:
-            raise ChildEnded(f"a helper {error}") from error
+            raise BadInput(self._failure.format(error)) from error
         finally:
             self._idle.put(child)
 
@@ -157,7 +157,8 @@ def process_pool(seconds: float) -> Iterator[Pool]:
     if seconds < _WORTH_PROCESSES_S or reader_count() == 1:
         yield Pool()
         return
-    with closing(ChildPool(reader_count(), environment(1))) as pool:
+    failure = "a helper that prepares images {}; if no cause is shown, use a smaller size or smaller files"
+    with closing(ChildPool(reader_count(), environment(1), failure)) as pool:
         yield pool
 
 

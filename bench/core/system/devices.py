@@ -101,12 +101,6 @@ def processor_name() -> str:
 _RECORDED = ("torch", "torchvision", "transformers", "numpy", "scipy", "scikit-image", "pillow")
 
 
-def surroundings() -> list[object]:
-    """What `--device` can come to mean here, found without importing torch."""
-    gpus = sorted(path.read_text() for path in Path("/proc/driver/nvidia/gpus").glob("*/information"))
-    return [processor_name(), gpus, os.environ.get("CUDA_VISIBLE_DEVICES")]
-
-
 class Machine:
     """Imports torch only when something asks for the device, so a run without networks starts fast."""
 
@@ -124,13 +118,10 @@ class Machine:
             self._device = str(device)
         return self._device
 
-    def name(self, on_gpu: bool) -> str:
-        return device_name(named_device(self.device())) if on_gpu else processor_name()
-
     def hardware(self) -> dict[str, str]:
         on_gpu = self._device not in (None, "cpu")
         hardware = {
-            "device": self.name(on_gpu),
+            "device": device_name(named_device(self.device())) if on_gpu else processor_name(),
             "processor": processor_name(),
             "cores": str(cores()),
             "system": f"{platform.system()} {platform.machine()}",
