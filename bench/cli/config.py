@@ -70,8 +70,8 @@ def _located(key: str, text: str, home: Path) -> str:
     if key == "masks" and text not in KINDS:
         return quoted(_under(home, unquoted(text)))
     if key == "sketcher" and "@" in text:
-        name, _, weights = text.partition("@")
-        return f"{name}@{_under(home, unquoted(weights))}"
+        name, _, path = text.partition("@")
+        return f"{name}@{_under(home, unquoted(path))}"
     if key not in ("methods", "metrics"):
         return text
     reference = parse_reference(text, is_registered)

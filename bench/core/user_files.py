@@ -21,6 +21,10 @@ class UserFile:
     Its modules are read afresh, and kept apart from the caller's and from those of other files.
     """
 
+    _path: list[str]  # its own `sys.path`
+    _names: set[str]  # of the modules that its folders may hold
+    _modules: dict[str, types.ModuleType]  # those that it has imported
+
     def __init__(self, file: Path) -> None:
         self._file, self._source = file, file.resolve()
         root = self._source.parent
@@ -66,7 +70,7 @@ class UserFile:
         self.folders = [root, here] if here in source.parents else [root]
         self._path = [*map(str, self.folders), *sys.path]
         self._names = {name for folder in self.folders for name in _names_in(folder)}
-        self._modules: dict[str, types.ModuleType] = {}
+        self._modules = {}
         importlib.invalidate_caches()
         with self.installed():
             if root != source.parent:

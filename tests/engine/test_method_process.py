@@ -70,7 +70,7 @@ def test_two_repositories_get_their_own_code_and_an_edit_shows(run, tmp_path):
     write("a", 90)
     assert run("a/mine.py:fill", metrics="l1").summary.value[0] == b
     assert (Path.cwd(), sys.path, "networks" in sys.modules) == (tmp_path, path, False)
-    with pytest.raises(BadInput, match="different run"):
+    with pytest.raises(BadInput, match="has changed since"):
         run("b/mine.py:fill", metrics="l1")
 
 
