@@ -10,7 +10,7 @@ from typing import Any
 
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import hash_of_files, sha256_of
-from inkmend.core.references import QUOTE_HINT, option_value, parse_reference  # noqa: F401
+from inkmend.core.references import QUOTE_HINT, parse_reference
 from inkmend.methods.guidance.config import trained_file
 from inkmend.methods.registry import Entry, entries, find, is_registered
 

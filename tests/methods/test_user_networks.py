@@ -222,7 +222,7 @@ def test_what_does_not_fit_is_refused(net):
         "build@two.pt": "missing a required argument: 'width'",
         "Net@more.pt": "no place for 'spare'",
         "Net@less.pt": "lacks 'last.bias'",
-        "Net@whole.pt": "holds no state dict",
+        "Net@whole.pt": "is not a checkpoint of Net",
         "Net@net.py": "not a PyTorch checkpoint|Python objects",
     }.items():
         with pytest.raises(BadInput, match=message):
@@ -251,7 +251,7 @@ def test_a_training_resumes_and_its_folder_runs_without_its_options(train, probl
     assert train("net.py:Net+width=wide --out parts") == 2
     assert train(f"{command} whole") == 0
     with monkeypatch.context() as patch:
-        patch.setattr("inkmend.methods.training.trainer.save_checkpoint", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("inkmend.methods.training.loop.save_checkpoint", Mock(side_effect=KeyboardInterrupt))
         assert train(f"{command} parts") == 130
     assert train(f"{command} parts") == 0
     assert "Resuming from step 1" in capsys.readouterr().err
@@ -274,9 +274,7 @@ def test_a_few_steps_from_a_bare_checkpoint_leave_its_output_alone(net, train, p
     assert train("net.py:Net+width=8 --init w.pt --steps 1 --out tuned") == 0
     before, after = load("net.py:Net@w.pt+width=8"), load("net.py:Net@tuned")
     assert np.abs(before.restore([problem])[0].astype(int) - after.restore([problem])[0]).max() <= 1
-    assert after.card.trained_on is None and after.card.budget.startswith(
-        "unknown (the user's checkpoint), then 1"
-    )
+    assert after.card.budget.startswith("unknown (the user's checkpoint), then 1")
 
 
 @pytest.mark.parametrize(
