@@ -26,7 +26,7 @@ def rebuild(table: str, out: str | Path, overwrite: bool = False) -> ReproducedT
     if record.fine_tuned:
         experiment = experiment.fine_tuned()
     results = Results.read(Path(out, record.run))
-    rows, remarks, unchecked = {}, list(record.failures), []
+    rows, remarks, labelled = {}, list(record.failures), []
     scored = {method.name: method for method in results.record.methods}
     for variant in experiment.variants:
         rows[variant.name] = Row(variant.label, ())
@@ -46,13 +46,12 @@ def rebuild(table: str, out: str | Path, overwrite: bool = False) -> ReproducedT
             remarks.append(f"{variant.label} failed: {failed[0]}.")
             continue
         minutes = None if record.seeds else card.minutes_by_device
-        rows[variant.name] = Row(variant.label, methods, training, minutes)
-        if (seen := scored[methods[0]].seen_in_training) is None:
-            unchecked.append(variant.label)
-        elif seen:
-            remarks.append(f"{variant.label} trained on {len(seen):,} of the test images, which flatters it.")
-    if unchecked:
-        remarks.append(f"Not checked for test images among the training images: {'; '.join(unchecked)}.")
+        first = scored[methods[0]]
+        rows[variant.name] = Row(variant.label, methods, training, minutes, bool(first.seen_in_training))
+        labelled.append(first.model_copy(update={"name": variant.label, "stands_for": first.name}))
+    remarks += notes.leaks(results.record, labelled)
+    shown = [name for name in results.record.computed if name in record.columns]
+    remarks += notes.favoured(results.record, labelled, shown)
     columns = {
         name: Column.of(
             name, results.record.metrics.get(name) or MetricRecord.of(METRICS[name], unavailable=why)

@@ -17,7 +17,7 @@ from inkmend.methods.guidance.config import EXTRACTORS
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.maps import MAPS_FILE
-from inkmend.methods.training.plan import Plan
+from inkmend.methods.training.plan import Plan, changed
 
 IDENTITY_FILE = "training.json"
 STATE_FILE = "resume.pt"
@@ -78,7 +78,7 @@ def begin_or_resume(job: Job, identity: dict[str, Any], preset: Plan, named: boo
         earlier = json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:
         raise BadInput(f"{path} is damaged; give a new --out") from error
-    unchecked = "code" not in earlier
+    unchecked, chosen = "code" not in earlier, "choice of preset" in earlier
     earlier = {key: identity[key] for key in ("code", "choice of preset")} | earlier
     for key, value in identity.items():
         if key != "code" and earlier.get(key) != value:
@@ -87,6 +87,8 @@ def begin_or_resume(job: Job, identity: dict[str, Any], preset: Plan, named: boo
         stored = preset.model_validate(preset.model_dump(include=_UNTRAINED) | earlier["preset"])
     except ValidationError as error:
         raise _another(folder, "preset") from error
+    if not chosen and changed(stored, job.changes) != stored:  # then only its settings can tell
+        raise _another(folder, "preset")
     wanted, kept = _essence(preset), _essence(stored)
     if wanted.get("architecture") != kept.get("architecture") or (not named and wanted != kept):
         raise _another(folder, "preset")

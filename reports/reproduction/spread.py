@@ -106,14 +106,13 @@ def difference(of: CellScores, first: Keys, second: Keys, effect: Effect = NO_EF
         return _paired(whole, left_out, of.block_sizes) if of.supports_jackknife(left_out.mean(0)) else None
 
     values = np.array([[of.per_image[key] for key in keys] for keys in (first, second)])
-    kept = ~np.isnan(values).all(axis=(0, 1)) & ~np.isinf(values).all(axis=(0, 1))
+    kept = ~np.isnan(values).all(axis=(0, 1))
     values = values[..., kept]
     _, units, sizes = np.unique(of.units[kept], return_inverse=True, return_counts=True)
     # A variant must not win by having no score on the images that it finds hard.
     if len(sizes) < 2 or np.isnan(values).any():
         return None
-    finite = values[np.isfinite(values)]  # an exact restoration counts as the best seen
-    differences = contrast(values.clip(finite.min(), finite.max()))
+    differences = contrast(values)
     sums = np.array([np.bincount(units, of_seed) for of_seed in differences])
     return _paired(
         differences.mean(axis=1), (sums.sum(axis=1)[:, None] - sums) / (sizes.sum() - sizes), sizes

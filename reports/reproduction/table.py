@@ -23,6 +23,7 @@ class Row:
     training: str = ""  # its network, and each stage of its budget
     # Of shipped weights, by kind of device. None where all rows trained for equal steps here.
     minutes: dict[str, float] | None = None
+    saw_test_images: bool = False
 
     def trained_longer_than(self, other: "Row") -> bool:
         """On any kind of device: minutes on one say nothing about minutes on another."""

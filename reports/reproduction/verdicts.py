@@ -188,6 +188,8 @@ def _paired_tests(table: ReproducedTable, claim: Claim) -> list[PairedTest] | st
         claimed, other = rows = [table.rows[variant] for variant in pair]
         if failed := [row.label for row in rows if not row.methods]:
             return f"{failed[0]} failed."
+        if leaked := [row.label for row in rows if row.saw_test_images]:
+            return f"{leaked[0]} trained on test images; take those out of the test split."
         if claimed.minutes is None and len(claimed.methods) < 2:
             return "One seed cannot show the spread between trainings; give --seeds 2 or more."
         first, second = ([(method, table.track.value, name) for method in row.methods] for row in rows)

@@ -1,6 +1,7 @@
 """A reproduced table for the terminal, and as Markdown, LaTeX and CSV."""
 
 import math
+import re
 import textwrap
 from collections import defaultdict
 from itertools import chain
@@ -16,10 +17,9 @@ from inkmend.reports.notes import printable
 from inkmend.reports.reproduction.published import PrintedValue, published
 from inkmend.reports.reproduction.table import Column, ReproducedTable
 from inkmend.reports.reproduction.verdicts import Decision, decisions
-from inkmend.reports.tables.latex import escaped
-from inkmend.reports.tables.tables import markdown_table, markdown_text
+from inkmend.reports.tables.latex import escaped, fragment, line, table_float
+from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import WIDTH
-from inkmend.runs.spreadsheet import guarded
 
 _NOTHING = PrintedValue("")
 _GAP = "  "
@@ -90,7 +90,7 @@ def render(table: ReproducedTable) -> str:
     for block in (aligned(each, ">") for each in blocks):
         if not bands or len(bands[-1][0] + _GAP + block[0]) > WIDTH:
             bands.append(aligned(names, "<"))
-        bands[-1] = [line + _GAP + more for line, more in zip(bands[-1], block, strict=True)]
+        bands[-1] = [text + _GAP + more for text, more in zip(bands[-1], block, strict=True)]
 
     lines = textwrap.wrap(printable(table.caption), WIDTH)
     for header, *rows in bands:
@@ -99,7 +99,7 @@ def render(table: ReproducedTable) -> str:
         lines += ["", title]
         for item in items:
             lines += textwrap.wrap(printable(item), WIDTH, initial_indent="- ", subsequent_indent=_GAP)
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(text.rstrip() for text in lines)
 
 
 def _markdown(table: ReproducedTable, decided: list[Decision]) -> str:
@@ -112,34 +112,16 @@ def _markdown(table: ReproducedTable, decided: list[Decision]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _tex(text: str) -> str:
-    typeset = r"$\pm$".join(map(escaped, text.split("±")))
-    return f"$-${typeset[1:]}" if typeset.startswith("-") else typeset
-
-
 def _latex(table: ReproducedTable, decided: list[Decision]) -> str:
     """The lists follow the float, so that they can run over a page."""
     grid, names = _grid(table)
-    header, *rows = (" & ".join(map(_tex, row)) + r" \\" for row in grid)
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}.",
-        r"\begin{table*}[tp]",
-        r"\centering",
-        rf"\caption{{{_tex(table.caption)}}}\label{{tab:{table.name}}}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(grid[0]) - names)}}}",
-        rf"\toprule {header} \midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table*}",
-    ]
+    header, *rows = (line(re.sub("^-", "$-$", escaped(text)) for text in row) for row in grid)
+    alignments = "l" * names + "r" * (len(grid[0]) - names)
+    parts = [table_float(table.caption, table.name, alignments, [header, r"\midrule", *rows], [])]
     for title, items in _sections(table, decided).items():
-        lines += [rf"\paragraph{{{title}}}", r"\begin{itemize}"]
-        lines += [*(rf"\item {_tex(item)}" for item in items), r"\end{itemize}"]
-    if any(r"\inkmendhanzi" in line for line in lines):
-        lines.insert(0, r"\providecommand{\inkmendhanzi}[3]{[U+#3]}")
-    return "\n".join(lines) + "\n"
+        parts += [rf"\paragraph{{{title}}}", r"\begin{itemize}"]
+        parts += [*(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"]
+    return fragment(parts) + "\n"
 
 
 def _figures(table: ReproducedTable) -> pd.DataFrame:
@@ -168,19 +150,16 @@ def _figures(table: ReproducedTable) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _csv(rows: pd.DataFrame) -> bytes:
-    return guarded(rows).to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
-
-
 def write(table: ReproducedTable, folder: Path, overwrite: bool = False) -> None:
     decided = decisions(table)
     columns = ["claim", "metric", "verdict", "p_holm", "reason", "p_smaller", "seeds_needed"]
     files = {
-        f"{table.name}.md": _markdown(table, decided).encode(),
-        f"{table.name}.tex": _latex(table, decided).encode(),
-        f"{table.name}.csv": _csv(_figures(table)),
-        f"{table.name}-claims.csv": _csv(pd.DataFrame(map(vars, decided), columns=columns)),
+        f"{table.name}.md": _markdown(table, decided),
+        f"{table.name}.tex": _latex(table, decided),
+        f"{table.name}.csv": csv_text(_figures(table)),
+        f"{table.name}-claims.csv": csv_text(pd.DataFrame(map(vars, decided), columns=columns)),
     }
-    if kept := write_files(folder, files, owner=table.name, overwrite=overwrite):
+    encoded = {name: text.encode() for name, text in files.items()}
+    if kept := write_files(folder, encoded, owner=table.name, overwrite=overwrite):
         names = some([path.name for path in kept])
         note(f"Kept {names} in {folder}, as edited or of an earlier release; --overwrite replaces them.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.contract import pose
 from inkmend.methods.interface import Guidance, Track
@@ -39,5 +40,8 @@ def test_a_released_training_carries_on_with_the_settings_it_began_with(tmp_path
     before = read_card(folder / "tcsmaf.safetensors", "tcsmaf")
     changes = {"architecture": before.settings["architecture"]}
     job = Job(method="tcsmaf", dataset="ramp", out=folder, steps=7, changes=changes, device="cpu")
-    after = read_card(train(job, corpus=Corpus({"ramp": [RAMP]}, {"a": RAMP}, "ramp")), "tcsmaf")
+    corpus = Corpus({"ramp": [RAMP]}, {"a": RAMP}, "ramp")
+    with pytest.raises(BadInput, match="another preset"):
+        train(job.model_copy(update={"changes": changes | {"average": 0.5}}), corpus=corpus)
+    after = read_card(train(job, corpus=corpus), "tcsmaf")
     assert (after.steps, after.settings["phases"]) == (7, before.settings["phases"])

@@ -218,6 +218,13 @@ def test_variants_that_differ_in_nothing_or_failed_are_said_to(table_of):
     assert not table.complete
 
 
+def test_a_variant_that_trained_on_test_images_wins_no_claim(table_of):
+    table = table_of({"good": [3, 3.1, 2.9], "poor": [0, 0.1, 0]}, [claim("good", "poor")], metrics=["psnr"])
+    assert verdicts(table) == [SUPPORTED]
+    table.rows["good"] = dataclasses.replace(table.rows["good"], saw_test_images=True)
+    assert verdicts(table) == [UNDECIDED]
+
+
 def test_the_files_set_our_figures_beside_the_papers(table_of, tmp_path):
     gains = {"sdm": [0, 0.1], "ssgr": [3, 3.1]}
     table = table_of(gains, [claim("ssgr", "sdm")], name="ssgr-1", cells=[("box", "10-20"), ("box", "20-30")])
