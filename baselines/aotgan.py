@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from inkmend.baselines.blocks import doubled, halving, reflected
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, paper, presets
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, depth
@@ -30,10 +30,10 @@ class Architecture(Framing):
         return cls(width=state["encoder.1.weight"].shape[0], blocks=depth(state, "middle.{}.fuse.1.weight"))
 
     @property
-    def sides(self) -> Sides:
+    def accepted_sizes(self) -> AcceptedSizes:
         shrink = 4 * self.fold
         # A reflection must be narrower than the map.
-        return Sides(shrink, least=shrink * (max(_DILATIONS) + 1))
+        return AcceptedSizes(shrink, least=shrink * (max(_DILATIONS) + 1))
 
 
 class AotBlock(nn.Module):

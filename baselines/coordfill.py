@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.training.inpainting_presets import FOLDED, VGG, paper, presets
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.frame import Frame
 from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
@@ -50,8 +50,12 @@ class Architecture(Framing):
         return [size for inputs, outputs in pairwise(widths) for size in (outputs, inputs * outputs)]
 
     @property
-    def sides(self) -> Sides:
-        return Sides(_SHRINK, least=2 * _SHRINK) if self.framed else Sides(self.grid, least=2 * self.grid)
+    def accepted_sizes(self) -> AcceptedSizes:
+        return (
+            AcceptedSizes(_SHRINK, least=2 * _SHRINK)
+            if self.framed
+            else AcceptedSizes(self.grid, least=2 * self.grid)
+        )
 
 
 def _conv(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Conv2d:

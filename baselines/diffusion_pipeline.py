@@ -27,11 +27,11 @@ from inkmend.core.references import option_value
 from inkmend.core.system.global_state import seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import Sides, cropped, enlarged, resized
+from inkmend.methods.networks.batching import AcceptedSizes, cropped, enlarged, resized
 from inkmend.methods.networks.state_dicts import UserCheckpoint
 
 _LIBRARIES = {"diffusers": diffusers, "transformers": transformers}
-_SIDES = Sides(64)
+_SIDES = AcceptedSizes(64)
 # It would return black for a painting that it objects to, and that would be scored.
 _CHECKER = "safety_checker"
 _OURS = {"image", "mask_image", "height", "width", "generator", "output_type", "return_dict", "kwargs"}

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from inkmend.baselines.blocks import doubled, reflected
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, WHOLE_STYLE, paper, presets
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
 from inkmend.methods.networks.layers import initialise
@@ -43,9 +43,9 @@ class Architecture(Framing):
         )
 
     @property
-    def sides(self) -> Sides:
+    def accepted_sizes(self) -> AcceptedSizes:
         shrink = _SHRINK * self.fold
-        return Sides(shrink * 2 ** (self.levels - 1), least=2 * shrink)
+        return AcceptedSizes(shrink * 2 ** (self.levels - 1), least=2 * shrink)
 
 
 def nearness(rows: int, columns: int, queries: slice, device: torch.device | None = None) -> Tensor:
@@ -208,4 +208,4 @@ PRESETS = presets(
 
 def load(weights: Path, device: str) -> tuple[Inpainter, Card | UserCheckpoint]:
     method, card = load_inpainter("han", Architecture, Generator, weights, device)
-    return NoisyInpainter(method.network, method.sides, device), card
+    return NoisyInpainter(method.network, method.accepted_sizes, device), card

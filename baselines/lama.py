@@ -6,7 +6,7 @@ import torch
 from spandrel.architectures.LaMa import LaMa
 from torch import Tensor, nn
 
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.inpainter import Inpainter
 from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, fitted, read_state
 
@@ -37,4 +37,4 @@ def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
     if "model.model.1.bn_l.weight" in state:  # spandrel's wrapper
         state = {key.removeprefix("model."): value for key, value in state.items()}
     network = fitted(weights, "lama", state, _build, device)
-    return Inpainter(network, Sides(8, least=16), device), UserCheckpoint.of(network)
+    return Inpainter(network, AcceptedSizes(8, least=16), device), UserCheckpoint.of(network)

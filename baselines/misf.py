@@ -21,7 +21,7 @@ from inkmend.baselines.training.inpainting_presets import (
     paper,
     presets,
 )
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.frame import Frame
 from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
@@ -41,8 +41,8 @@ class Architecture(Framing):
         return cls(width=width, blocks=depth(state, "middle.{}.conv_block.1.weight"))
 
     @property
-    def sides(self) -> Sides:
-        return Sides(4 * self.fold, least=12 * self.fold)
+    def accepted_sizes(self) -> AcceptedSizes:
+        return AcceptedSizes(4 * self.fold, least=12 * self.fold)
 
 
 def filtered(features: Tensor, kernels: Tensor) -> Tensor:
@@ -72,7 +72,7 @@ class ResidualBlock(nn.Module):
         return features + self.conv_block(features)
 
 
-class Stage(nn.Module):
+class EncoderStage(nn.Module):
     def __init__(self, inputs: int, outputs: int, depth: int) -> None:
         super().__init__()
         self.conv1 = nn.Sequential()
@@ -88,7 +88,7 @@ class KernelBranch(nn.Module):
 
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        width, stage = plan.width, partial(Stage, depth=plan.kernel_depth)
+        width, stage = plan.width, partial(EncoderStage, depth=plan.kernel_depth)
         self.conv1 = stage(plan.inputs, width)
         self.conv2 = stage(width, 2 * width)
         self.conv3 = stage(4 * width, 4 * width)

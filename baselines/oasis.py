@@ -50,7 +50,7 @@ class Generator(nn.Module):
 
     def forward(self, conditions: Tensor) -> Tensor:
         grain, conditions = self.grain.split(conditions)
-        step = self.plan.sides.multiple
+        step = self.plan.accepted_sizes.multiple
         features = self.fc(conditions[:, :, ::step, ::step])
         for index, block in enumerate(self.body):
             if index:

@@ -6,8 +6,7 @@ import patchmatch
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.methods.contract import erase
-from inkmend.methods.interface import Problem, Track
+from inkmend.methods.interface import Problem, Track, erase
 
 _RADIUS = 3  # 7x7 patches, as in the library's examples; its default of 15 is many times slower
 

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 from inkmend.baselines.framing import Framing
 from inkmend.baselines.training.inpainting_presets import VGG, paper, presets
 from inkmend.core.networks.backbones import standardise
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
 from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, wrong_network
@@ -41,8 +41,8 @@ class Architecture(Framing):
         return 1  # the first layer has a stride already, and a folded pixel could be partly known
 
     @property
-    def sides(self) -> Sides:
-        return Sides(2 ** len(self.widths))
+    def accepted_sizes(self) -> AcceptedSizes:
+        return AcceptedSizes(2 ** len(self.widths))
 
 
 class Masked(NamedTuple):

@@ -19,7 +19,7 @@ from inkmend.core.networks.tensors import to_images
 from inkmend.core.records import Record
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import Sides, cropped, damaged_batch
+from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import has_card, load_checkpoint
 from inkmend.methods.networks.state_dicts import State, UserCheckpoint, fitted, read_state
@@ -83,7 +83,7 @@ class Sdm:
 
     def __init__(self, network: UNet, sampling: presets.Sampling, labels: LabelReader) -> None:
         self.network, self.sampling, self.device = network, sampling, labels.device
-        self.sides, self.labels = Sides(network.plan.multiple), labels
+        self.accepted_sizes, self.labels = AcceptedSizes(network.plan.multiple), labels
 
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
         return restore_apart(self._restore, problems, self.device)
@@ -91,13 +91,15 @@ class Sdm:
     @torch.no_grad()
     def _restore(self, problems: Sequence[Problem], undrawn: Tensor | None) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
-        labels = self.sides.padded(torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device))
-        hole = self.sides.padded(hole)
-        undrawn = None if undrawn is None else self.sides.padded(undrawn)
+        labels = self.accepted_sizes.padded(
+            torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device)
+        )
+        hole = self.accepted_sizes.padded(hole)
+        undrawn = None if undrawn is None else self.accepted_sizes.padded(undrawn)
         conditions = Conditions.semantic_only(labels.long())
         seeds = [problem.seed for problem in problems]
         output = sample(
-            self.network, self.sampling, self.sides.padded(images), hole, conditions, seeds, undrawn
+            self.network, self.sampling, self.accepted_sizes.padded(images), hole, conditions, seeds, undrawn
         )
         return to_images(cropped(output, images))
 

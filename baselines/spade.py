@@ -18,7 +18,7 @@ from inkmend.baselines.labels import edges, one_hot
 from inkmend.baselines.synthesiser import Noise, load_synthesiser
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.layers import same_conv
 from inkmend.methods.networks.state_dicts import State
 
@@ -45,8 +45,8 @@ class Trunk(Record):
     classes: PositiveInt = len(Class)
 
     @property
-    def sides(self) -> Sides:
-        return Sides(self.fold * 2**self.doublings)
+    def accepted_sizes(self) -> AcceptedSizes:
+        return AcceptedSizes(self.fold * 2**self.doublings)
 
     def widths(self, blocks: int) -> list[int]:
         """Of each block's input, and of the last one's output."""
@@ -155,7 +155,7 @@ class Decoder(nn.Module):
 
     def forward(self, conditions: Tensor) -> Tensor:
         noise, conditions = self.grain.split(conditions)
-        step = self.plan.sides.multiple
+        step = self.plan.accepted_sizes.multiple
         features = self.fc(conditions[:, : self.fc.in_channels, ::step, ::step])
         undoubled = ("head_0", "G_middle_1") if self.plan.doublings == 5 else ("head_0",)
         for index, name in enumerate(self.blocks):

@@ -42,14 +42,14 @@ class Synthesiser:
     tracks = tuple(Track)
 
     def __init__(self, network: Painter, labels: LabelReader) -> None:
-        self.network, self.sides = network, network.plan.sides
+        self.network, self.accepted_sizes = network, network.plan.accepted_sizes
         self.labels, self.device = labels, labels.device
 
     @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
         pairs = zip(self.labels.read(problems), problems, strict=True)
         conditions = torch.cat([self._condition(labels, problem.seed) for labels, problem in pairs])
-        return to_images(cropped(self.network(self.sides.padded(conditions)), conditions))
+        return to_images(cropped(self.network(self.accepted_sizes.padded(conditions)), conditions))
 
     def _condition(self, labels: Labels, seed: int) -> Tensor:
         """Noise is drawn for each image on the CPU, so that neither batching nor the device alters it."""

@@ -1,5 +1,8 @@
 """A benchmark for restoring damaged Chinese paintings. Importing it loads no numerical library."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from inkmend.core.system.thread_settings import thread_defaults
@@ -9,10 +12,21 @@ if TYPE_CHECKING:
 
     from inkmend.reports.results import ViewableResults
 
-__version__ = "0.4.1"
+__version__ = "0.5.0"
+
+
+@contextmanager
+def _random_kept() -> Iterator[None]:
+    """Importing rich draws from Python's generator, which the caller may have seeded."""
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 @thread_defaults()
+@_random_kept()
 def run(methods: Any, **options: Any) -> "ViewableResults":
     """`bench run`, with its options as keywords. `methods` may hold functions and objects as well as names.
 
@@ -27,6 +41,7 @@ def run(methods: Any, **options: Any) -> "ViewableResults":
 
 
 @thread_defaults()
+@_random_kept()
 def score(restored: Any, **options: Any) -> "ViewableResults":
     """`bench score` on one folder or a list of them, with its options as keywords."""
     from inkmend.engine.external.score import score
@@ -37,6 +52,7 @@ def score(restored: Any, **options: Any) -> "ViewableResults":
     return ViewableResults(**vars(results))
 
 
+@_random_kept()
 def load(folder: "Path | str") -> "ViewableResults":
     """A finished run, from its folder."""
     from inkmend.reports.results import ViewableResults

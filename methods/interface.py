@@ -1,13 +1,16 @@
-"""What a method is given, and what it must do."""
+"""What a method is given and must do. The hole is erased going in, and the output checked coming out."""
 
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Protocol
 
-from inkmend.core.arrays import Floats, Hole, Image, Labels
-from inkmend.core.tracks import Track
+import numpy as np
 
-__all__ = ["ERASED", "Guidance", "Method", "Problem", "Track"]
+from inkmend.core.arrays import Floats, Hole, Image, Labels
+from inkmend.core.errors import MethodFailed
+from inkmend.core.tracks import Track
+from inkmend.core.wording import counted
 
 ERASED = 128
 """The grey that stands in the hole."""
@@ -50,3 +53,44 @@ class Provenance(Protocol):
 
     @property
     def budget(self) -> str: ...
+
+
+def erase(image: Image, hole: Hole) -> Image:
+    return np.where(hole[..., None], np.uint8(ERASED), image)
+
+
+def make_problem(track: Track, original: Image, hole: Hole, guidance: Guidance | None, seed: int) -> Problem:
+    """What `track` lets a method see. Every array is a copy, so nothing leads back to the original."""
+    hole = np.ones_like(hole) if track == Track.SYNTHESIS else hole.copy()
+    if track == Track.INPAINT or guidance is None:
+        return Problem(erase(original, hole), hole, None, seed)
+    return Problem(erase(original, hole), hole, deepcopy(guidance), seed)
+
+
+def composite(original: Image, hole: Hole, output: Image) -> Image:
+    return np.where(hole[..., None], output, original)
+
+
+def accepted(outputs: object, shape: tuple[int, ...], count: int) -> list[Image]:
+    """A method's answer as 8-bit images, or MethodFailed."""
+    if not isinstance(outputs, Sequence | np.ndarray) or len(outputs) != count:
+        raise MethodFailed(f"did not return a list of {counted(count, 'image')}")
+    return [_accepted(output, shape) for output in outputs]
+
+
+def _accepted(output: object, shape: tuple[int, ...]) -> Image:
+    if not isinstance(output, np.ndarray):
+        raise MethodFailed(f"returned {type(output).__name__}, not a NumPy array")
+    if output.shape != shape:
+        raise MethodFailed(f"returned an array of shape {output.shape}, not {shape}")
+    if output.dtype == np.uint8:
+        return np.asarray(output)
+    if output.dtype.kind not in "iuf":
+        raise MethodFailed(f"returned {output.dtype} values, not uint8")
+    if not np.isfinite(output).all():
+        raise MethodFailed("returned NaN or infinity")
+    low, high = output.min(), output.max()
+    # Floats that stay below 2 are on 0..1, give or take overshoot; read as levels they would be black.
+    if low <= -0.5 or high >= 255.5 or (output.dtype.kind == "f" and high < 2):
+        raise MethodFailed(f"returned values from {low:.3g} to {high:.3g}; return uint8, or levels on 0..255")
+    return np.rint(output).astype(np.uint8)

@@ -18,10 +18,9 @@ from inkmend.core.system.devices import processor_name
 from inkmend.core.system.global_state import Settings, generators_kept, gpu_precision, seed_generators
 from inkmend.core.system.latency import timed, usage_of
 from inkmend.core.user_files import describe_error
-from inkmend.methods.contract import accepted
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
-from inkmend.methods.interface import Method, Problem, Provenance, Track
+from inkmend.methods.interface import Method, Problem, Provenance, Track, accepted
 from inkmend.methods.specs import Spec
 from inkmend.methods.user.code import Function, load_user_method
 

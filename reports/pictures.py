@@ -26,7 +26,7 @@ _SEARCH_SIDE = 512
 
 
 @dataclass(frozen=True)
-class Scene:
+class PicturedCase:
     """A case with pictures on disk. They are read when asked for, as at their own size they may be huge."""
 
     results: Results
@@ -66,14 +66,20 @@ def damaged(original: Image, hole: Hole) -> Image:
     return np.where(hole[..., None], np.uint8(255), original)
 
 
-def scene_of(results: Results, case: CaseName, methods: Iterable[MethodRecord]) -> Scene | None:
+def pictured_case(results: Results, case: CaseName, methods: Iterable[MethodRecord]) -> PicturedCase | None:
     kept = tuple(method for method in methods if results.picture_file(case, method).is_file())
-    return Scene(results, case, kept) if kept and results.picture_file(case, "original").is_file() else None
+    return (
+        PicturedCase(results, case, kept)
+        if kept and results.picture_file(case, "original").is_file()
+        else None
+    )
 
 
-def whole_scenes(results: Results, cases: Sequence[CaseName], methods: Sequence[MethodRecord]) -> list[Scene]:
+def fully_pictured(
+    results: Results, cases: Sequence[CaseName], methods: Sequence[MethodRecord]
+) -> list[PicturedCase]:
     """Reports run no model, so a picture that was not kept takes a repeat of the run."""
-    found = {case: scene_of(results, case, methods) for case in cases}
+    found = {case: pictured_case(results, case, methods) for case in cases}
     scenes = {case: scene for case, scene in found.items() if scene and len(scene.methods) == len(methods)}
     if lacking := dict.fromkeys(case[2] for case in cases if case not in scenes):
         option = shlex.quote("--pictures=" + ",".join(map(quoted, lacking)))
@@ -89,7 +95,7 @@ def pictures_of(
 ) -> Pictures:
     cell = cells_chosen(results, masks, mask_ratio)[0]
     (name,) = naming.paintings([image], results.cases["image"])
-    (scene,) = whole_scenes(results, [(*cell, name)], methods_of_one_track(results, track))
+    (scene,) = fully_pictured(results, [(*cell, name)], methods_of_one_track(results, track))
     restored = {method.name: scene.read(method) for method in scene.methods}
     return Pictures(scene.case, scene.read("original"), scene.hole() if scene.has_hole else None, restored)
 
@@ -130,9 +136,9 @@ def cells_chosen(
     return cells
 
 
-def sampled(results: Results, track: Track) -> list[Scene]:
+def sampled(results: Results, track: Track) -> list[PicturedCase]:
     methods = [method for method in results.record.scored_methods if method.track == track]
-    scenes = (scene_of(results, case, methods) for case in gallery.sample(results.cases))
+    scenes = (pictured_case(results, case, methods) for case in gallery.sample(results.cases))
     return [scene for scene in scenes if scene]
 
 

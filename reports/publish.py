@@ -9,11 +9,12 @@ from inkmend.core.progress import note
 from inkmend.core.wording import some
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.notes import printable
-from inkmend.reports.tables import latex, tables
+from inkmend.reports.tables import latex
+from inkmend.reports.tables.table import Layout, comparisons, csv_text, tables_of
 from inkmend.runs.results import RECORD_FILE, Results
 
 
-def publish(results: Results, layout: tables.Layout = "long", overwrite: bool = False) -> None:
+def publish(results: Results, layout: Layout = "long", overwrite: bool = False) -> None:
     """The folder is the run's own, or another, such as a paper's."""
     folder, views = results.folder, _views(results, layout)
     if (folder / RECORD_FILE).exists():
@@ -41,20 +42,20 @@ def _set_aside_unlisted(folder: Path, views: dict[str, bytes]) -> None:
     listing.unlink(missing_ok=True)
 
 
-def _views(results: Results, layout: tables.Layout) -> dict[str, bytes]:
+def _views(results: Results, layout: Layout) -> dict[str, bytes]:
     # matplotlib takes a while, which bad input should not wait for.
-    from inkmend.reports.figures.figures import drawings
+    from inkmend.reports.figures.run_figures import drawings
     from inkmend.reports.html.page import page
 
     leaderboards = leaderboards_of(results)
     drawn = drawings(results, leaderboards)
     texts = {
         "report.html": page(results, leaderboards, drawn),
-        "tables/comparisons.csv": tables.csv_text(tables.comparisons(leaderboards)),
+        "tables/comparisons.csv": csv_text(comparisons(leaderboards)),
     }
     stems = []
-    for table in tables.tables_of(results, leaderboards, layout):
-        texts[f"tables/{table.stem}.csv"] = tables.csv_text(table.frame())
+    for table in tables_of(results, leaderboards, layout):
+        texts[f"tables/{table.stem}.csv"] = csv_text(table.frame())
         texts[f"tables/{table.stem}.md"] = table.markdown()
         for stem, intervals in ((table.stem, False), (f"{table.stem}-intervals", True)):
             texts[f"tables/{stem}.tex"] = table.latex(intervals)

@@ -9,7 +9,7 @@ from inkmend.core.outputs import claimed
 from inkmend.reports import publish
 from inkmend.reports.naming import Choice
 from inkmend.reports.selection import select
-from inkmend.reports.tables.tables import Layout
+from inkmend.reports.tables.table import Layout
 from inkmend.runs.merging import merge, store
 from inkmend.runs.results import RECORD_FILE, Results
 

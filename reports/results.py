@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from inkmend.reports.figures.drawing import Drawing
     from inkmend.reports.naming import Choice
     from inkmend.reports.pictures import Pictures
-    from inkmend.reports.tables.tables import Layout, Table
+    from inkmend.reports.tables.table import Layout, Table
 
 
 class ViewableResults(Results):
@@ -24,7 +24,7 @@ class ViewableResults(Results):
     def tables(self, layout: "Layout" = "long") -> dict[str, "Table"]:
         """Those of `tables/`, by the names of their files."""
         from inkmend.reports.leaderboard import leaderboards_of
-        from inkmend.reports.tables.tables import tables_of
+        from inkmend.reports.tables.table import tables_of
 
         return {table.stem: table for table in tables_of(self, leaderboards_of(self), layout)}
 
@@ -36,7 +36,7 @@ class ViewableResults(Results):
 
     def figures(self) -> dict[str, "Drawing"]:
         """Those of `figures/`, by the names of their files."""
-        from inkmend.reports.figures.figures import drawings
+        from inkmend.reports.figures.run_figures import drawings
         from inkmend.reports.leaderboard import leaderboards_of
 
         return {drawing.stem: drawing for drawing in drawings(self, leaderboards_of(self))}
@@ -57,7 +57,7 @@ class ViewableResults(Results):
 
     def _repr_html_(self) -> str:
         from inkmend.reports.notes import gaps
-        from inkmend.reports.tables.tables import BY_RATIO, notebook_html
+        from inkmend.reports.tables.table import BY_RATIO, notebook_html
 
         tables = [table for table in self.tables().values() if table.axis == BY_RATIO]
         return notebook_html(tables, gaps(self.record, [each for of in tables for each in of.leaderboards]))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from inkmend.baselines.framing import Framing
-from inkmend.methods.training.phases import JUDGED_WEIGHTS, SCHEDULE, Phase, Preset, small_presets
+from inkmend.methods.training.phases import LOSS_WEIGHTS, SCHEDULE, Phase, Preset, small_presets
 from inkmend.methods.training.plan import Batches, Optimisation
 
 VGG = "Perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS."
@@ -20,7 +20,7 @@ def paper(count: int, betas: tuple[float, float], rate: float = 1e-4, **losses: 
 
 def presets(authors: Preset, compact: Framing, rate: float, *departures: str) -> dict[str, Preset]:
     """The `compact` network has the authors' kinds of loss and discriminator."""
-    losses = [name for name in JUDGED_WEIGHTS if getattr(authors.phases[0], name)]
+    losses = [name for name in LOSS_WEIGHTS if getattr(authors.phases[0], name)]
     framed = "It predicts the difference from a smooth fill over the local contrast."
     fields = {"architecture": compact, "discriminator": authors.discriminator, "average": 0.99}
     return {"paper": authors} | small_presets(

@@ -43,7 +43,9 @@ class SdmRecipe(Denoising):
             torch.cat([part.labels for part in parts if part.labels is not None]),
         )
 
-    def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
+    def hole_and_conditions(
+        self, batch: Batch, rng: np.random.Generator, progress: float
+    ) -> tuple[Tensor, Conditions]:
         """The second stage drops some maps."""
         assert batch.labels is not None
         stages = self.preset.stages

@@ -12,7 +12,11 @@ from inkmend.baselines import clade, oasis, spade
 from inkmend.baselines.labels import LabelReader
 from inkmend.baselines.synthesiser import Synthesiser
 from inkmend.baselines.training.synthesis_crops import WholeCrops
-from inkmend.baselines.training.synthesis_discriminators import MultiScalePatches, Patches, Segmenting
+from inkmend.baselines.training.synthesis_discriminators import (
+    MultiScalePatches,
+    PatchDiscriminator,
+    Segmenting,
+)
 from inkmend.baselines.training.synthesis_presets import Preset
 from inkmend.core.networks.backbones import vgg16
 from inkmend.core.seeds import rng_for
@@ -60,7 +64,9 @@ class SynthesisRecipe:
         self.crops = WholeCrops(images, read_maps(setting)[0], preset.eased)
         self.network = generator(preset.architecture)
         plan = preset.rival
-        self.discriminator = MultiScalePatches(plan) if isinstance(plan, Patches) else Segmenting(plan)
+        self.discriminator = (
+            MultiScalePatches(plan) if isinstance(plan, PatchDiscriminator) else Segmenting(plan)
+        )
         for network in (self.network, self.discriminator):
             if preset.gain:
                 _initialise(network, preset.gain)
@@ -98,7 +104,7 @@ class SynthesisRecipe:
         batch = self.crops.draw(self.preset.batches, rng, self.setting.device)
         assert batch.labels is not None
         conditions = self.network.condition(batch.labels, partial(torch.randn, device=self.setting.device))
-        return batch.images, batch.labels, self.network.plan.sides.padded(conditions)
+        return batch.images, batch.labels, self.network.plan.accepted_sizes.padded(conditions)
 
     def _paint(self, network: Generator, conditions: Tensor) -> Tensor:
         with self.setting.autocast():

@@ -10,7 +10,7 @@ from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.hashing import content_hash
 from inkmend.core.system.devices import Machine
-from inkmend.core.system.limits import readers
+from inkmend.core.system.limits import thread_pool
 from inkmend.engine.cases import Case, CaseSource, load_cases
 from inkmend.engine.guidance import harness_work
 from inkmend.engine.manifest import ImageHashes
@@ -92,7 +92,7 @@ class LocalExecutor:
     def read(self, task: Task) -> None:
         self._outputs, self.result = [], TaskResult(len(task.hashes))
         if self._read_ahead.keys() != task.hashes.keys():
-            with readers() as pool:
+            with thread_pool() as pool:
                 self._read_ahead = dict(pool.map(self._load, task.hashes, task.hashes.values()))
         self._cases = list(chain.from_iterable(self._read_ahead.values()))
 
@@ -107,7 +107,7 @@ class LocalExecutor:
     def score(self, following: Task | None) -> TaskResult:
         """The following task's paintings are decoded meanwhile, so that no decoding overlaps a timed call."""
         ahead = following.hashes if following else {}
-        with readers() as pool:
+        with thread_pool() as pool:
             loading = pool.map(self._load, ahead, ahead.values())
             self._score_outputs()
             self._read_ahead = dict(loading)

@@ -29,4 +29,5 @@ class Leaks:
         """The names of the checked images that it trained on; None where its training images are unknown."""
         if card is None or card.trained_on is None:
             return None
-        return tuple(sorted(self._seen[card.trained_on]))
+        seen = tuple(sorted(self._seen[card.trained_on]))
+        return None if card.unknown_start and not seen else seen

@@ -17,7 +17,6 @@ from inkmend.datasets.likeness import hash_copy
 from inkmend.engine.cases import Case, CaseSource, CellName, load_cases
 from inkmend.runs.record import Cell, Protocol
 from inkmend.runs.results import CaseName, table_of
-from inkmend.runs.statistics import in_cell
 
 
 class ImageHashes(NamedTuple):
@@ -95,7 +94,7 @@ def build_manifest(
     labelled = [of.image_sha256 + of.labels_sha256 for of in hashes if of.labels_sha256]
     cells = []
     for cell in sorted(data.cells):
-        own = in_cell(cases, cell)
+        own = cases[(cases.mask_kind == cell.mask_kind) & (cases.mask_ratio == cell.mask_ratio)]
         cells.append(Cell(**cell._asdict(), masks_sha256=hash_of_set(own.image_sha256 + own.hole_sha256)))
     protocol = Protocol(
         **vars(data.origin),

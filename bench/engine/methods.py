@@ -17,9 +17,8 @@ from inkmend.core.seeds import derive_seed
 from inkmend.core.system.devices import Machine
 from inkmend.engine.cases import Case
 from inkmend.engine.guidance import OriginalGuidance
-from inkmend.methods.contract import composite, pose
 from inkmend.methods.guidance.config import GuidanceConfig
-from inkmend.methods.interface import Guidance, Problem, Track
+from inkmend.methods.interface import Guidance, Problem, Track, composite, make_problem
 from inkmend.methods.networks.card import Card
 from inkmend.methods.restorer import Restorer
 from inkmend.methods.specs import Spec
@@ -177,7 +176,7 @@ class RunningMethod:
     def _problem(self, case: Case, guidance: Guidance | None) -> Problem:
         assert case.hole is not None
         seed = derive_seed(self._settings.seed, case.image)
-        return pose(self._track, case.painting.image, case.hole, guidance, seed)
+        return make_problem(self._track, case.painting.image, case.hole, guidance, seed)
 
     def _guidance_of(self, cases: Sequence[Case]) -> Sequence[tuple[Guidance | None, float]]:
         """With the milliseconds that reading it took."""

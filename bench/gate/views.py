@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from inkmend.core.wording import counted
 from inkmend.gate.verdict import GateResult, ImageChange, ScoreCheck, number
 from inkmend.reports.notes import printable
-from inkmend.reports.tables.tables import markdown_table, markdown_text
+from inkmend.reports.tables.table import markdown_table, markdown_text
 
 
 def text(verdict: GateResult) -> str:

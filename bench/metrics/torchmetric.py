@@ -14,7 +14,7 @@ from torchmetrics.utilities import dim_zero_cat
 
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images
-from inkmend.methods.contract import composite
+from inkmend.methods.interface import composite
 from inkmend.metrics.catalog import METRICS, resolve
 from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.metrics.sets import set_value

@@ -19,8 +19,7 @@ from inkmend.core.progress import Bar
 from inkmend.core.seeds import derive_seed
 from inkmend.datasets.scans import strips
 from inkmend.masks.morphology import grown
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
 from inkmend.methods.texture.method import TextureTransfer
@@ -153,7 +152,7 @@ class Filler:
             return np.ascontiguousarray(np.flip(array, flips).swapaxes(*swap))
 
         canvas, hole = level.image[tile.shown], level.hole[tile.shown]
-        problem = pose(
+        problem = make_problem(
             Track.INPAINT if level.maps is None else Track.GUIDED,
             turn(canvas),
             turn(hole),

@@ -18,7 +18,7 @@ _NOUNS = {"mask": "mask", "semantic": "semantic map", "sketch": "sketch"}
 
 
 @dataclass(frozen=True)
-class Restoration:
+class ScanTask:
     sources: ScanFiles
     out: Path  # a file, or the folder that gets `name`
     name: str | None = None
@@ -41,14 +41,14 @@ def fill_role(number: int) -> str:
     return "fill" if number == 1 else f"fill-{number}"
 
 
-def find_restorations(options: RestoreOptions) -> list[Restoration]:
+def find_restorations(options: RestoreOptions) -> list[ScanTask]:
     image, out = options.image, options.out
     given = {role: path for role in _NOUNS if (path := getattr(options, role)) is not None}
     if not image.is_dir():
         if out.is_dir():
             raise BadInput(f"{out} is a folder; for one image, --out takes a file, such as restored.tif.")
         require_labels([options.mask], options.labels)
-        return [Restoration(ScanFiles(image, **given), out)]
+        return [ScanTask(ScanFiles(image, **given), out)]
 
     for role, path in given.items():
         if path.is_file():
@@ -58,7 +58,7 @@ def find_restorations(options: RestoreOptions) -> list[Restoration]:
     require_labels(partners["mask"].values(), options.labels)
     note(f"Found {counted(len(images), 'scan')} in {image}, paired by name with the masks in {options.mask}.")
     return [
-        Restoration(ScanFiles(path, **{role: files[name] for role, files in partners.items()}), out, name)
+        ScanTask(ScanFiles(path, **{role: files[name] for role, files in partners.items()}), out, name)
         for name, path in images.items()
     ]
 

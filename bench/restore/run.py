@@ -18,7 +18,7 @@ from inkmend.methods.user.process import open_restorer
 from inkmend.restore.composite import insert_fill
 from inkmend.restore.damage import read_damage
 from inkmend.restore.filling import Filler
-from inkmend.restore.jobs import Restoration, fill_role, find_restorations
+from inkmend.restore.jobs import ScanTask, fill_role, find_restorations
 from inkmend.restore.options import AUTOMATIC_METHOD, GUIDED_METHOD, MOST_FILLS, RestoreOptions
 from inkmend.restore.preview import Preview
 from inkmend.restore.record import File, Files, RestorationRecord, RestorationSettings, read_record
@@ -51,7 +51,7 @@ def restore(options: RestoreOptions) -> Iterator[Files | None]:
 
 def _check(
     options: RestoreOptions, settings: RestorationSettings, method_files: list[Path]
-) -> dict[Restoration, Files]:
+) -> dict[ScanTask, Files]:
     """What is still to be written. All is decoded now, so that no bad file is met hours into the work."""
     jobs, waiting, faults = find_restorations(options), {}, []
     carry_on = options.image.is_dir() and not options.overwrite
@@ -77,7 +77,7 @@ def _check(
 
 
 def _restore_scan(
-    job: Restoration,
+    job: ScanTask,
     files: Files,
     options: RestoreOptions,
     settings: RestorationSettings,

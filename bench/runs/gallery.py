@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inkmend.runs.record import MethodRecord, RunRecord
-from inkmend.runs.results import Case
+from inkmend.runs.results import CaseName
 from inkmend.runs.statistics import CELL, measures_quality
 
 SAMPLE_SIZE = 24
@@ -22,7 +22,7 @@ def has_pictures(method: MethodRecord) -> bool:
 
 def pictured(
     record: RunRecord, cases: pd.DataFrame, pixels: int, everything: bool, named: Iterable[str] | None
-) -> Callable[[Case], bool]:
+) -> Callable[[CaseName], bool]:
     """Whether to keep a case's pictures. `pixels` counts those of all the paintings.
 
     Unless paintings are `named`, a small run keeps all, so that a figure can show any of them.
@@ -32,7 +32,7 @@ def pictured(
     return lambda case: everything or (small and named is None) or case in drawn or case[2] in names
 
 
-def sample(cases: pd.DataFrame) -> list[Case]:
+def sample(cases: pd.DataFrame) -> list[CaseName]:
     """Cases drawn by their hashes, from each cell in turn: no score and no name has a say.
 
     A run with more cells takes fewer from each, but the same first ones, so merged runs share pictures.
@@ -45,7 +45,7 @@ def sample(cases: pd.DataFrame) -> list[Case]:
     return list(drawn[[*CELL, "image"]].itertuples(index=False, name=None))
 
 
-def worst(record: RunRecord, scores: pd.DataFrame) -> list[tuple[MethodRecord, Case]]:
+def worst(record: RunRecord, scores: pd.DataFrame) -> list[tuple[MethodRecord, CaseName]]:
     """Each method's worst cases by `judging_metric`, the worst first, and each on another painting.
 
     An undefined score is worst of all.
@@ -65,7 +65,7 @@ def worst(record: RunRecord, scores: pd.DataFrame) -> list[tuple[MethodRecord, C
     return chosen
 
 
-def beside_worst(record: RunRecord, scores: pd.DataFrame) -> set[tuple[tuple[str, str], Case]]:
+def beside_worst(record: RunRecord, scores: pd.DataFrame) -> set[tuple[tuple[str, str], CaseName]]:
     """The pictures that show each method's worst cases beside the other methods of its track."""
     return {
         (other.key, case)

@@ -17,7 +17,6 @@ from inkmend.runs.record import FORMAT, MethodRecord, RunRecord, file_stem
 from inkmend.runs.spreadsheet import read_csv, write_csv
 
 CaseName = tuple[str, str, str]  # mask kind, mask ratio, image
-Case = CaseName
 
 RECORD_FILE = "run.json"
 # The tables again, as they were written. People open the CSV files in a spreadsheet, and save them.
@@ -63,13 +62,13 @@ class Results:
     cases: pd.DataFrame = field(repr=False)
     sets: pd.DataFrame = field(repr=False)
     # For a selection or a merger that is not stored: where its pictures are.
-    locate: Callable[[Case, MethodRecord | str], Path] | None = field(default=None, repr=False)
+    locate: Callable[[CaseName, MethodRecord | str], Path] | None = field(default=None, repr=False)
 
     @property
     def failures(self) -> list[MethodRecord]:
         return [method for method in self.record.methods if method.failure]
 
-    def picture_file(self, case: Case, what: MethodRecord | str) -> Path:
+    def picture_file(self, case: CaseName, what: MethodRecord | str) -> Path:
         return self.locate(case, what) if self.locate else picture_path(self.folder, *case, what)
 
     def write(self, pictures: Mapping[Path, Path] | None = None) -> None:

@@ -15,7 +15,7 @@ from inkmend.methods.networks.frame import smooth_fill
 
 
 @dataclass(frozen=True)
-class Sides:
+class AcceptedSizes:
     """The heights and widths that a network accepts."""
 
     multiple: int
@@ -50,7 +50,7 @@ def resized(images: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def padded(maps: Tensor, multiple: int) -> Tensor:
-    return Sides(multiple, 32, "edge").padded(maps)
+    return AcceptedSizes(multiple, 32, "edge").padded(maps)
 
 
 def cropped(maps: Tensor, like: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from inkmend.core.arrays import Image
 from inkmend.core.networks.tensors import to_images
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import Sides, cropped, damaged_batch
+from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
 from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
@@ -21,14 +21,14 @@ class Inpainter:
 
     tracks = (Track.INPAINT,)
 
-    def __init__(self, network: nn.Module, sides: Sides, device: str) -> None:
-        self.network, self.sides, self.device = network, sides, torch.device(device)
+    def __init__(self, network: nn.Module, accepted_sizes: AcceptedSizes, device: str) -> None:
+        self.network, self.accepted_sizes, self.device = network, accepted_sizes, torch.device(device)
 
     @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
         seeds = [problem.seed for problem in problems]
-        output = self.fill(self.sides.padded(images), self.sides.padded(hole), seeds)
+        output = self.fill(self.accepted_sizes.padded(images), self.accepted_sizes.padded(hole), seeds)
         return to_images(cropped(output, images))
 
     def fill(self, images: Tensor, hole: Tensor, seeds: Sequence[int]) -> Tensor:
@@ -46,4 +46,4 @@ def load_inpainter(
         state = read_state(weights, under)
         network = fitted(weights, method, state, lambda state: generator(architecture.of(state)), device)
         card = UserCheckpoint.of(network)
-    return Inpainter(network, network.plan.sides, device), card
+    return Inpainter(network, network.plan.accepted_sizes, device), card

@@ -50,14 +50,16 @@ class Denoising(ABC):
         return self.crops.draw(self.preset.batches, rng, self.setting.device)
 
     @abstractmethod
-    def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
+    def hole_and_conditions(
+        self, batch: Batch, rng: np.random.Generator, progress: float
+    ) -> tuple[Tensor, Conditions]:
         """Each crop's hole, and what the network is told about it. The `repainted` crops come last."""
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, Tensor]:
         stages, batch, device = self.preset.stages, self.draw(rng), self.setting.device
         if self.repainted:
             batch = repainted(batch, self.repainted, self.crops, self.preset.batches, rng)
-        hole, conditions = self.pose(batch, rng, progress)
+        hole, conditions = self.hole_and_conditions(batch, rng, progress)
         shares = (1 - rng.random(len(hole))) ** (1 / stages.noise_bias)
         t = upload(np.ceil(shares * TRAINING_STEPS).astype(np.int64) - 1, device)
         subset = upload(rng.permutation(len(hole))[: stages.closing_crops], device)

@@ -43,7 +43,9 @@ class SsgrRecipe(Denoising):
         )
         self.network.centres.copy_(centres)
 
-    def pose(self, batch: Batch, rng: np.random.Generator, progress: float) -> tuple[Tensor, Conditions]:
+    def hole_and_conditions(
+        self, batch: Batch, rng: np.random.Generator, progress: float
+    ) -> tuple[Tensor, Conditions]:
         """Give each crop the hole and the conditions of one of the three tracks, or of a repainted map."""
         stages, images = self.preset.stages, batch.images
         assert batch.labels is not None

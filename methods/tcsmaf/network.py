@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.core.records import Record
-from inkmend.methods.networks.batching import Sides
+from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import from_card, load_checkpoint
 from inkmend.methods.networks.frame import CONTEXT_CHANNELS, Frame
@@ -39,8 +39,8 @@ class Architecture(Record):
     attention_sides: tuple[int, ...] = (3, 5, 7, 9)  # empty is its "without MSCA"
 
     @property
-    def sides(self) -> Sides:
-        return Sides(8 * self.fold, 32, "edge")
+    def accepted_sizes(self) -> AcceptedSizes:
+        return AcceptedSizes(8 * self.fold, 32, "edge")
 
 
 def _norm(plan: Architecture, width: int) -> nn.Module:
@@ -124,7 +124,7 @@ class Generator(nn.Module):
             state["kernel_head.bias"].view(TAPS, -1)[TAPS // 2] = 1
 
     def forward(self, images: Tensor, hole: Tensor) -> Tensor:
-        """RGB on 0..1 to RGB on about 0..1, not yet composited. It takes `plan.sides`."""
+        """RGB on 0..1 to RGB on about 0..1, not yet composited. It takes `plan.accepted_sizes`."""
         if self.plan.framed:
             frame = Frame.around(images, hole)
             drawn, kernels = self._cascade(frame.context)
@@ -162,4 +162,4 @@ class Generator(nn.Module):
 
 def load(weights: Path, device: str) -> tuple[Inpainter, Card]:
     network, card = load_checkpoint(weights, "tcsmaf", from_card(Architecture, Generator), device)
-    return Inpainter(network, network.plan.sides, device), card
+    return Inpainter(network, network.plan.accepted_sizes, device), card

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inkmend.core.arrays import Image
-from inkmend.methods.contract import composite
-from inkmend.methods.interface import Method, Problem, Track
+from inkmend.methods.interface import Method, Problem, Track, composite
 from inkmend.methods.networks.card import Card
 from inkmend.methods.texture.transfer import add_texture, blocks_over
 

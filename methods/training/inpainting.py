@@ -99,7 +99,9 @@ class InpaintingRecipe:
         return terms
 
     def validate(self, network: Any, paintings: Mapping[str, Painting]) -> Validation:
-        return validate_method(Inpainter(network, network.plan.sides, str(self.setting.device)), paintings)
+        return validate_method(
+            Inpainter(network, network.plan.accepted_sizes, str(self.setting.device)), paintings
+        )
 
 
 def _pixel_terms(phase: Phase, output: Tensor, images: Tensor, hole: Tensor) -> dict[str, Tensor]:

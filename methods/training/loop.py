@@ -152,7 +152,8 @@ class TrainingLoop:
                     f"the weights in {setting.start} do not fit; leave its architecture as it is"
                 ) from error
         self.optimisers = [part for part in recipe.parts.values() if isinstance(part, Optimiser)]
-        self.average = copied(recipe.network).eval().requires_grad_(False)
+        self.average = copied(recipe.network).requires_grad_(False)
+        self.average.eval()  # on a line of its own, since a user's `train` may return nothing
         self.parts = {"network": recipe.network, "average": self.average, **recipe.parts}
         self.state_path = job.out / STATE_FILE
         self.weights = list(self.average.parameters()), list(recipe.network.parameters())

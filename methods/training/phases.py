@@ -41,7 +41,7 @@ Preset = TypeVar("Preset", bound=InpaintingPlan)
 
 # Chosen with TCSMAF on the validation split. The papers' own weights cost about a decibel at this size; pixel
 # losses alone, or with the others late and faint, give a blurred fill.
-JUDGED_WEIGHTS = {
+LOSS_WEIGHTS = {
     "perceptual": 0.3,
     "style": 60,
     "adversarial": 0.03,
@@ -61,7 +61,7 @@ def small_presets(
     """`compact`, for a CPU, and `gpu`: one network and one recipe, with larger batches on a GPU."""
 
     def sized(batches: Batches, judged_crops: int | None, width: int, steps: int) -> Preset:
-        weights: dict[str, Any] = {name: JUDGED_WEIGHTS[name] for name in losses}
+        weights: dict[str, Any] = {name: LOSS_WEIGHTS[name] for name in losses}
         return preset(
             phases=(
                 Phase(start=0, batches=batches, l1=1, squared=0.1),

@@ -69,7 +69,8 @@ class UserRecipe(InpaintingRecipe):
                 self.conventions.check_output(network, spec.name, blank)
             else:  # lazy layers take their shapes, and a fault shows now and not at the first validation
                 self.conventions.call(network, blank, blank[:, :1])
-        for layer in network.train().modules():
+        network.train()
+        for layer in network.modules():
             if start and getattr(layer, "track_running_stats", False):  # a few crops would replace them
                 layer.eval()
         return network

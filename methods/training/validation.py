@@ -11,8 +11,7 @@ from inkmend.core.seeds import derive_seed
 from inkmend.datasets.dataset import Painting
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.contract import composite, erase, pose
-from inkmend.methods.interface import Guidance, Method, Track
+from inkmend.methods.interface import Guidance, Method, Track, composite, erase, make_problem
 from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.training.recipe import Validation
 
@@ -33,7 +32,7 @@ def validate_method(
         guidance = guide(painting) if guide else None
         results = {}
         for track in map(Track, method.tracks):
-            problem = pose(track, original, hole, guidance, derive_seed("validation", name))
+            problem = make_problem(track, original, hole, guidance, derive_seed("validation", name))
             results[f"PSNR, {track}"] = composite(original, problem.hole, method.restore([problem])[0])
         columns.append(np.vstack([erase(original, hole), *results.values(), original]))
         fill = smooth_fill(image_batch([original], "cpu"), plane_batch([hole], "cpu"))

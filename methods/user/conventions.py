@@ -15,7 +15,7 @@ from inkmend.core.references import unquoted
 from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import ERASED
-from inkmend.methods.networks.batching import Sides, cropped
+from inkmend.methods.networks.batching import AcceptedSizes, cropped
 
 Range = Literal["0..1", "-1..1", "0..255"]
 
@@ -79,7 +79,7 @@ class Conventions(Record):
         dtype = next((each.dtype for each in network.parameters() if each.is_floating_point()), torch.float)
         # In PyTorch's usual memory layout, which a `view` in the network may count on.
         image, mask = (
-            Sides(self.input_stride)
+            AcceptedSizes(self.input_stride)
             .padded(each)
             .to(dtype, memory_format=torch.contiguous_format)
             .contiguous()

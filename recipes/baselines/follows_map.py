@@ -11,10 +11,9 @@ import torch
 from inkmend.core.seeds import derive_seed
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import Class
-from inkmend.methods.contract import pose
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.guidance.segmenter import load_segmenter
-from inkmend.methods.interface import Track
+from inkmend.methods.interface import Track, make_problem
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.sets import mean_iou
@@ -34,7 +33,7 @@ def main(folder: str, *methods: str) -> None:
     for name in names:
         image = dataset.load(name, SIDE).image
         hole = np.ones((SIDE, SIDE), bool)
-        problems.append(pose(Track.SYNTHESIS, image, hole, guide.read(image), derive_seed(0, name)))
+        problems.append(make_problem(Track.SYNTHESIS, image, hole, guide.read(image), derive_seed(0, name)))
     maps = one_hot([problem.guidance.semantic for problem in problems if problem.guidance])
 
     print(f"{len(problems)} paintings\nmethod,own map,another's map,ratio")

@@ -22,9 +22,8 @@ from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.classes import Class
 from inkmend.datasets.dataset import fixed_sample
 from inkmend.datasets.images import write_image
-from inkmend.methods.contract import composite, pose
 from inkmend.methods.guidance.guide import Guide
-from inkmend.methods.interface import Track
+from inkmend.methods.interface import Track, composite, make_problem
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 
@@ -74,7 +73,7 @@ def main() -> None:
                 for c in classes
             )
             outputs = (
-                restorer.restore([pose(Track.GUIDED, image, HOLE, each, seed) for each in repainted])
+                restorer.restore([make_problem(Track.GUIDED, image, HOLE, each, seed) for each in repainted])
                 if restorer
                 else [real[c][seed % len(real[c])] for c in classes]
             )

@@ -14,7 +14,7 @@ from inkmend.datasets.images import resize_image
 from inkmend.reports.figures.drawing import Box, FigureLayout
 from inkmend.reports.figures.fonts import Fonts
 from inkmend.reports.leaderboard import percent
-from inkmend.reports.pictures import Scene, Square, damaged, detail
+from inkmend.reports.pictures import PicturedCase, Square, damaged, detail
 from inkmend.runs.record import ALL_RATIOS, MethodRecord
 
 Zoom = Square | Literal["auto", "none"]
@@ -27,7 +27,7 @@ _FRAME = "#d7301f"
 
 
 def comparison_grid(
-    rows: Sequence[tuple[Scene, Zoom]], methods: Sequence[MethodRecord], fonts: Fonts, inches: float
+    rows: Sequence[tuple[PicturedCase, Zoom]], methods: Sequence[MethodRecord], fonts: Fonts, inches: float
 ) -> FigureLayout:
     """The axes are in inches from the top left. Rows are labelled where their damage differs."""
     has_holes = any(scene.has_hole for scene, _ in rows)
@@ -70,7 +70,7 @@ def comparison_grid(
     return FigureLayout(figure)
 
 
-def _square(zoom: Zoom, scene: Scene, original: Image, hole: np.ndarray | None) -> Square | None:
+def _square(zoom: Zoom, scene: PicturedCase, original: Image, hole: np.ndarray | None) -> Square | None:
     if isinstance(zoom, str):
         return detail(original, hole) if zoom == "auto" else None
     (top, left, side), (height, width) = zoom, original.shape[:2]

@@ -13,7 +13,7 @@ from inkmend.reports.figures.drawing import COLUMN_INCHES, PAGE_INCHES, Drawing,
 from inkmend.reports.figures.fonts import Fonts
 from inkmend.reports.figures.grid import Zoom, comparison_grid
 from inkmend.reports.leaderboard import describe_cell
-from inkmend.reports.pictures import cells_chosen, methods_of_one_track, whole_scenes
+from inkmend.reports.pictures import cells_chosen, fully_pictured, methods_of_one_track
 from inkmend.reports.selection import select
 from inkmend.runs import gallery
 from inkmend.runs.results import Results
@@ -78,7 +78,7 @@ def paper_figure(results: Results, options: FigureOptions) -> Drawing:
         raise BadInput(
             f"this figure would have {len(cases):,} rows, and the most is {_MOST_ROWS}; name fewer"
         )
-    scenes = whole_scenes(results, cases, methods)
+    scenes = fully_pictured(results, cases, methods)
     zooms = [zoom for zoom in options.zoom for _ in cells] * (len(names) // len(options.zoom))
     inches = options.width or (COLUMN_INCHES if len(methods) <= _METHODS_IN_A_COLUMN else PAGE_INCHES)
 

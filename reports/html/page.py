@@ -10,15 +10,15 @@ from inkmend.core.tracks import Track
 from inkmend.reports import notes
 from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.html.embedding import embed
-from inkmend.reports.html.templating import template
 from inkmend.reports.leaderboard import Leaderboard, decimals, describe_cell, heading, shown_metrics
-from inkmend.reports.pictures import Scene, sampled, scene_of
-from inkmend.reports.tables.tables import BY_RATIO, Table, csv_text, slug, tables_of
+from inkmend.reports.pictures import PicturedCase, pictured_case, sampled
+from inkmend.reports.tables.table import BY_RATIO, Table, csv_text, slug, tables_of
+from inkmend.reports.templating import template
 from inkmend.runs import gallery
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import CELL, LATENCY
 
-Paintings = dict[str, list[Scene]]  # by name: each damage, in each track
+Paintings = dict[str, list[PicturedCase]]  # by name: each damage, in each track
 Result = tuple[str, ...]  # a method, its track and a case
 
 
@@ -88,7 +88,7 @@ def _paintings(
     ranked = dict.fromkeys(result[1:] for result in ranks)
     for track, kind, ratio, image in ranked:
         methods = [m for m in results.record.methods if m.track == track and not m.failure]
-        if shown := scene_of(results, (kind, ratio, image), methods):
+        if shown := pictured_case(results, (kind, ratio, image), methods):
             worst[image].append(shown)
     for track in tracks:
         for shown in sampled(results, track):
@@ -98,12 +98,12 @@ def _paintings(
     return worst, sample
 
 
-def _picture_files(shown: Scene) -> list[Path]:
+def _picture_files(shown: PicturedCase) -> list[Path]:
     given = ["original", "hole"] if shown.has_hole else ["original"]
     return [*map(shown.file, given), *map(shown.file, shown.methods)]
 
 
-def _scores(results: Results, shown: list[Scene]) -> dict[Result, str]:
+def _scores(results: Results, shown: list[PicturedCase]) -> dict[Result, str]:
     """The score under each restoration."""
     scores, captions = results.scores, {}
     scores = scores[scores["image"].isin({each.case[2] for each in shown})]

@@ -18,7 +18,7 @@ from inkmend.reports.reproduction.published import PrintedValue, published
 from inkmend.reports.reproduction.table import Column, ReproducedTable
 from inkmend.reports.reproduction.verdicts import Decision, decisions
 from inkmend.reports.tables.latex import escaped, fragment, line, table_float
-from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
+from inkmend.reports.tables.table import csv_text, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import WIDTH
 
 _NOTHING = PrintedValue("")

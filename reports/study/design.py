@@ -21,11 +21,11 @@ from inkmend.core.seeds import derive_seed
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
 from inkmend.reports.html.embedding import uri
-from inkmend.reports.html.templating import template
-from inkmend.reports.pictures import Scene, methods_of_one_track, whole_scenes
+from inkmend.reports.pictures import PicturedCase, fully_pictured, methods_of_one_track
 from inkmend.reports.selection import select
 from inkmend.reports.study import answers
 from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, TOP_RATING, Key, StudyCase
+from inkmend.reports.templating import template
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodRecord
 from inkmend.runs.results import Results
@@ -113,7 +113,7 @@ def _methods(results: Results, options: StudyOptions) -> list[MethodRecord]:
     return methods
 
 
-def _scenes(results: Results, methods: list[MethodRecord], count: int | None) -> list[Scene]:
+def _scenes(results: Results, methods: list[MethodRecord], count: int | None) -> list[PicturedCase]:
     """Drawn by content, never from whatever pictures there are: a run also keeps its worst cases."""
     cases, sample = results.cases, gallery.sample(results.cases)
     if count and count > len(cases):
@@ -121,7 +121,7 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
     draws = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
     rest = cases.assign(draw=draws).sort_values(["draw", "image"])[[*CELL, "image"]]
     chosen = list(dict.fromkeys([*sample, *rest.itertuples(index=False, name=None)]))[: count or IMAGES]
-    scenes = whole_scenes(results, chosen, methods)
+    scenes = fully_pictured(results, chosen, methods)
     shown: list[MethodRecord | str] = ["original", *methods]
     size_mb = sum(scene.file(what).stat().st_size for scene in scenes for what in shown) / 1e6
     if size_mb > _MOST_MB:
@@ -132,7 +132,7 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
     return scenes
 
 
-def _page(key: Key, scenes: list[Scene], language: str) -> str:
+def _page(key: Key, scenes: list[PicturedCase], language: str) -> str:
     """It gets pixels, random ids and the user's own words, and nothing else of the key."""
     items, cases = {}, []
     for number, (case, scene) in enumerate(zip(key.cases, scenes, strict=True)):

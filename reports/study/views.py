@@ -15,7 +15,7 @@ from inkmend.reports.figures.plots import COLOURS
 from inkmend.reports.notes import TEST, not_separated, printable
 from inkmend.reports.study.key import OVERALL, TABLES, TOP_RATING
 from inkmend.reports.study.scoring import StudyResults
-from inkmend.reports.tables.tables import csv_text, markdown_table, markdown_text
+from inkmend.reports.tables.table import csv_text, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import SIGNS
 
 _PLOT_COLUMNS = 3

@@ -10,9 +10,8 @@ import torch
 
 from inkmend.baselines import han, labels, misf
 from inkmend.core.networks.tensors import to_images
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Guidance, Track
-from inkmend.methods.networks.batching import Sides, damaged_batch
+from inkmend.methods.interface import Guidance, Track, make_problem
+from inkmend.methods.networks.batching import AcceptedSizes, damaged_batch
 
 INPAINTERS = ["pconv", "aot-gan", "misf", "coordfill", "han"]
 SYNTHESISERS = ["spade", "clade", "oasis", "sdm"]
@@ -47,7 +46,7 @@ def problem(track, seed=0, shape=(27, 45)):
     hole[shape[0] // 2 :, shape[1] // 3 : shape[1] // 3 + 9] = True  # it touches the edge that is padded
     semantic = rng.integers(0, 15, shape, np.uint8)
     guidance = Guidance(semantic, np.ones(shape, np.float32), np.zeros(2048, np.float32))
-    return pose(track, rng.integers(0, 256, (*shape, 3), np.uint8), hole, guidance, 2**62 + seed)
+    return make_problem(track, rng.integers(0, 256, (*shape, 3), np.uint8), hole, guidance, 2**62 + seed)
 
 
 def gap(first, second):
@@ -102,7 +101,7 @@ def test_a_size_that_the_original_takes_is_not_padded(method, narrow, name):
 def test_padding_mirrors_as_numpy_does():
     maps = torch.arange(30.0).view(1, 2, 3, 5)
     mirrored = np.pad(maps.numpy(), ((0, 0), (0, 0), (0, 5), (0, 3)), "symmetric")
-    np.testing.assert_array_equal(Sides(4, least=8).padded(maps).numpy(), mirrored)
+    np.testing.assert_array_equal(AcceptedSizes(4, least=8).padded(maps).numpy(), mirrored)
 
 
 def test_misf_filters_a_rectangle_as_its_definition_says():
@@ -141,5 +140,5 @@ def test_patchmatch_continues_a_pattern(method):
     stripes[:, np.arange(48) % 8 < 4] = 200, 120, 40
     hole = np.zeros((48, 48), bool)
     hole[20:26, 18:30] = True
-    (output,) = method("patchmatch").restore([pose(Track.INPAINT, stripes, hole, None, 0)])
+    (output,) = method("patchmatch").restore([make_problem(Track.INPAINT, stripes, hole, None, 0)])
     assert np.abs(output.astype(int) - stripes)[hole].mean() < 10

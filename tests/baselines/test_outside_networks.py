@@ -19,8 +19,7 @@ from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
 from inkmend.core.networks.torch_files import read_tensors
-from inkmend.methods.contract import erase
-from inkmend.methods.interface import Problem
+from inkmend.methods.interface import Problem, erase
 from inkmend.methods.networks.frame import smooth_fill
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")

@@ -11,7 +11,7 @@ from inkmend.baselines.training.sdm_recipe import SdmRecipe
 from inkmend.baselines.training.synthesis_crops import WholeCrops, levelled
 from inkmend.baselines.training.synthesis_discriminators import (
     MultiScalePatches,
-    Patches,
+    PatchDiscriminator,
     Segmenting,
     Segments,
 )
@@ -20,8 +20,7 @@ from inkmend.baselines.training.synthesis_recipe import SynthesisRecipe, generat
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.training.corpus import read_corpus
 from inkmend.methods.training.job import Job
@@ -66,7 +65,7 @@ def paintings(tmp_path_factory):
 
 
 def test_the_papers_discriminators_have_their_published_sizes():
-    assert round(size(MultiScalePatches, Patches()) / 1e6, 2) == 5.56
+    assert round(size(MultiScalePatches, PatchDiscriminator()) / 1e6, 2) == 5.56
     assert round(size(Segmenting, Segments()) / 1e6, 2) == 22.25
 
 
@@ -106,7 +105,7 @@ def test_eased_crops_seek_out_a_rare_class():
 def test_trained_weights_load_and_paint_what_was_validated(name, paintings, tmp_path, load, monkeypatch):
     painting = paint(9, 40)
     guidance = Guidance(painting.labels, np.ones((40, 40), np.float32), np.zeros(2048, np.float32))
-    problem, painted = pose(Track.SYNTHESIS, painting.image, np.ones((40, 40), bool), guidance, 0), []
+    problem, painted = make_problem(Track.SYNTHESIS, painting.image, np.ones((40, 40), bool), guidance, 0), []
 
     def validate(method, *_):
         painted.extend(method.restore([problem]))

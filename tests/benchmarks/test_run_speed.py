@@ -19,7 +19,7 @@ from inkmend.core.tracks import Track
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.contract import pose
+from inkmend.methods.interface import make_problem
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.user.process import open_restorer
 
@@ -131,7 +131,7 @@ def test_adding_a_method(benchmark, tmp_path):
 def test_a_call_to_a_method_in_its_own_process(tmp_path):
     (tmp_path / "grey.py").write_text("def fill(image, hole):\n    return image\n")
     hole = generate("mixed", RatioBin(20, 30), (256, 256), 0, "painting")
-    problems = [pose(Track.INPAINT, paint(0, 256).image, hole, None, 0)]
+    problems = [make_problem(Track.INPAINT, paint(0, 256).image, hole, None, 0)]
     with open_restorer(parse_spec(f"{tmp_path / 'grey.py'}:fill"), Machine("cpu")) as restorer:
         calls = [timed(lambda: restorer.timed(problems)) for _ in range(200)]
     overhead_ms = statistics.median(whole - own for (_, own), whole in calls)

@@ -43,3 +43,10 @@ def test_without_hashes_the_overlap_is_unknown(pictures):
 def test_damaged_hashes_are_refused(hashes):
     with pytest.raises(BadInput, match="training images is damaged"):
         Card.checked(OLD_CARD | {"trained_on": hashes})
+
+
+def test_a_fine_tuning_of_unknown_weights_is_never_called_clean(pictures):
+    cards = [card_for([picture]).changed(unknown_start=True) for picture in pictures[:2]]
+    leaks = Leaks(cards)
+    leaks.check("a", pictures[0])
+    assert [leaks.seen(card) for card in cards] == [("a",), None]

@@ -11,8 +11,7 @@ from inkmend.engine.external.agreement import compare
 from inkmend.engine.external.result_checks import check_results
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.contract import composite, erase
-from inkmend.methods.interface import Problem
+from inkmend.methods.interface import Problem, composite, erase
 from inkmend.methods.registry import find
 from inkmend.methods.tcsmaf import network as tcsmaf
 

@@ -7,9 +7,8 @@ import inkmend
 from inkmend.core.errors import BadInput, NotComparable
 from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.images import write_image
-from inkmend.methods.contract import pose
 from inkmend.methods.guidance.config import GuidanceConfig
-from inkmend.methods.interface import Track
+from inkmend.methods.interface import Track, make_problem
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.runs.matching import match
@@ -45,7 +44,7 @@ def test_ssgr_uses_the_chosen_extractor(pictures):
     hole[20:40, 10:50] = True
 
     def restored(restorer, image):
-        return restorer.restore([pose(Track.INPAINT, image, hole, None, 0)])[0]
+        return restorer.restore([make_problem(Track.INPAINT, image, hole, None, 0)])[0]
 
     result = restored(load_restorer(spec, lambda: "cpu", LEARNED), pictures[0])
     assert not np.array_equal(result, restored(load_restorer(spec, lambda: "cpu"), pictures[0]))

@@ -1,6 +1,8 @@
 import json
 import os
 import random
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -365,3 +367,12 @@ def test_the_callers_state_reaches_only_its_own_method_and_is_left_as_found(run,
     finally:
         torch.set_default_dtype(torch.float32)
     assert seen == {"rival": before, "built-in": torch.float32}
+
+
+def test_the_first_call_of_a_process_draws_no_random_number(tmp_path):
+    script = (
+        "import random, inkmend; random.seed(1); before = random.getstate()\n"
+        "try: inkmend.run('telea', dataset='nowhere')\n"
+        "except Exception: assert random.getstate() == before"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

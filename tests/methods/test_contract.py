@@ -9,9 +9,8 @@ import torch
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.contract import composite, pose
 from inkmend.methods.guidance.guide import Guide
-from inkmend.methods.interface import Problem, Track
+from inkmend.methods.interface import Problem, Track, composite, make_problem
 from inkmend.methods.registry import entries
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
@@ -37,7 +36,7 @@ def case(shape, seed=1):
 
 
 def problem(track, shape=(64, 64), seed=1):
-    return pose(track, *case(shape, seed), seed)
+    return make_problem(track, *case(shape, seed), seed)
 
 
 def test_every_network_of_ours_ships_with_weights():
@@ -82,7 +81,7 @@ def test_batching_changes_nothing_but_rounding(name, track):
 def test_a_problem_holds_nothing_of_what_lies_under_the_hole():
     image, hole, guidance = case((64, 64))
     other = composite(image, hole, np.random.default_rng(0).integers(0, 256, image.shape, np.uint8))
-    first, second = (pose(Track.INPAINT, each, hole, guidance, 0) for each in (image, other))
+    first, second = (make_problem(Track.INPAINT, each, hole, guidance, 0) for each in (image, other))
     np.testing.assert_array_equal(first.damaged, second.damaged)
     assert first.guidance is None
 
@@ -91,7 +90,7 @@ def test_a_problem_holds_nothing_of_what_lies_under_the_hole():
 def test_networks_ignore_the_hole_even_where_it_was_not_erased(name):
     image, hole, _ = case((64, 64))
     unerased = restorer(name).restore([Problem(image, hole, None, 0)])[0]
-    erased = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])[0]
+    erased = restorer(name).restore([make_problem(Track.INPAINT, image, hole, None, 0)])[0]
     np.testing.assert_array_equal(unerased[hole], erased[hole])
 
 
@@ -102,7 +101,7 @@ def test_the_fill_follows_the_colours_around_the_hole(name):
     image[:, 32:] = (90, 110, 100)
     hole = np.zeros((64, 64), bool)
     hole[28:36, 8:56] = True
-    [output] = restorer(name).restore([pose(Track.INPAINT, image, hole, None, 0)])
+    [output] = restorer(name).restore([make_problem(Track.INPAINT, image, hole, None, 0)])
     lost = image[hole].astype(int)
     assert np.abs(output[hole] - lost).mean() < np.abs(np.median(lost, axis=0) - lost).mean() / 2
 
@@ -112,7 +111,7 @@ def test_blank_paper_gets_no_colour_speckle(name):
     paper = np.full((64, 64, 3), (200, 185, 150), np.uint8)
     hole = np.zeros((64, 64), bool)
     hole[16:48, 16:48] = True
-    [output] = restorer(name).restore([pose(Track.INPAINT, paper, hole, None, 0)])
+    [output] = restorer(name).restore([make_problem(Track.INPAINT, paper, hole, None, 0)])
     change = output[hole].astype(int) - paper[hole]
     assert np.abs(change).mean() < 2
     assert np.ptp(change, axis=1).max() <= 4
@@ -125,9 +124,11 @@ def test_a_stroke_is_carried_across_a_gap(name):
     hole = np.zeros((64, 64), bool)
     hole[26:38, 12:52] = True
     # On average, since SSGR samples: a single draw can leave the stroke as faint as Telea does.
-    draws = restorer(name).restore([pose(Track.INPAINT, image, hole, None, seed) for seed in range(6)])
+    draws = restorer(name).restore(
+        [make_problem(Track.INPAINT, image, hole, None, seed) for seed in range(6)]
+    )
     output = np.mean(draws, axis=0)
-    [blurred] = restorer("telea").restore([pose(Track.INPAINT, image, hole, None, 0)])
+    [blurred] = restorer("telea").restore([make_problem(Track.INPAINT, image, hole, None, 0)])
     assert output[32, 31].mean() < min(blurred[32, 31].mean(), 120)
     assert output[32, 20].mean() > 165
 

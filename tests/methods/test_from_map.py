@@ -5,8 +5,7 @@ import pytest
 import torch
 
 from inkmend.datasets.classes import Class
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.ssgr.conditions import Conditions
@@ -20,7 +19,7 @@ MIDDLE = np.s_[32:64, 32:64]
 def problem(painted, undrawn=HOLE):
     semantic = np.where(HOLE, np.uint8(painted), np.uint8(Class.SKY))
     maps = Guidance(semantic, np.ones((96, 96), np.float32), np.zeros(2048, np.float32), undrawn)
-    return pose(Track.GUIDED, PAPER, HOLE, maps, 0)
+    return make_problem(Track.GUIDED, PAPER, HOLE, maps, 0)
 
 
 def restored(spec, *problems):

@@ -8,8 +8,7 @@ import pytest
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Guidance, Track
+from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
@@ -29,7 +28,7 @@ def test_a_released_checkpoint_gives_the_same_pixels(method, track):
     guidance = Guidance(
         RAMP.labels, (RAMP.image[..., 2] / 255).astype(np.float32), np.zeros(2048, np.float32)
     )
-    problem = pose(Track(track), RAMP.image, (abs(X - 16) < 7) & (abs(Y - 14) < 5), guidance, 3)
+    problem = make_problem(Track(track), RAMP.image, (abs(X - 16) < 7) & (abs(Y - 14) < 5), guidance, 3)
     [output] = load_restorer(parse_spec(f"{method}@{RELEASED / method}"), lambda: "cpu").restore([problem])
     gaps = np.abs(output.astype(int) - np.load(RELEASED / "pixels.npz")[method])
     assert gaps.max() <= 1 and gaps.mean() < 0.01  # another processor may round a value the other way

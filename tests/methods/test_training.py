@@ -136,7 +136,7 @@ def test_conditions_are_dropped_independently_and_only_in_the_second_stage(paint
     batch = recipe.crops.draw(preset.batches, rng, torch.device("cpu"))
 
     def null_shares(progress):
-        _, given = recipe.pose(batch, rng, progress)
+        _, given = recipe.hole_and_conditions(batch, rng, progress)
         semantic, sketch = (~maps.flatten(1).any(1) for maps in (given.semantic, given.drawn))
         return [share.float().mean().item() for share in (semantic, sketch, semantic & sketch)]
 

@@ -17,8 +17,7 @@ from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.core.user_files import UserFile
 from inkmend.datasets.images import write_image
-from inkmend.methods.contract import pose
-from inkmend.methods.interface import Track
+from inkmend.methods.interface import Track, make_problem
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_specs
@@ -67,7 +66,7 @@ def net(tmp_path, monkeypatch):
 def problem(pictures):
     hole = np.zeros((37, 50), bool)
     hole[10:20, 15:30] = True
-    return pose(Track.INPAINT, pictures[0][:37, :50], hole, None, 0)
+    return make_problem(Track.INPAINT, pictures[0][:37, :50], hole, None, 0)
 
 
 def load(method):

@@ -10,7 +10,8 @@ from inkmend.reports import notes
 from inkmend.reports.html.page import page
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.results import ViewableResults
-from inkmend.reports.tables import tables, terminal
+from inkmend.reports.tables import table as tables
+from inkmend.reports.tables import terminal
 from inkmend.runs.merging import merge
 from inkmend.runs.results import Results
 

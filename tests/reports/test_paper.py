@@ -35,7 +35,7 @@ def results(make_run, tmp_path_factory):
 @pytest.fixture
 def bench(results, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("inkmend.reports.figures.figures.drawings", lambda *_: [])
+    monkeypatch.setattr("inkmend.reports.figures.run_figures.drawings", lambda *_: [])
 
     def call(line):
         command, *words = shlex.split(line)
@@ -73,7 +73,7 @@ def test_a_report_picks_orders_and_renames(results, bench, tmp_path):
 
 
 def test_a_choice_from_several_runs_finds_their_pictures(results, make_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("inkmend.reports.figures.figures.drawings", lambda *_: [])
+    monkeypatch.setattr("inkmend.reports.figures.run_figures.drawings", lambda *_: [])
     other = make_run(tmp_path / "other", [("mine", 3)], images=3, cells=CELLS, side=16)
     folders = [str(results.folder), str(other.folder)]
     assert main(["report", *folders, "--methods", "New=mine,telea", "--out", str(tmp_path / "paper")]) == 0

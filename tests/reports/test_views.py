@@ -65,7 +65,7 @@ def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
 def test_views_load_only_the_libraries_that_they_need():
     code = (
         "import sys, inkmend.reports.tables.terminal; assert 'matplotlib' not in sys.modules;"
-        "import inkmend.reports.figures.figures;"
+        "import inkmend.reports.figures.run_figures;"
         "assert not {'torch', 'scipy.stats', 'seaborn'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -144,7 +144,7 @@ def test_only_our_own_stale_views_are_removed(make_run, tmp_path):
 
 @pytest.mark.parametrize("listed", [None, "report.html\ntables/gone.tex\ntables/inpaint-by-ratio-box.tex\n"])
 def test_views_without_checksums_are_refreshed_and_none_is_lost(make_run, tmp_path, monkeypatch, listed):
-    monkeypatch.setattr("inkmend.reports.figures.figures.drawings", lambda *_: [])
+    monkeypatch.setattr("inkmend.reports.figures.run_figures.drawings", lambda *_: [])
     run, table = make_run(tmp_path, metrics=["psnr"]), tmp_path / "tables/inpaint-by-ratio-box.tex"
     table.parent.mkdir()
     for path in (table, table.with_name("gone.tex")):

@@ -1,13 +1,13 @@
 import dataclasses
 import functools
 import json
-import multiprocessing
 import pkgutil
 import shlex
 import shutil
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -225,13 +225,14 @@ def test_workers_say_that_they_shared_the_device_and_train_without_dask(
 ):
     shortened("tcsmaf-2", "full")
     monkeypatch.setattr("inkmend.engine.cluster.connection.find_spec", lambda name: None)
+    children = set(psutil.Process().children())
     command = "reproduce tcsmaf-2 --dataset data --size 32 --metrics psnr --steps 5 --seeds 2 --workers 2"
     assert main([*command.split(), *tiny("tcsmaf")]) == 0
     shown = capsys.readouterr().err
     assert "One process will do the scoring" in shown
     assert "Trained enough for --seeds 2" in shown
     assert "Timing" not in shown
-    assert not multiprocessing.active_children()
+    assert set(psutil.Process().children()) <= children
     assert [read_card(path, "tcsmaf").shared_by for path in tmp_path.rglob("*.safetensors")] == [2, 2]
 
 

@@ -68,14 +68,14 @@ def reader_count() -> int:
     return min(cores(), _MOST_READERS)
 
 
-def readers() -> ThreadPoolExecutor:
+def thread_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(reader_count())
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Unlike `Executor.map`, it works only a few items ahead."""
     ahead: deque[Future[Result]] = deque()
-    pool = readers()
+    pool = thread_pool()
     try:
         for item in items:
             ahead.append(pool.submit(function, item))

@@ -15,7 +15,7 @@ from inkmend.datasets.images import write_once
 from inkmend.engine.cases import CellName, DamagedDataset, load_cases
 from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import ExportOptions
-from inkmend.methods.contract import erase
+from inkmend.methods.interface import erase
 from inkmend.runs.record import Protocol
 
 EXPORT_FILE = "export.json"

@@ -17,7 +17,7 @@ from inkmend.engine.external.agreement import Agreement, compare
 from inkmend.engine.external.reference_folder import ReferenceFolder
 from inkmend.engine.external.result_checks import check_results
 from inkmend.engine.methods import Output
-from inkmend.methods.contract import composite
+from inkmend.methods.interface import composite
 from inkmend.runs.record import MethodRecord
 
 

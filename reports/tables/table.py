@@ -13,7 +13,6 @@ import pandas as pd
 from inkmend.core.errors import unknown_name
 from inkmend.reports import notes
 from inkmend.reports.comparisons import Mark, Pair
-from inkmend.reports.html.templating import template
 from inkmend.reports.leaderboard import (
     NO_ENTRY,
     Leaderboard,
@@ -25,6 +24,7 @@ from inkmend.reports.leaderboard import (
     shown_metrics,
 )
 from inkmend.reports.tables import latex
+from inkmend.reports.templating import template
 from inkmend.runs.record import MethodRecord, MetricRecord, RunRecord, file_stem
 from inkmend.runs.results import Results
 from inkmend.runs.spreadsheet import guarded
@@ -192,7 +192,7 @@ def tables_of(results: Results, leaderboards: list[Leaderboard], layout: Layout 
 
 
 def notebook_html(tables: Sequence[Table], gaps: Sequence[str] = ()) -> str:
-    return template("inkmend.reports.html", "tables.html").render(tables=tables, gaps=gaps)
+    return template("inkmend.reports.tables", "tables.html").render(tables=tables, gaps=gaps)
 
 
 def csv_text(frame: pd.DataFrame) -> str:
