@@ -104,7 +104,8 @@ class _Lpips(NetworkFamily):
         return [torch.cat(parts) for parts in zip(*bands, strict=True)]
 
     def _tile_maps(self, image: Image, restored: Image) -> list[Tensor]:
-        return self._trunk.maps(self._trunk.read([image]), [restored])[0]
+        layers: list[Any] = self._trunk.read([image])
+        return self._trunk.maps(layers, [restored])[0]
 
 
 class VggLpips(_Lpips):

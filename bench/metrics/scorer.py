@@ -1,7 +1,8 @@
 """Scoring restorations against their original, with the work on the original done once."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar
@@ -24,20 +25,11 @@ Result = TypeVar("Result")
 
 
 class Comparison(NamedTuple):
-    """An original, and its restorations with their holes."""
+    """An original, and its restorations with their holes. They are scored as given, and not composited."""
 
     image: Image
-    labels: Labels | None
+    labels: Labels | None  # without them, mIoU compares with the segmenter's reading of `image`
     outputs: Sequence[tuple[Image, Hole | None]]
-
-
-@dataclass(frozen=True)
-class PreparedOriginal:
-    """An original, prepared by one scorer. With LPIPS it is 80 MB at 256x256: keep only `features`."""
-
-    shape: tuple[int, ...]
-    prepared: list[Any] = field(default_factory=list, repr=False)  # one entry a family
-    features: Features = field(default_factory=dict)
 
 
 class Scorer:
@@ -112,15 +104,25 @@ class Scorer:
         """Each original's features, and the measurements of its restorations."""
         if not comparisons:
             return
+        for comparison in comparisons:
+            _require_sound(comparison, self.min_side)
         step = self.originals_at_once(max(each.image[..., 0].size for each in comparisons))
         for start in range(0, len(comparisons), step):
             yield from self._compare_together(comparisons[start : start + step])
 
     def _compare_together(self, some: Sequence[Comparison]) -> list[tuple[Features, list[Measurement]]]:
         """The originals' activations are large, and are freed before the next ones are made."""
-        pairs = list(zip(self.prepare_all([(each.image, each.labels) for each in some]), some, strict=True))
-        measured = iter(self.measure_all([(of, *output) for of, each in pairs for output in each.outputs]))
-        return [(of.features, [next(measured) for _ in each.outputs]) for of, each in pairs]
+        originals = self.prepare_all([Original(np.ascontiguousarray(of.image), of.labels) for of in some])
+        outputs = []
+        for (prepared, _), comparison in zip(originals, some, strict=True):
+            for restored, hole in comparison.outputs:
+                lost = hole if hole is not None and hole.any() else None
+                outputs.append(Restoration(prepared, np.ascontiguousarray(restored), lost))
+        measured = iter(self.measure_all(outputs))
+        return [
+            (features, [next(measured) for _ in comparison.outputs])
+            for (_, features), comparison in zip(originals, some, strict=True)
+        ]
 
     def originals_at_once(self, pixels: int) -> int:
         """How many of that size to prepare together. More would only take memory."""
@@ -132,92 +134,59 @@ class Scorer:
 
         return images_at_once(pixels)
 
-    def prepare(self, image: Image, labels: Labels | None) -> PreparedOriginal:
-        """Without `labels`, mIoU compares with the segmenter's reading of `image`."""
-        return self.prepare_all([(image, labels)], parallel=False)[0]
+    def prepare_all(self, originals: list[Original]) -> list[tuple[list[Any], Features]]:
+        """For each, what every family has made of it, and its features."""
+        steps = [(family.prepare_all, originals) for family in self._families]
+        return [
+            ([prepared for prepared, _ in parts], dict(ChainMap(*(features for _, features in parts))))
+            for parts in self._run(steps, [original.image for original in originals])
+        ]
 
-    def measure(self, reference: PreparedOriginal, restored: Image, hole: Hole | None) -> Measurement:
-        """Scores `restored` as it is given: compositing is the caller's job."""
-        return self.measure_all([(reference, restored, hole)], parallel=False)[0]
-
-    def prepare_all(
-        self, originals: Sequence[tuple[Image, Labels | None]], parallel: bool = True
-    ) -> list[PreparedOriginal]:
-        """`prepare` for each. A GPU takes them in batches, and a CPU in `parallel`."""
-        if not originals:
-            return []
-        checked = [self._original(*original) for original in originals]
-        references = [PreparedOriginal(original.image.shape) for original in checked]
-        steps = [(family.prepare_all, checked) for family in self._families]
-        for results in self._run(steps, [original.image for original in checked], parallel):
-            for reference, (prepared, features) in zip(references, results, strict=True):
-                reference.prepared.append(prepared)
-                reference.features.update(features)
-        return references
-
-    def measure_all(
-        self, outputs: Sequence[tuple[PreparedOriginal, Image, Hole | None]], parallel: bool = True
-    ) -> list[Measurement]:
-        """`measure` for each. Several are measured at once, so give it all that are at hand."""
-        if not outputs:
-            return []
-        checked = [_restoration(*output) for output in outputs]
-        wholes = [Measurement() for _ in checked]
+    def measure_all(self, outputs: list[Restoration]) -> list[Measurement]:
         steps = [
-            (family.measure_all, [output._replace(prepared=output.prepared[place]) for output in checked])
+            (family.measure_all, [output._replace(prepared=output.prepared[place]) for output in outputs])
             for place, family in enumerate(self._families)
         ]
-        for parts in self._run(steps, [output.restored for output in checked], parallel):
-            for whole, part in zip(wholes, parts, strict=True):
-                whole.values.update(part.values)
-                whole.features.update(part.features)
-        names = [*self.names, *(each.info.name for each in self.custom)]
-        return [
-            Measurement({name: whole.values[name] for name in names if name in whole.values}, whole.features)
-            for whole in wholes
-        ]
+        names, measured = [*self.names, *(each.info.name for each in self.custom)], []
+        for parts in self._run(steps, [output.restored for output in outputs]):
+            values = ChainMap(*(part.values for part in parts))
+            features = dict(ChainMap(*(part.features for part in parts)))
+            measured.append(Measurement({name: values[name] for name in names if name in values}, features))
+        return measured
 
     def _run(
-        self,
-        steps: Sequence[tuple[Callable[[list[Item]], Sequence[Result]], list[Item]]],
-        images: list[Image],
-        parallel: bool,
-    ) -> list[Sequence[Result]]:
-        """Each family's results for its items, of which there is one an image."""
-        if not (parallel and self._has_networks and self.device == "cpu"):
-            return [step(items) for step, items in steps]
-        from inkmend.metrics.parallel import in_parallel
+        self, steps: Sequence[tuple[Callable[[list[Item]], list[Result]], list[Item]]], images: list[Image]
+    ) -> list[list[Result]]:
+        """For each image, the result of each step on its item. A GPU takes batches, and a CPU threads."""
+        results = []
+        if self._has_networks and self.device == "cpu":
+            from inkmend.metrics.parallel import in_parallel
 
-        count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
-        calls = [partial(step, [item]) for step, items in steps[:count] for item in items]
-        results = iter(in_parallel(calls, [image[..., 0].size for image in images] * count))
-        ours: list[Sequence[Result]] = [[next(results)[0] for _ in images] for _ in range(count)]
-        return ours + [step(items) for step, items in steps[count:]]
-
-    def _original(self, image: Image, labels: Labels | None) -> Original:
-        _check("the original", image, np.uint8, (*image.shape[:2], 3))
-        if labels is not None:
-            _check("the label map", labels, np.uint8, image.shape[:2])
-        height, width = image.shape[:2]
-        if min(height, width) < self.min_side:
-            raise BadInput(
-                f"an image is {width}x{height}, and these metrics need {self.min_side} pixels a side; "
-                "use larger images or other --metrics."
-            )
-        return Original(image.copy(), labels)  # the caller may go on to composite into its array
+            count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
+            calls = [partial(step, [item]) for step, items in steps[:count] for item in items]
+            singles = iter(in_parallel(calls, [image[..., 0].size for image in images] * count))
+            results = [[next(singles)[0] for _ in images] for _ in range(count)]
+        results += [step(items) for step, items in steps[len(results) :]]
+        return [[own[place] for own in results] for place in range(len(images))]
 
 
-def _restoration(reference: PreparedOriginal, restored: Image, hole: Hole | None) -> Restoration:
-    _check("the restored image", restored, np.uint8, reference.shape)
-    if hole is not None:
-        _check("the hole", hole, np.bool_, reference.shape[:2])
-        hole = hole if hole.any() else None
-    return Restoration(reference.prepared, np.ascontiguousarray(restored), hole)
+def _require_sound(comparison: Comparison, min_side: int) -> None:
+    height, width = comparison.image.shape[:2]
+    _check("the original", comparison.image, np.uint8, (height, width, 3))
+    _check("the label map", comparison.labels, np.uint8, (height, width))
+    for restored, hole in comparison.outputs:
+        _check("the restored image", restored, np.uint8, (height, width, 3))
+        _check("the hole", hole, np.bool_, (height, width))
+    if min(height, width) < min_side:
+        raise BadInput(
+            f"an image is {width}x{height}, and these metrics need {min_side} pixels a side; "
+            "use larger images or other --metrics."
+        )
 
 
-def _check(what: str, array: np.ndarray, dtype: type, shape: tuple[int, ...]) -> None:
+def _check(what: str, array: np.ndarray | None, dtype: type, shape: tuple[int, ...]) -> None:
     # A float image or a 0/255 hole would not fail further on; it would get a wrong score.
-    if array.dtype != dtype or array.shape != shape:
+    if array is not None and (array.dtype != dtype or array.shape != shape):
         raise BadInput(
             f"{what} is {array.dtype} of shape {array.shape}; give {np.dtype(dtype)} of shape {shape}."
         )

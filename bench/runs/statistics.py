@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,16 @@ _BLOCKS, _BLOCKS_OF_LARGE_SET, _LARGE_SET = 20, 10, 2000
 _JACKKNIFE_FROM = 7  # degrees of freedom
 # In simulations, set metrics' intervals cover too rarely on fewer paintings.
 _SET_INTERVAL_FROM = 20
+
+
+class CellKey(Protocol):
+    """A cell, or its name."""
+
+    @property
+    def mask_kind(self) -> str: ...
+
+    @property
+    def mask_ratio(self) -> str: ...
 
 
 def measures_quality(name: str, info: MetricRecord) -> bool:
@@ -107,7 +118,7 @@ def average(values: np.ndarray, info: MetricRecord) -> float:
     return math.fsum(values.tolist()) / len(values)
 
 
-def in_cell(table: pd.DataFrame, cell: Cell) -> pd.DataFrame:
+def in_cell(table: pd.DataFrame, cell: CellKey) -> pd.DataFrame:
     return table[(table["mask_kind"] == cell.mask_kind) & (table["mask_ratio"] == cell.mask_ratio)]
 
 
