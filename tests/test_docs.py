@@ -72,7 +72,7 @@ def test_the_way_from_a_network_to_a_papers_table_and_figure(tmp_path, monkeypat
         brief = [{"--minutes": "--steps", "30": "1"}.get(word, word) for word in words]
         with monkeypatch.context() as patch:
             if words[0] == "run":
-                patch.setattr("inkmend.reports.publish.publish", lambda results: None)
+                patch.setattr("inkmend.reports.publish.publish", lambda *_: None)
             assert main([*brief, *small.get(words[0], [])]) == 0
 
     results = Results.read(Path("r"))

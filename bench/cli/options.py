@@ -41,6 +41,9 @@ def add_scoring(parser: ArgumentParser) -> None:
     add("--save-images", action="store_true", help="keep every restoration, however many")
     add("--pictures", metavar="A,B", help="keep these paintings' restorations, besides the report's")
     add("--out", metavar="DIR", help="the run's folder (default: under runs/)")
+    add(
+        "--overwrite", action="store_true", help="replace rows of other weights or results, and edited tables"
+    )
 
 
 def add_guidance(parser: ArgumentParser) -> None:

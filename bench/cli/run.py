@@ -21,7 +21,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="share it out over a running dask cluster")
     add_guidance(parser)
     add_scoring(parser)
-    add("--overwrite", action="store_true", help="replace rows of other weights, and edited tables")
     add_config(parser)
 
 

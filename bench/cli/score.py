@@ -16,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--track", metavar="T", help="what the methods were given: inpaint (default), guided or synthesis")
     add("--force", action="store_true", help="score results that the checks refuse, with a remark")
     add_scoring(parser)
-    add("--overwrite", action="store_true", help="replace rows of other results, and edited tables")
     add_config(parser)
 
 

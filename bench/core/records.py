@@ -1,12 +1,11 @@
 """The base of every validated record: immutable, and a misspelt field is an error."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, unknown_name
 
 
 class Record(BaseModel):
@@ -20,12 +19,8 @@ class Record(BaseModel):
     def require_known(cls, keys: Iterable[str], source: str = "") -> None:
         for key in keys:
             if key not in cls.model_fields:
-                near = get_close_matches(key, cls.model_fields, n=1)
-                hint = (
-                    f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(cls.model_fields)}."
-                )
-                prefix = f"{source}: " if source else ""
-                raise BadInput(f"{prefix}unknown key {key!r}. {hint}")
+                error = unknown_name("key", key, cls.model_fields)
+                raise BadInput(f"{source}: {error}") if source else error
 
     @classmethod
     def checked(cls, fields: Mapping[str, Any], source: str = "") -> Self:

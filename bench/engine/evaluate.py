@@ -81,7 +81,7 @@ def evaluate(
         write_run(results, store.new_pictures(finished.scored_methods), earlier)
         store.discard_other_pictures()
         if views:
-            publish.publish(results)
+            publish.publish(results, "long", options.overwrite)
     return results
 
 

@@ -69,9 +69,10 @@ class OutputFolder:
 
     def _read(self, case: Case) -> Image:
         stem = self._reference.stem(case.cell, case.image)
-        image = self._reference.pool.call(read_image, path := self._paths[stem])
+        path, profile = self._paths[stem], self._reference.profiles.get(stem)
+        image = self._reference.pool.call(read_image, path)
         # Most tools drop a profile and keep the samples, but some convert to sRGB. The pixels show which.
-        if (profile := self._reference.profiles.get(stem)) and not read_profile(path):
+        if profile and not read_profile(path):
             through = self._reference.pool.call(read_image, path, profile)
             if _distance(through, case) < 0.9 * _distance(image, case):
                 image = through

@@ -37,8 +37,7 @@ class ReferenceFolder:
         exported = options.reference.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
         self.export = export = ExportRecord.read(home) if exported else None
         masks = options.masks or (home / "masks" if export else None)
-        self.has_masks = masks is not None
-        self._masks_folder = masks
+        self.masks_folder = masks
         self._labels = dataset.label_paths
         if export:
             protocol = export.protocol
@@ -67,9 +66,9 @@ class ReferenceFolder:
     def describe(self) -> str:
         """How the input was read."""
         paired = f"{self.origin.dataset}: {counted(len(self.paths), 'original')}, paired by name with results"
-        if self._masks_folder is None:
+        if self.masks_folder is None:
             return f"{paired}. There are no masks, so the whole of each result is scored."
-        return f"{paired} and with the masks in {self._masks_folder}, whose holes are {self._hole_colour}."
+        return f"{paired} and with the masks in {self.masks_folder}, whose holes are {self._hole_colour}."
 
     def remarks(self) -> Sequence[str]:
         """What a reader of the tables must know about the originals that were read."""
@@ -99,7 +98,8 @@ class ReferenceFolder:
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole | None:
         if not self._masks:
             return None
-        hole = self.pool.call(read_mask, path := self._masks[self.stem(cell, name)], self._hole_colour)
+        path = self._masks[self.stem(cell, name)]
+        hole = self.pool.call(read_mask, path, self._hole_colour)
         if not hole.any():
             raise BadInput(
                 f"{path} has no hole, so any restoration would score as perfect; check --hole-colour"

@@ -31,14 +31,15 @@ def score(options: ScoreOptions) -> Results:
             f"{costs[0]} cannot be measured from finished images; use `bench run` with FILE.py:FUNCTION"
         )
     data = ReferenceFolder(options)
+    has_masks = data.masks_folder is not None
     hole_only = [name for name in METRICS if name in metrics and name.endswith("-hole")]
-    if hole_only and not data.has_masks:
+    if hole_only and not has_masks:
         raise BadInput(f"{', '.join(hole_only)} needs --masks")
     if options.out:
         require_own_folder(options.out, RECORD_FILE)
     machine = Machine(options.device)
     methods = [OutputFolder(name, folder, data, options.track) for name, folder in _named(options.restored)]
-    files = len(data.paths) * (1 + data.has_masks + len(methods))
+    files = len(data.paths) * (len(methods) + (2 if has_masks else 1))
     with offline(options.offline), process_pool(files * SECONDS_A_FILE) as data.pool:
         scorer = make_scorer(metrics, options, machine)
 
@@ -54,7 +55,7 @@ def score(options: ScoreOptions) -> Results:
                 f"{options.reference} describes; export them again, or delete that file "
                 "to score them as they are"
             )
-        if data.has_masks:
+        if has_masks:
             fractions = manifest.cases.hole_fraction
             note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
         record = new_record(manifest, metrics, scorer, data.remarks())
