@@ -23,7 +23,7 @@ from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.metrics.scorer import Scorer
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.metrics.sets import frechet_distance
 
 SCRIPT = Path(__file__).with_name("metric_script.py")
@@ -59,10 +59,11 @@ def test_the_four_classical_metrics(race):
     pairs = [case(number, ["telea"]) for number in range(8)]
     classical = runpy.run_path(str(SCRIPT))["classical"]
     scorer = Scorer(CLASSICAL, "cpu", required=True)
+    comparisons = [Comparison(image, None, [(other, None)]) for image, other in pairs]
     expected, values, ratio = race(
         "PSNR, SSIM, edge-SSIM and HFEN of 8 pairs",
         lambda: [classical(*pair) for pair in pairs],
-        lambda: [scorer.measure(scorer.prepare(image, None), other, None).values for image, other in pairs],
+        lambda: [measurement.values for _, [measurement] in scorer.compare(comparisons)],
         rounds=5,
     )
     assert values == [pytest.approx(own, abs=1e-4) for own in expected]

@@ -55,7 +55,7 @@ def test_plain_folders_are_scored_whole_without_masks(paintings, tmp_path):
     results = inkmend.score(folders, reference=paintings, metrics="psnr", out=tmp_path / "scored")
     assert results.summary.set_index("method").value.to_dict() == {
         "a/out": pytest.approx(20 * np.log10(255)),
-        "b/out": np.inf,
+        "b/out": 100,
     }
 
 
