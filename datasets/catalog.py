@@ -37,21 +37,27 @@ PUBLISHED = {
         "clp2k:open_split",
         "its authors (Yang et al., doi:10.1007/s00521-023-09343-w)",
     ),
-    "maskclp": Published(
-        "MaskCLP: 8,273 Chinese scrolls", "unreleased:open_maskclp", _FROM_AUTHORS, 827, 256
-    ),
+    "maskclp": Published("MaskCLP: 8,273 Chinese scrolls", "tcsmaf:open_maskclp", _FROM_AUTHORS, 827, 256),
     "muralverse": Published(
-        "MuralVerse: 8,163 crops of Chinese murals", "unreleased:open_muralverse", _FROM_AUTHORS, 816, 256
+        "MuralVerse: 8,163 crops of Chinese murals", "tcsmaf:open_muralverse", _FROM_AUTHORS, 816, 256
     ),
     "celeba": Published(
-        "CelebA: aligned faces", "celeba:open_split", "mmlab.ie.cuhk.edu.hk/projects/CelebA.html", 19_962, 256
+        "CelebA: aligned faces",
+        "tcsmaf:open_celeba",
+        "mmlab.ie.cuhk.edu.hk/projects/CelebA.html",
+        19_962,
+        256,
     ),
     "places2": Published(
-        "Places365-Standard: photographs of scenes", "places:open_split", "places2.csail.mit.edu", 36_500, 256
+        "Places365-Standard: photographs of scenes",
+        "tcsmaf:open_places",
+        "places2.csail.mit.edu",
+        36_500,
+        256,
     ),
     "painter-by-numbers": Published(
         "Painter By Numbers: mostly Western paintings",
-        "painter_by_numbers:open_split",
+        "tcsmaf:open_painter_by_numbers",
         "kaggle.com/c/painter-by-numbers",
         23_660,
         256,

@@ -7,12 +7,13 @@ import io
 import logging
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyvips
@@ -54,7 +55,7 @@ def opened(path: Path, as_stored: bool = False) -> Iterator[pyvips.Image]:
     """
     try:
         yield _load(path, as_stored)
-    except (pyvips.Error, OSError, SyntaxError, ValueError) as error:
+    except (pyvips.Error, OSError, SyntaxError, ValueError, zlib.error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise BadInput(f"cannot read {path}: {error.strerror.lower()}.") from error
         if re.search("out of memory|cannot allocate|not enough memory", str(error), re.IGNORECASE):
@@ -83,13 +84,14 @@ def samples_of(picture: pyvips.Image) -> Samples:
     return cast(Samples, samples.reshape(picture.height, picture.width, picture.bands))
 
 
-def embedded_profile(picture: pyvips.Image) -> bytes | None:
-    return bytes(picture.get(PROFILE_FIELD)) if picture.get_typeof(PROFILE_FIELD) else None
+def field_of(picture: pyvips.Image, name: str, default: Any = None) -> Any:
+    """A field of its header, or `default` where the file has none."""
+    return picture.get(name) if picture.get_typeof(name) else default
 
 
 def has_unusable_profile(path: Path, picture: pyvips.Image) -> bool:
     """Whether it has an ICC profile that is damaged or for other channels, which libvips ignores."""
-    profile = embedded_profile(picture)
+    profile = field_of(picture, PROFILE_FIELD)
     if profile is None:  # libpng drops such a profile
         with path.open("rb") as file:
             head = file.read(1 << 16)
@@ -104,7 +106,7 @@ def has_unusable_profile(path: Path, picture: pyvips.Image) -> bool:
 def extras_of(picture: pyvips.Image) -> tuple[Extra, ...]:
     """What the bands after the colours hold. Where the file does not say, the first is alpha."""
     count = picture.bands - COLOUR_BANDS[picture.interpretation]
-    stated = picture.get(_EXTRAS) if picture.get_typeof(_EXTRAS) else [Extra.ALPHA]
+    stated = field_of(picture, _EXTRAS, [Extra.ALPHA])
     return tuple(map(Extra, [*stated, *[Extra.OTHER] * count][:count]))
 
 
@@ -171,7 +173,7 @@ def _load(path: Path, as_stored: bool) -> pyvips.Image:
         _check_jpeg(path)
     elif signature == b"RI":
         picture = _with_exif_resolution(picture)
-    if picture.get_typeof("orientation") and picture.get("orientation") > 4:  # on its side
+    if field_of(picture, "orientation", 1) > 4:  # on its side
         picture = picture.copy(xres=picture.yres, yres=picture.xres)
     return picture.autorot()
 

@@ -1,23 +1,25 @@
 """Any folder of paintings as a data set, with optional splits, label maps and groups."""
 
+import csv
 import json
 import os
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting, Split
 from inkmend.datasets.decoding import has_unusable_profile, opened
-from inkmend.datasets.groups import read_groups
 from inkmend.datasets.images import (
     centre_square,
-    centre_square_labels,
+    crop_square,
     opaque_srgb,
     read_image,
     read_labels,
     require_same_size,
+    resize_labels,
 )
 from inkmend.datasets.listing import (
     READABLE,
@@ -72,6 +74,7 @@ class FolderDataset:
         self.label_paths = pair(self.paths, own_labels, "label map") if own_labels else self._labels_apart()
         for name, labels in self.label_paths.items():
             require_same_size(labels, self.paths[name], "label map")
+        self.names, self.has_labels = list(self.paths), bool(self.label_paths)
         self._groups = self._find_groups()
 
     @property
@@ -80,14 +83,6 @@ class FolderDataset:
         if self.has_splits:
             return as_text(f"{root.name}/{self.split}")
         return as_text(f"{root.parent.name}/{root.name}".lstrip("/") if split_named(root) else root.name)
-
-    @property
-    def names(self) -> Sequence[str]:
-        return list(self.paths)
-
-    @property
-    def has_labels(self) -> bool:
-        return bool(self.label_paths)
 
     def is_model_labelled(self) -> bool:
         """Whether `bench pairs` made this split's label maps with the segmenter."""
@@ -110,7 +105,8 @@ class FolderDataset:
 
     def _labels_apart(self) -> dict[str, Path]:
         """The label maps that lie outside the split's own folder."""
-        if self.has_splits and (own := _child(self.root, _spade_labels(self.split))):
+        spade = [word + end for word in _SPLIT_WORDS[self.split] for end in ("_label", "_labels")]
+        if self.has_splits and (own := _child(self.root, spade)):
             return pair(self.paths, own, "label map")
         common = _child(self.root, _LABEL_FOLDERS)
         if common is None:
@@ -135,7 +131,7 @@ class FolderDataset:
                 for stem in (name, re.sub("(?i)^images/", "", name), from_home):
                     spellings[stem].add(path)
                     spellings[stem + path.suffix].add(path)
-        groups = read_groups(table, spellings)
+        groups = _read_groups(table, spellings)
         files = {name: _absolute(path) for name, path in self.paths.items()}
         listed = {name: groups[file] for name, file in files.items() if file in groups}
         if clashes := sorted(set(listed.values()) & (self.paths.keys() - listed.keys())):
@@ -161,7 +157,7 @@ def load_painting(path: Path, label_path: Path | None, size: int | None) -> Pain
         if min(shape) < size:
             remarks.append(f"Enlarged to {size}x{size}, which makes them smoother and easier to restore")
         image = centre_square(image, size)
-        labels = None if labels is None else centre_square_labels(labels, size)
+        labels = None if labels is None else resize_labels(crop_square(labels), size, size)
     return Painting(image, labels, file_shape=shape, remarks=tuple(remarks))
 
 
@@ -185,10 +181,6 @@ def _require_originals(folder: Path, paintings: Collection[str]) -> None:
             f"{folder} holds {others[0]}/ beside other pictures, so not all of them seem to be originals; "
             f"give the folder of undamaged paintings alone, or rename {others[0]}/ if it holds originals too."
         )
-
-
-def _spade_labels(split: Split) -> list[str]:
-    return [word + end for word in _SPLIT_WORDS[split] for end in ("_label", "_labels")]
 
 
 def _absolute(path: Path) -> Path:
@@ -222,3 +214,55 @@ def _named_within_images(found: dict[str, Path]) -> dict[str, Path]:
     if all(name.lower().startswith("images/") for name in found):
         return {name.partition("/")[2]: path for name, path in found.items()}
     return found
+
+
+def _read_groups(table: Path, spellings: Mapping[str, set[Path]]) -> dict[Path, str]:
+    """The group of each listed file. `spellings` gives the files that each way of writing a name can mean."""
+    groups: dict[Path, str] = {}
+    as_written: dict[str, str] = {}
+    for line, image, group in _group_rows(table):
+        files = spellings.get(image.replace("\\", "/").removeprefix("./"), set())
+        if not files:
+            raise BadInput(
+                f"{table}, line {line}: there is no painting {image!r}; correct or remove the line."
+            )
+        if len(files) > 1:
+            raise BadInput(
+                f"{table}, line {line}: {image!r} could be {' or '.join(map(str, sorted(files)))}; "
+                f"give its path from the folder of {table.name}."
+            )
+        (file,) = files
+        # A character that cannot be seen must not split a group in two, and nor must a capital unasked.
+        group = "".join(filter(str.isprintable, " ".join(group.split())))
+        earlier = as_written.setdefault(group.casefold(), group)
+        if earlier != group:
+            raise BadInput(
+                f"{table}, line {line}: the groups {earlier!r} and {group!r} differ only in capitals; "
+                "spell them alike, or rename one."
+            )
+        if group and groups.setdefault(file, group) != group:
+            raise BadInput(
+                f"{table}, line {line}: {image!r} is in both {groups[file]!r} and {group!r}; keep one group."
+            )
+    return groups
+
+
+def _group_rows(table: Path) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, image and group."""
+    try:
+        lines = unicodedata.normalize("NFC", table.read_text(encoding="utf-8-sig")).splitlines(keepends=True)
+        separator = max(",;\t", key="".join(lines[:1]).count)  # spreadsheets choose it by locale
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        header = [cell.strip().lower() for cell in next(reader, [])]
+        if not {"image", "group"} <= set(header):
+            raise BadInput(f"{table} has no header with both columns; make its first line 'image,group'.")
+        for cells in reader:
+            if "".join(cells[len(header) :]).strip() or "\n" in "".join(cells):
+                raise csv.Error("the cells do not fit the columns")
+            record = dict(zip(header, map(str.strip, cells), strict=False))
+            if any(record.values()):
+                yield reader.line_num, record.get("image", ""), record.get("group", "")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{table} is not UTF-8 CSV; save it as 'CSV UTF-8'.") from error
+    except csv.Error as error:
+        raise BadInput(f"{table}, line {reader.line_num}: {error}; check its quotes.") from error

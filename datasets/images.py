@@ -3,7 +3,7 @@
 import io
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import PIL.Image
@@ -18,7 +18,7 @@ from inkmend.datasets.decoding import (
     PROFILE_FIELD,
     Samples,
     eight_bit,
-    embedded_profile,
+    field_of,
     opened,
     palette_indices,
     split_alpha,
@@ -82,7 +82,7 @@ def opaque_srgb(path: Path, picture: pyvips.Image, profile: bytes | None = None)
 def read_profile(path: Path) -> bytes | None:
     """The embedded ICC profile."""
     with opened(path) as picture:
-        return embedded_profile(picture)
+        return cast(bytes | None, field_of(picture, PROFILE_FIELD))
 
 
 def has_lossy_compression(path: Path) -> bool:
@@ -107,7 +107,7 @@ def read_labels(path: Path | str) -> Labels:
     """Class ids from a map of ids or of class colours. Transparent pixels are unlabelled."""
     path = Path(path)
     with opened(path) as picture:
-        if picture.get_typeof("vips-loader") and picture.get("vips-loader").startswith("jpeg"):
+        if field_of(picture, "vips-loader", "").startswith("jpeg"):
             raise BadInput(f"{path} is a JPEG, whose compression changes classes; export label maps as PNG.")
     stored, alpha = _read_layers(path)
     # 16-bit files hold ids either as they are or scaled to the full range.
@@ -154,14 +154,11 @@ def write_image(path: Path | str, array: Image | Labels | Hole) -> None:
     options = _SAVE_OPTIONS.get(path.suffix.lower())
     if options is None:
         raise BadInput(f"cannot write {path}: end its name in one of {', '.join(_SAVE_OPTIONS)}.")
-    try:
-        # Through memory, as Pillow does not notice a short write to a full disk.
-        encoded, kind = io.BytesIO(), PIL.Image.registered_extensions()[path.suffix.lower()]
-        PIL.Image.fromarray(_levels(array)).save(encoded, kind, **options)
-        with atomic(path) as partial:
-            partial.write_bytes(encoded.getbuffer())
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror or error}.") from error
+    # Through memory, as Pillow does not notice a short write to a full disk.
+    encoded, kind = io.BytesIO(), PIL.Image.registered_extensions()[path.suffix.lower()]
+    PIL.Image.fromarray(_levels(array)).save(encoded, kind, **options)
+    with atomic(path) as partial:
+        partial.write_bytes(encoded.getbuffer())
 
 
 def write_once(path: Path, array: Image | Labels | Hole) -> None:
@@ -187,10 +184,6 @@ def resize_labels(labels: Labels, height: int, width: int) -> Labels:
 def centre_square(array: Image, size: int) -> Image:
     """The largest square about the centre, at `size` pixels a side."""
     return resize_image(crop_square(array), size, size)
-
-
-def centre_square_labels(labels: Labels, size: int) -> Labels:
-    return resize_labels(crop_square(labels), size, size)
 
 
 def crop_square(array: NDArray[Value]) -> NDArray[Value]:

@@ -5,7 +5,7 @@ together to be told apart among millions of pairs. Checkpoints store these hashe
 """
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import PIL.Image
@@ -24,6 +24,8 @@ _FREQUENCIES = 16
 _COSINES = np.cos(np.outer(np.arange(_FREQUENCIES), np.arange(_SIDE) + 0.5) * np.pi / _SIDE)
 _FAINTEST_MARKS = 1  # grey levels
 _LEAST_SHARE_OF_STRONGEST = 0.05
+
+_PAIRS_AT_ONCE = 1 << 21
 
 
 def hash_images(images: Iterable[Image]) -> str:
@@ -83,3 +85,42 @@ def _is_blank(small: NDArray[np.float64]) -> bool:
 
 def _rows(hashes: bytes) -> NDArray[np.uint64]:
     return np.frombuffer(hashes, np.uint64).reshape(-1, HASH_BYTES // 8)
+
+
+def join_copies(groups: Mapping[str, str], hashes: Mapping[str, tuple[str, str]]) -> dict[str, str]:
+    """Each image's group, once groups that hold copies of one picture are joined under the first's name.
+
+    Copies are no more independent than crops are. By image, `hashes` has a hash of the pixels,
+    and what `hash_copy` gave.
+    """
+    parents = {group: group for group in groups.values()}
+
+    def root(group: str) -> str:
+        while parents[group] != group:
+            group = parents[group]
+        return group
+
+    first: dict[str, str] = {}
+    links = [(name, first.setdefault(content, name)) for name, (content, _) in hashes.items()]
+    perceptual = {name: hashes[name][1] for name in first.values() if hashes[name][1]}
+    for link in [*links, *_alike(perceptual)]:
+        kept, joined = sorted(root(groups[name]) for name in link)
+        parents[joined] = kept
+    return {name: root(group) for name, group in groups.items()}
+
+
+def _alike(perceptual: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Pairs are sifted by their hashes' first word, which few pass."""
+    names = list(perceptual)
+    if not names:
+        return
+    hashes = np.stack([unpack(each) for each in perceptual.values()])  # image, plain or mirrored, word
+    step = max(_PAIRS_AT_ONCE // len(names), 1)
+    for way in (0, 1):
+        words = np.ascontiguousarray(hashes[:, way, 0])
+        for start in range(0, len(names), step):
+            near = np.bitwise_count(hashes[start : start + step, 0, :1] ^ words[start:]) <= COPY_BITS_APART
+            one, other = (start + index for index in np.divmod(np.flatnonzero(near), near.shape[1]))
+            apart = np.bitwise_count(hashes[one, 0] ^ hashes[other, way]).sum(axis=1)
+            alike = (apart <= COPY_BITS_APART) & (one != other)
+            yield from ((names[a], names[b]) for a, b in zip(one[alike], other[alike], strict=True))

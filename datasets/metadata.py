@@ -13,6 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngInfo
 from tifftools import Datatype
 
+from inkmend.datasets.decoding import field_of
 from inkmend.datasets.tiff import Page, Tag, Tags, entry, exif_block, read_pages, values
 
 EXIF_PREFIX = b"Exif\0\0"
@@ -96,15 +97,12 @@ class Metadata:
 
 
 def read_metadata(path: Path, picture: pyvips.Image) -> Metadata:
-    def blob(name: str) -> bytes:
-        return bytes(picture.get(name)) if picture.get_typeof(name) else b""
-
-    loader = picture.get("vips-loader") if picture.get_typeof("vips-loader") else ""
-    exif, xmp = blob("exif-data"), blob("xmp-data")
+    loader = field_of(picture, "vips-loader", "")
+    exif, xmp, iptc = (field_of(picture, f"{name}-data", b"") for name in ("exif", "xmp", "iptc"))
     if loader.startswith("tiff"):
         first, *others = read_pages(path)
-        resources = _resources(blob("photoshop-data"))
-        if iptc := blob("iptc-data"):
+        resources = _resources(field_of(picture, "photoshop-data", b""))
+        if iptc:
             resources[_IPTC_RESOURCE] = bytes(2), iptc
         pages = [page for page in others if not _is_reduced(page)]
         tags, big_endian = _descriptive(first)
@@ -125,7 +123,7 @@ def read_metadata(path: Path, picture: pyvips.Image) -> Metadata:
     if loader.startswith("jpeg"):
         with JpegImageFile(path) as jpeg:
             comment = jpeg.info.get("comment", b"")
-        resources = _resources(blob("iptc-data").removeprefix(PHOTOSHOP_PREFIX))
+        resources = _resources(iptc.removeprefix(PHOTOSHOP_PREFIX))
         return Metadata(tags, _current(xmp), resources, comment, big_endian=big_endian)
     return Metadata(tags, _current(xmp), animated=picture.get_n_pages() > 1, big_endian=big_endian)
 
@@ -186,10 +184,8 @@ def _png_text(kind: bytes, content: bytes) -> tuple[str, str]:
     packed = kind == b"zTXt" or (kind == b"iTXt" and text.startswith(b"\1"))
     if kind != b"tEXt":  # skip the compression's fields, and iTXt's language and translated keyword
         text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
-    try:
-        text = zlib.decompressobj().decompress(text, _LONGEST_TEXT) if packed else text
-    except zlib.error as error:
-        raise ValueError(error) from error
+    if packed:
+        text = zlib.decompressobj().decompress(text, _LONGEST_TEXT)
     return keyword.decode("latin-1"), _decoded(text)
 
 

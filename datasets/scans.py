@@ -12,8 +12,8 @@ from inkmend.datasets.decoding import (
     COLOUR_BANDS,
     PROFILE_FIELD,
     Samples,
-    embedded_profile,
     extras_of,
+    field_of,
     opened,
     samples_of,
     srgb_values,
@@ -172,6 +172,6 @@ def _header_of(picture: pyvips.Image) -> Header:
         picture.interpretation,
         extras_of(picture),
         (picture.xres, picture.yres),
-        picture.get("resolution-unit") if picture.get_typeof("resolution-unit") else "in",
-        embedded_profile(picture),
+        field_of(picture, "resolution-unit", "in"),
+        field_of(picture, PROFILE_FIELD),
     )

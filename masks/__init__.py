@@ -1,1 +1,1 @@
-"""Damage masks: one generator a file, and folders of masks."""
+"""Damage masks: generated kinds, users' generators, and folders of masks."""

@@ -25,8 +25,7 @@ from inkmend.datasets.listing import (
     partner_faults,
     say_passed_over,
 )
-from inkmend.masks.canvas import blur
-from inkmend.masks.onset import cut
+from inkmend.masks.canvas import blur, cut
 from inkmend.masks.ratio import RatioBin
 
 _DECILES = [RatioBin(low, low + 10) for low in range(0, 100, 10)]
@@ -60,12 +59,8 @@ class MaskFolder:
     def __init__(self, folder: Path, paths: dict[str, Path], hole_colour: HoleColour | None) -> None:
         self.path, self.paths, self._hole_colour = folder.absolute(), paths, hole_colour
         self.kind = as_text(folder.resolve().name)
+        self.located = f"{quoted(str(self.path))}+pool=true"
         self._checked: dict[tuple[RatioBin, tuple[int, int] | None], list[str]] = {}
-
-    @property
-    def located(self) -> str:
-        pool = "false" if isinstance(self, PairedMasks) else "true"
-        return f"{quoted(str(self.path))}+pool={pool}"
 
     def describe(self) -> str:
         return f"drawn at random from a pool of {len(self.paths):,} in {self.path}"
@@ -131,6 +126,7 @@ class PairedMasks(MaskFolder):
         self, folder: Path, paths: dict[str, Path], hole_colour: HoleColour | None, size: int | None
     ) -> None:
         super().__init__(folder, paths, hole_colour)
+        self.located = f"{quoted(str(self.path))}+pool=false"
         self._shape = None if size is None else (size, size)
 
     def describe(self) -> str:

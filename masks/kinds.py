@@ -16,18 +16,18 @@ MAX_PERCENT = 90
 
 
 class Kind(NamedTuple):
-    path: str  # of a function (rng, shape, fraction) -> onset field; see `inkmend.masks.onset`
+    path: str  # of a function (rng, shape, fraction) -> onset field; see `inkmend.masks.canvas`
     description: str
 
 
 KINDS = {
-    "stroke": Kind("inkmend.masks.stroke:stroke", "free-form strokes and dabs, thin to broad"),
-    "box": Kind("inkmend.masks.box:box", "one to five rectangles"),
-    "crack": Kind("inkmend.masks.crack:crack", "branching cracks and networks of craquelure"),
-    "crease": Kind("inkmend.masks.crease:crease", "folds across a rolled scroll, with losses along them"),
-    "flake": Kind("inkmend.masks.flake:flake", "clusters of ragged flakes of lost paint"),
-    "mould": Kind("inkmend.masks.mould:mould", "speckled colonies of mould"),
-    "mixed": Kind("inkmend.masks.mixed:mixed", "two or three of the other kinds in one mask"),
+    "stroke": Kind("inkmend.masks.generators:stroke", "free-form strokes and dabs, thin to broad"),
+    "box": Kind("inkmend.masks.generators:box", "one to five rectangles"),
+    "crack": Kind("inkmend.masks.lines:crack", "branching cracks and networks of craquelure"),
+    "crease": Kind("inkmend.masks.lines:crease", "folds across a rolled scroll, with losses along them"),
+    "flake": Kind("inkmend.masks.generators:flake", "clusters of ragged flakes of lost paint"),
+    "mould": Kind("inkmend.masks.generators:mould", "speckled colonies of mould"),
+    "mixed": Kind("inkmend.masks.generators:mixed", "two or three of the other kinds in one mask"),
 }
 
 
@@ -51,7 +51,7 @@ def generate(kind: str, ratio: RatioBin, shape: tuple[int, int], seed: int, imag
     """The mask of the painting named `image`: (height, width) in `shape`, and always inside `ratio`."""
     check(kind, ratio, shape)
     from inkmend.core.seeds import rng_for
-    from inkmend.masks.onset import cut
+    from inkmend.masks.canvas import cut
 
     rng = rng_for("mask", seed, image, kind, str(ratio))
     # Nothing here depends on the size, so a painting has the same damage at every scale.

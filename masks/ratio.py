@@ -11,7 +11,7 @@ from inkmend.core.errors import BadInput
 if TYPE_CHECKING:
     from inkmend.core.arrays import Hole
 
-_NUMBER = r"\s*([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)\s*%?\s*"
+_NUMBER = r"\s*([0-9]{1,9})\s*%?\s*"
 
 
 @dataclass(frozen=True, order=True)
@@ -22,23 +22,16 @@ class RatioBin:
     high: int
 
     def __post_init__(self) -> None:
-        if min(self.low, self.high) < 0 or max(self.low, self.high) > 100:
-            raise BadInput(f"mask ratio {self} is outside 0-100; give percent of the image, such as 20-30.")
-        if self.low > self.high:
+        if 0 <= self.high < self.low <= 100:
             raise BadInput(f"mask ratio {self} runs backwards; write {self.high}-{self.low}.")
-        if self.low == self.high:
-            low = min(self.low, 99)
-            raise BadInput(f"mask ratio {self} is empty, as a bin leaves out its top; write {low}-{low + 1}.")
+        if not 0 <= self.low < self.high <= 100:
+            raise BadInput(f"mask ratio {self} is empty or outside 0-100; give a range such as 20-30.")
 
     @classmethod
     def parse(cls, text: str) -> RatioBin:
         match = re.fullmatch(f"{_NUMBER}[-–—]{_NUMBER}", text)
         if match is None:
-            raise BadInput(f"mask ratio {text!r} is not a range; give LOW-HIGH in percent, such as 20-30.")
-        if "." in text:
-            low, high = (round(float(number) * 100) for number in match.groups())
-            advice = f"write {low}-{high}" if low < high <= 100 else "give a range such as 20-30"
-            raise BadInput(f"mask ratio {text!r} is not in whole percent; {advice}.")
+            raise BadInput(f"mask ratio {text!r} is not LOW-HIGH in whole percent; give one such as 20-30.")
         return cls(int(match[1]), int(match[2]))
 
     def __str__(self) -> str:

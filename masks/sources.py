@@ -1,47 +1,95 @@
 """Where a run's masks come from: a kind, a user's generator or a folder, behind one interface."""
 
+import sys
+import threading
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from os.path import expanduser, isdir, lexists
 from pathlib import Path
-from typing import Protocol
+
+import numpy as np
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.references import Reference, split_list, unquoted
+from inkmend.core.seeds import derive_seed, rng_for
+from inkmend.core.system.global_state import generators_kept, seed_generators
+from inkmend.core.user_files import describe_error, load_object
 from inkmend.datasets.images import HoleColour
 from inkmend.datasets.listing import as_text
 from inkmend.masks import kinds
-from inkmend.masks.custom import CustomMasks
 from inkmend.masks.folder import MaskFolder, open_folder
 from inkmend.masks.ratio import RatioBin
+
+_MOST_DRAWS = 1000
+_global_generators = threading.Lock()
 
 _POOL = {"": None, "true": True, "false": False}
 
 
-class MaskSource(Protocol):
-    @property
-    def kind(self) -> str:
-        """The kind of damage, or the folder's name."""
+class CustomMasks:
+    """A user's `FILE.py:FUNCTION`: seeded, checked, and drawn again until its mask lies in the bin."""
 
-    @property
-    def located(self) -> str:
-        """How `--masks` names it from any directory."""
+    def __init__(self, file: Path, attribute: str) -> None:
+        self.kind = f"{file.name}:{attribute}"
+        self.path = file.absolute()
+        self.located = str(Reference(f"{self.path}:{attribute}"))
+        with redirect_stdout(sys.stderr):
+            self._draw = load_object(file, attribute)
 
     def describe(self) -> str:
-        """Where its masks come from; it follows the word "masks"."""
+        return f"drawn by {self.kind}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
-        """Raise BadInput if there is no mask in `ratio` at size x size; None is each image's own size."""
+        shape = (size or 256, size or 256)
+        for image in "abc":
+            if not np.array_equal(self.hole(image, shape, ratio, 0), self.hole(image, shape, ratio, 0)):
+                raise BadInput(
+                    f"{self.kind} gives different masks for one seed, so no run could be repeated; "
+                    "draw from its `rng` argument, and keep no state between calls."
+                )
 
     def hole(self, image: str, shape: tuple[int, int], ratio: RatioBin, seed: int) -> Hole:
-        """The mask of the painting named `image`, inside `ratio` at this (height, width)."""
+        # Its name is not among the axes, so renaming the file or the function keeps the masks.
+        axes = ("custom mask", seed, image, str(ratio))
+        rng, areas = rng_for(*axes), []
+        with _global_generators, generators_kept(), redirect_stdout(sys.stderr):
+            # Most published generators draw from the global states of Python, NumPy or PyTorch.
+            seed_generators(derive_seed(*axes, "global"))
+            for _ in range(_MOST_DRAWS):
+                hole = self._checked(rng, shape, rng.uniform(ratio.low, ratio.high) / 100)
+                if ratio.contains(hole):
+                    return hole
+                areas.append(hole.mean())
+        raise BadInput(
+            f"{self.kind} gave no mask with {ratio}% of hole in {_MOST_DRAWS:,} draws, only {min(areas):.1%} "
+            f"to {max(areas):.1%}; make it true over about `fraction` of the image, or change --mask-ratio."
+        )
+
+    def _checked(self, rng: np.random.Generator, shape: tuple[int, int], fraction: float) -> Hole:
+        try:
+            drawn = np.asarray(self._draw(rng, shape, fraction))
+        except (Exception, SystemExit) as error:
+            raise BadInput(f"{self.kind}(rng, shape, fraction) raised {describe_error(error)}") from error
+        if drawn.squeeze().shape != shape:
+            given = f"an array of shape {drawn.shape}" if drawn.ndim else repr(drawn.item())[:60]
+            raise BadInput(f"{self.kind} returned {given}; return an array of its `shape` argument, {shape}.")
+        hole = drawn != 0
+        if drawn.dtype.kind not in "biuf" or not any((drawn[hole] == one).all() for one in (1, 255)):
+            raise BadInput(
+                f"{self.kind} returned values other than 0 and 1, or 0 and 255; "
+                "return booleans, true where the paint is lost."
+            )
+        return hole.reshape(shape)
 
 
 @dataclass(frozen=True)
 class Generated:
-    kind: str
+    """A built-in kind. Its members are those of every `MaskSource`."""
+
+    kind: str  # for other sources, the name of the file or folder
 
     @staticmethod
     def seconds(size: int | None) -> float:
@@ -50,16 +98,22 @@ class Generated:
 
     @property
     def located(self) -> str:
+        """How `--masks` names it from any directory."""
         return self.kind
 
     def describe(self) -> str:
+        """Where its masks come from; it follows the word "masks"."""
         return f"generated as {self.kind}"
 
     def check(self, ratio: RatioBin, size: int | None) -> None:
+        """Raise BadInput if there is no mask in `ratio` at size x size; None is each image's own size."""
         kinds.check(self.kind, ratio, None if size is None else (size, size))
 
     def hole(self, image: str, shape: tuple[int, int], ratio: RatioBin, seed: int) -> Hole:
         return kinds.generate(self.kind, ratio, shape, seed, image)
+
+
+MaskSource = Generated | CustomMasks | MaskFolder
 
 
 def open_masks(

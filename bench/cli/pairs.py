@@ -20,8 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.pairs.build import build_pairs
-    from inkmend.pairs.options import PairOptions
+    from inkmend.pairs.build import PairOptions, build_pairs
 
     stop_cleanly()
     checked = PairOptions.checked(options)

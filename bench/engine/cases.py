@@ -14,12 +14,11 @@ from inkmend.core.wording import counted
 from inkmend.datasets.catalog import DATASETS, open_dataset
 from inkmend.datasets.dataset import Painting, fixed_sample, summarise_remarks
 from inkmend.datasets.folder import FolderDataset
-from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING
+from inkmend.datasets.synthetic import SECONDS_A_PAINTING
 from inkmend.engine.options import DataOptions
-from inkmend.masks.custom import CustomMasks
 from inkmend.masks.folder import MaskFolder, PairedMasks
 from inkmend.masks.ratio import RatioBin
-from inkmend.masks.sources import Generated, open_masks
+from inkmend.masks.sources import CustomMasks, Generated, open_masks
 from inkmend.runs.record import ALL_RATIOS
 from inkmend.runs.results import CaseName
 

@@ -12,8 +12,7 @@ from inkmend.core.hashing import content_hash, hash_of_set
 from inkmend.core.progress import note, tracked
 from inkmend.core.system.limits import in_threads
 from inkmend.core.wording import some
-from inkmend.datasets.copies import join_copies
-from inkmend.datasets.likeness import hash_copy
+from inkmend.datasets.likeness import hash_copy, join_copies
 from inkmend.engine.cases import Case, CaseSource, CellName, load_cases
 from inkmend.runs.record import Cell, Protocol
 from inkmend.runs.results import CaseName, table_of

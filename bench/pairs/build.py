@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from inkmend import __version__
@@ -25,9 +26,10 @@ from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.dataset import Dataset, Painting, Split, fixed_sample, summarise_remarks
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import centre_square, read_image, write_image
+from inkmend.engine.options import DataOptions
 from inkmend.methods.guidance.attributes import cluster_styles
+from inkmend.methods.guidance.config import GuidanceOptions
 from inkmend.methods.shipped import shipped_weights
-from inkmend.pairs.options import PairOptions
 from inkmend.reports.figures.style_clusters import write_cluster_figure
 from inkmend.restore.maps import require_networks, semantic_map, sketch_map, style_of
 from inkmend.runs.spreadsheet import write_csv
@@ -35,6 +37,15 @@ from inkmend.runs.spreadsheet import write_csv
 _RECORD = "pairs.json"
 _EXAMPLES = 8  # of each style, in the figure
 _EXAMPLE_SIDE = 160
+
+
+class PairOptions(DataOptions, GuidanceOptions):
+    """Of the data options, those of masks play no part."""
+
+    out: Path
+    clusters: int | None = Field(None, ge=2, le=20)  # the figure has a row for each
+    device: str = "auto"
+    offline: bool = False
 
 
 class Part(Record):

@@ -2,8 +2,7 @@
 
 from inkmend.datasets.dataset import Split
 from inkmend.datasets.listing import find_images, say_passed_over
-from inkmend.datasets.published.listed import Listed, with_validation
-from inkmend.datasets.published.local import require_part
+from inkmend.datasets.published.listed import Listed, require_part, with_validation
 from inkmend.datasets.published.xue import numbered
 
 _NEIGHBOURS = 10

@@ -1,5 +1,6 @@
-"""One split of a named data set, and the fixed cuts that stand in where a publisher gives no split."""
+"""One split of a named data set: the user's copy, and fixed cuts where a publisher gives no split."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput
 from inkmend.core.seeds import derive_seed
-from inkmend.datasets.catalog import PUBLISHED
+from inkmend.datasets.catalog import FOLDER_VARIABLE, PUBLISHED, own_copy
 from inkmend.datasets.dataset import Painting, Split
 from inkmend.datasets.folder import load_painting
 
@@ -49,10 +50,6 @@ class Listed:
         return load_painting(self.path(name), None if self.labels is None else self.labels[name], size)
 
 
-def jpeg_in(folder: Path, name: str) -> Path:
-    return folder / f"{name}.jpg"
-
-
 def cut(
     names: Collection[str], split: Split, shares: Mapping[Split, float], group: Callable[[str], str] = str
 ) -> list[str]:
@@ -72,3 +69,23 @@ def cut(
 def with_validation(names: Collection[str], split: Split, group: Callable[[str], str] = str) -> list[str]:
     """For a set with two splits: `names` is its test split, or its training split, which also gives `val`."""
     return sorted(names) if split == "test" else cut(names, split, {"val": VALIDATION_SHARE}, group)
+
+
+def require_copy(dataset: str) -> Path:
+    root = own_copy(dataset)
+    if root is None:
+        folder = os.environ.get(FOLDER_VARIABLE)
+        raise BadInput(
+            f"{dataset} is not {f'in {folder}' if folder else f'found: {FOLDER_VARIABLE} is not set'}; "
+            f"get it from {PUBLISHED[dataset].source}, and unpack or link it as ${FOLDER_VARIABLE}/{dataset}."
+        )
+    return root
+
+
+def require_part(dataset: str, *places: str) -> Path:
+    """The first of these files or folders that the copy has. Publishers pack one set in several ways."""
+    root = require_copy(dataset)
+    for place in places:
+        if (root / place).exists():
+            return root / place
+    raise BadInput(f"{root} has no {' or '.join(places)}; get it from {PUBLISHED[dataset].source}.")

@@ -1,25 +1,17 @@
 """Brush marks. Each call lays down a batch of paths, shaped strokes x points x (x, y)."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from inkmend.datasets.classes import Class
-from inkmend.datasets.synthetic.noise import Array, ramp
-from inkmend.datasets.synthetic.sheet import SHIFT, Pigment, Sheet
+from inkmend.datasets.synthetic.sheet import SHIFT, Array, Pigment, Sheet
 
 # Pressure at the start, the first third, the second third and the end of a stroke.
 Pressure = tuple[float, float, float, float]
 SWELL: Pressure = (0.25, 1.0, 0.85, 0.1)
 NAIL: Pressure = (1.0, 0.8, 0.45, 0.05)
 EVEN: Pressure = (0.9, 1.0, 0.9, 0.8)
-
-
-@cache
-def _profile(pressure: Pressure, points: int) -> Array:
-    return np.interp(np.linspace(0, 3, points), range(4), pressure)
 
 
 def xy(x: ArrayLike, y: ArrayLike) -> Array:
@@ -38,7 +30,7 @@ def normals(paths: Array) -> Array:
 
 def rays(starts: Array, angle: ArrayLike, length: ArrayLike, bend: ArrayLike = 0.0, points: int = 4) -> Array:
     """Arcs that leave `starts` at `angle` (0 rightwards, pi/2 downwards) and turn by `bend` on their way."""
-    along = ramp(points)
+    along = np.linspace(0, 1, points)
     heading = np.reshape(angle, (-1, 1)) + np.reshape(bend, (-1, 1)) * along / 2
     reach = np.reshape(length, (-1, 1)) * along
     return starts[:, None] + xy(np.cos(heading) * reach, np.sin(heading) * reach)
@@ -47,7 +39,7 @@ def rays(starts: Array, angle: ArrayLike, length: ArrayLike, bend: ArrayLike = 0
 def segments(ends: ArrayLike) -> Array:
     """Straight paths from rows of (x0, y0, x1, y1)."""
     pairs = np.reshape(ends, (-1, 2, 2))
-    return pairs[:, :1] + (pairs[:, 1:] - pairs[:, :1]) * ramp(4)[:, None]
+    return pairs[:, :1] + (pairs[:, 1:] - pairs[:, :1]) * np.linspace(0, 1, 4)[:, None]
 
 
 def strokes(
@@ -62,11 +54,10 @@ def strokes(
 ) -> None:
     """Strokes of uneven width and load. `dry` scales the style's dryness; `spread` blurs them into a wash."""
     count, points, _ = paths.shape
-    if count == 0 or tone <= 0:
+    if tone <= 0:
         return
-    half = (
-        np.reshape(width, (-1, 1)) * _profile(pressure, points) * sheet.rng.uniform(0.3, 0.7, (count, points))
-    )
+    profile = np.interp(np.linspace(0, 3, points), range(4), pressure)
+    half = np.reshape(width, (-1, 1)) * profile * sheet.rng.uniform(0.3, 0.7, (count, points))
     # OpenCV fills a polygon's outline too, which adds about a pixel to its width.
     offset = normals(paths) * np.maximum(half - 0.5 / sheet.scale, 0)[..., None]
     outlines = np.concatenate([paths + offset, (paths - offset)[:, ::-1]], axis=1)
@@ -115,8 +106,6 @@ def solid(sheet: Sheet, polygon: Array, label: Class, foot: float, tint: dict[Pi
 
 def region(sheet: Sheet, paths: Array, width: float, label: Class, foot: float, clear: float = 0.0) -> None:
     """Label the area that `paths` cover when drawn `width` wide, and lighten it by the share `clear`."""
-    if len(paths) == 0:
-        return
     window = sheet.window(paths, width + 4)
     thickness = max(round(width * sheet.scale), 1)
     mask = cv2.polylines(window.blank(), list(window.fixed(paths)), False, 1, thickness, cv2.LINE_8, SHIFT)

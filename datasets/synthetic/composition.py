@@ -4,10 +4,9 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import xy
-from inkmend.datasets.synthetic.figures import animal, birds, person
-from inkmend.datasets.synthetic.mountains import bank, boulders, far_peaks, mountain, spit
+from inkmend.datasets.synthetic.figures import animal, birds, boat, bridge, building, person
+from inkmend.datasets.synthetic.land import bank, boulders, far_peaks, mountain, spit
 from inkmend.datasets.synthetic.sheet import SIDE, Sheet
-from inkmend.datasets.synthetic.structures import boat, bridge, building
 from inkmend.datasets.synthetic.trees import KINDS, distant_trees, grass, tree
 from inkmend.datasets.synthetic.water import mist, river, waterfall
 

@@ -5,10 +5,17 @@ import numpy as np
 
 from inkmend.core.arrays import Floats, Image
 from inkmend.datasets.classes import Class
-from inkmend.datasets.synthetic.noise import field
-from inkmend.datasets.synthetic.sheet import Pigment, Sheet
-from inkmend.datasets.synthetic.styles import PAPERS, SILKS
+from inkmend.datasets.synthetic.sheet import Pigment, Sheet, field
 
+PAPERS = (
+    (226, 218, 200),
+    (214, 201, 174),
+    (205, 198, 186),
+    (222, 204, 166),
+    (233, 229, 220),
+    (190, 184, 168),
+)
+SILKS = ((188, 156, 108), (172, 132, 86), (196, 174, 134), (146, 116, 76), (186, 146, 104), (164, 148, 112))
 OCHRE_ABSORPTION = (0.12, 0.45, 0.75)
 STAIN_ABSORPTION = (0.8, 1.0, 1.35)
 # Mineral colours cover the ground instead of tinting it.

@@ -4,8 +4,7 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import EVEN, region, segments, strokes, xy
-from inkmend.datasets.synthetic.noise import Array
-from inkmend.datasets.synthetic.sheet import SIDE, Pigment, Sheet
+from inkmend.datasets.synthetic.sheet import SIDE, Array, Pigment, Sheet
 
 # Components, as strokes (x0, y0, x1, y1) in a unit square.
 COMPONENTS = (

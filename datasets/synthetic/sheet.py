@@ -1,7 +1,11 @@
-"""The sheet being painted: how much of each pigment lies where, and what stands there."""
+"""The sheet being painted: its style, how much of each pigment lies where, and what stands there.
 
-from dataclasses import dataclass
+No random draw depends on the picture's size, so every size shows the same painting.
+"""
+
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -9,12 +13,79 @@ from numpy.typing import NDArray
 
 from inkmend.core.arrays import Floats
 from inkmend.datasets.classes import Class
-from inkmend.datasets.synthetic.noise import Array, field
-from inkmend.datasets.synthetic.styles import Style
+
+Texture = Literal["hemp", "axe", "mi"]
+
+Array: TypeAlias = NDArray[np.floating]
 
 SIDE = 512  # everything is placed in units of 1/SIDE of the sheet, x rightwards and y downwards
 SHIFT = 4  # fractional bits in the coordinates given to OpenCV
 CELL = 8  # side of a cell in the map of occupied places
+
+
+@dataclass(frozen=True)
+class Style:
+    """A manner of painting: the ground, the pigments and how the brush is handled."""
+
+    textures: tuple[Texture, ...]  # the texture strokes that suit it
+    silk_chance: float
+    wash: float = 1.0  # strength of the ink washes
+    line: float = 1.0  # strength of the contours
+    detail: float = 1.0  # how many texture strokes and dots
+    dryness: float = 0.5  # 0 for a loaded brush, 1 for one that skips over the ground
+    bleed: float = 0.15  # strength of the halo where ink has spread
+    ochre: float = 0.0
+    green: float = 0.0
+    blue: float = 0.0
+    mist: float = 0.5  # chance of each band of cloud
+    silk: bool = False
+    craggy: float = 0.0  # 0 for sloping hills, 1 for upright cliffs
+
+
+STYLES = {
+    "monochrome": Style(("hemp", "axe"), 0.45, wash=0.95, line=1.1, detail=1.2),
+    "light ochre": Style(("hemp", "hemp", "axe"), 0.15, wash=0.6, ochre=0.4, green=0.24, blue=0.06),
+    "blue-green": Style(("hemp", "axe"), 0.9, 0.7, 0.85, 0.7, dryness=0.25, ochre=0.45, green=0.75, blue=0.7),
+    "misty": Style(("mi",), 0.2, wash=0.9, line=0.55, dryness=0.2, bleed=0.4, green=0.08, mist=0.95),
+    "dry brush": Style(("hemp", "axe"), 0.0, wash=0.25, line=0.95, dryness=0.9, bleed=0.0, mist=0.2),
+}
+SHARES = (0.36, 0.24, 0.12, 0.1, 0.18)
+
+
+def choose_style(rng: np.random.Generator) -> Style:
+    """One of `STYLES` with a single texture stroke, varied as one hand differs from another."""
+    style = list(STYLES.values())[rng.choice(len(STYLES), p=SHARES)]
+    return replace(
+        style,
+        textures=(style.textures[rng.integers(len(style.textures))],),
+        silk=bool(rng.random() < style.silk_chance),
+        craggy=rng.beta(0.7, 0.7),
+        ochre=style.ochre * rng.uniform(0.5, 1.2),
+        green=style.green * rng.uniform(0.5, 1.1),
+        wash=style.wash * rng.uniform(0.75, 1.3),
+        line=style.line * rng.uniform(0.8, 1.2),
+        detail=style.detail * rng.uniform(0.75, 1.3),
+    )
+
+
+def wobble(rng: np.random.Generator, count: int, knots: int, octaves: int = 1) -> Array:
+    """`count` values along a broken line through `knots` normal draws, with finer lines added."""
+    along = np.linspace(0, 1, count)
+    total = np.zeros(count)
+    for octave in range(octaves):
+        corners = knots * 2**octave
+        total += np.interp(along * (corners - 1), np.arange(corners), rng.normal(0, 0.55**octave, corners))
+    return total
+
+
+def field(rng: np.random.Generator, pixels: int, columns: int, rows: int, octaves: int = 1) -> Floats:
+    """A square of smooth noise of about unit spread, with `columns` x `rows` features in its first octave."""
+    total = rng.standard_normal((rows, columns), dtype=np.float32)
+    for octave in range(1, octaves):
+        columns, rows = 2 * columns, 2 * rows
+        finer = rng.standard_normal((rows, columns), dtype=np.float32) * 0.6**octave
+        total = cv2.resize(total, (columns, rows), interpolation=cv2.INTER_CUBIC) + finer
+    return np.asarray(cv2.resize(total, (pixels, pixels), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
 class Pigment(IntEnum):

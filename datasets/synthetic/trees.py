@@ -6,8 +6,7 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import NAIL, dots, normals, rays, region, solid, strokes, xy
-from inkmend.datasets.synthetic.noise import Array, ramp, wobble
-from inkmend.datasets.synthetic.sheet import Pigment, Sheet
+from inkmend.datasets.synthetic.sheet import Array, Pigment, Sheet, wobble
 
 Kind = Literal["pine", "dotted", "bare", "willow", "fir"]
 KINDS: tuple[Kind, ...] = ("pine", "pine", "dotted", "dotted", "dotted", "bare", "willow", "fir")
@@ -17,7 +16,7 @@ JOINTS = 20
 
 def _trunk(sheet: Sheet, spine: Array, girth: float, tone: float) -> None:
     rng, foot = sheet.rng, float(spine[0, 1])
-    half = girth / 2 * ramp(JOINTS, 1, 0.15) * rng.uniform(0.85, 1.15, JOINTS)
+    half = girth / 2 * np.linspace(1, 0.15, JOINTS) * rng.uniform(0.85, 1.15, JOINTS)
     half[0] *= 1.8
     offset = normals(spine) * half[:, None]
     edges = np.stack([spine + offset, spine - offset])
@@ -59,7 +58,7 @@ def _needles(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float
     for load in (0.45, 1.3):
         tufts = np.repeat(tips, 1 + int(height > 150), axis=0)
         tufts += rng.normal(0, (radius, 0.25 * radius), tufts.shape)
-        angle = np.tile(ramp(7, -3.0, -0.14), len(tufts)) + rng.normal(0, 0.12, 7 * len(tufts))
+        angle = np.tile(np.linspace(-3.0, -0.14, 7), len(tufts)) + rng.normal(0, 0.12, 7 * len(tufts))
         fans = rays(np.repeat(tufts, 7, axis=0), angle, radius * (1.1 + 0.4 * np.sin(angle)), points=2)
         strokes(sheet, fans, 1, load * tone, dry=0.4)
 
@@ -80,7 +79,7 @@ def _withes(sheet: Sheet, twigs: Array, height: float, tone: float, foot: float)
     rng = sheet.rng
     starts = np.repeat(twigs[:, 3::2].reshape(-1, 2), 2, axis=0)
     out = np.sign(starts[:, 0] - starts[:, 0].mean()) * rng.uniform(0.3, 1, len(starts))
-    along = ramp(8)
+    along = np.linspace(0, 1, 8)
     fall = height * rng.uniform(0.2, 0.5, (len(starts), 1))
     hanging = starts[:, None] + xy(
         0.1 * height * out[:, None] * np.sqrt(along), fall * along * (1.2 * along - 0.2)

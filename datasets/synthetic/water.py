@@ -4,8 +4,7 @@ import numpy as np
 
 from inkmend.datasets.classes import Class
 from inkmend.datasets.synthetic.brush import dots, region, strokes, xy
-from inkmend.datasets.synthetic.noise import wobble
-from inkmend.datasets.synthetic.sheet import SIDE, Pigment, Sheet
+from inkmend.datasets.synthetic.sheet import SIDE, Pigment, Sheet, wobble
 
 
 def river(sheet: Sheet) -> None:

@@ -19,7 +19,7 @@ from inkmend.datasets.dataset import Dataset, Painting
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
-from inkmend.datasets.synthetic.splits import SECONDS_A_PAINTING, SyntheticDataset
+from inkmend.datasets.synthetic import SECONDS_A_PAINTING, SyntheticDataset
 from inkmend.methods.training.crops import SCORED_SIDE
 
 LARGEST_SAMPLE = 20_000  # of a named data set: 3.9 GB at 256x256

@@ -12,7 +12,7 @@ RECORDS = {
     "export": "engine.options:ExportOptions",
     "restore": "restore.options:RestoreOptions",
     "guide": "restore.options:GuideOptions",
-    "pairs": "pairs.options:PairOptions",
+    "pairs": "pairs.build:PairOptions",
     "train": "methods.training.job:Job",
     "reproduce": "reproduce.options:ReproduceOptions",
     "masks": "masks.writing:MaskJob",

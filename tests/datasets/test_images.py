@@ -15,10 +15,11 @@ from PIL import ImageCms
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import (
     centre_square,
-    centre_square_labels,
+    crop_square,
     image_shape,
     read_image,
     resize_image,
+    resize_labels,
     write_image,
 )
 
@@ -244,6 +245,6 @@ def test_shrinking_is_antialiased():
 def test_centre_squares_of_image_and_labels_line_up():
     assert np.array_equal(centre_square(CLEAN, 257), CLEAN[13:270])
     labels = np.kron(CLEAN[:4, :6, 0] % 15, np.ones((30, 30), np.uint8))
-    small = centre_square_labels(labels, 40)
+    small = resize_labels(crop_square(labels), 40, 40)
     assert np.array_equal(small, labels[1::3, 31:150:3])
     assert np.array_equal(centre_square(np.dstack([labels] * 3), 40)[5::10, 5::10, 0], small[5::10, 5::10])

@@ -7,12 +7,11 @@ import pytest
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.classes import Class
-from inkmend.datasets.synthetic import SyntheticDataset, paint, splits
+from inkmend.datasets.synthetic import SyntheticDataset, paint
 from inkmend.datasets.synthetic.brush import segments, strokes
-from inkmend.datasets.synthetic.mountains import mountain
-from inkmend.datasets.synthetic.sheet import SIDE, Sheet
-from inkmend.datasets.synthetic.structures import boat, bridge, building
-from inkmend.datasets.synthetic.styles import STYLES
+from inkmend.datasets.synthetic.figures import boat, bridge, building
+from inkmend.datasets.synthetic.land import mountain
+from inkmend.datasets.synthetic.sheet import SIDE, STYLES, Sheet
 from inkmend.datasets.synthetic.trees import KINDS, tree
 from inkmend.datasets.synthetic.water import mist
 
@@ -69,7 +68,7 @@ def test_every_size_shows_the_same_composition(paintings, size):
 
 
 def test_splits_share_no_seed(monkeypatch):
-    monkeypatch.setattr(splits, "paint", lambda seed, size: seed)
+    monkeypatch.setattr("inkmend.datasets.synthetic.paint", lambda seed, size: seed)
     datasets = [SyntheticDataset(split) for split in ("train", "val", "test")]
     assert [len(dataset.names) for dataset in datasets] == [600, 32, 32]
     assert len({dataset.load(name, None) for dataset in datasets for name in dataset.names}) == 664

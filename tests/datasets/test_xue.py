@@ -14,8 +14,8 @@ import pytest
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.pretrained import offline
 from inkmend.datasets.catalog import FOLDER_VARIABLE, open_dataset
-from inkmend.datasets.published import archives, xue
-from inkmend.datasets.published.archives import Archives, blob_id
+from inkmend.datasets.published import xue
+from inkmend.datasets.published.xue import Archives, blob_id
 
 PUBLISHED = xue.ARCHIVES
 MET, PRINCETON = "All-Paintings/Met/Met-1.zip", "All-Paintings/Princeton/Princeton-1.zip"
@@ -115,7 +115,7 @@ def test_a_bad_download_leaves_nothing_and_the_next_try_resumes(host, spoil, mes
 
 
 def test_a_reply_past_the_limit_is_cut_short(host, monkeypatch):
-    monkeypatch.setattr(archives, "MOST_BYTES", 100)
+    monkeypatch.setattr(xue, "MOST_BYTES", 100)
     with pytest.raises(BadInput, match="past the limit of 100 bytes"):
         open_dataset("xue")
     assert kept(host) == []
@@ -126,7 +126,7 @@ def test_an_interruption_or_a_kill_leaves_nothing_half_done(host, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(archives.shutil, "copyfileobj", interrupt)
+        patch.setattr(xue.shutil, "copyfileobj", interrupt)
         open_dataset("xue")
     assert kept(host) == []
     (host.cache / ".partial/images").mkdir(parents=True)

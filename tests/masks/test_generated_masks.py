@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import kstest
 
 from inkmend.core.errors import BadInput
+from inkmend.masks.canvas import cut
 from inkmend.masks.kinds import KINDS, generate
-from inkmend.masks.onset import cut
 from inkmend.masks.ratio import RatioBin
 
 SQUARE = (256, 256)

@@ -17,9 +17,9 @@ def test_spellings_of_a_bin(text):
     ("text", "advice"),
     [
         ("30-20", "write 20-30"),
-        ("0.2-0.3", "write 20-30"),
+        ("0.2-0.3", "whole percent"),
         ("12.5-20", "whole percent"),
-        ("20-20", "write 20-21"),
+        ("20-20", "is empty"),
         ("90-120", "outside 0-100"),
         *[(text, "LOW-HIGH") for text in ["abc", "", "20", "-5-10", "10-20-30", "a\nb"]],
     ],
