@@ -21,11 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.detect.jobs import DetectOptions
+    from inkmend.detect.run import DetectOptions, detect
 
     checked = DetectOptions.checked(options)
-
-    from inkmend.detect.run import detect
 
     stop_cleanly()
     for job, share in detect(checked):

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     from inkmend.restore.guide import write_guides
-    from inkmend.restore.options import ScanOptions
+    from inkmend.restore.jobs import ScanOptions
 
     stop_cleanly()
     checked = ScanOptions.checked(options)

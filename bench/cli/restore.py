@@ -40,7 +40,7 @@ def stop_cleanly() -> None:
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.restore.options import RestoreOptions
+    from inkmend.restore.jobs import RestoreOptions
     from inkmend.restore.run import restore
 
     stop_cleanly()

@@ -34,14 +34,6 @@ class Strokes(NamedTuple):
         return (hole | self.damage) & ~self.sound
 
 
-class TrainingPixels(NamedTuple):
-    """Each is pixels x features. The first feature is the network's log-odds."""
-
-    damage: Floats
-    sound: Floats
-    anywhere: Floats
-
-
 def _features(image: Image, scores: Floats, tile: Tile) -> Floats:
     odds = padded(plane_batch([scores[tile.shown]], "cpu"), STRIDE).clamp(-_SUREST, _SUREST)
     planes = torch.cat([odds, cues(padded(image_batch([image[tile.shown]], "cpu"), STRIDE))], 1)
@@ -49,7 +41,8 @@ def _features(image: Image, scores: Floats, tile: Tile) -> Floats:
     return kept_part(tile, torch.cat([planes, local_mean(planes, 4), local_mean(planes, 16)], 1))
 
 
-def sample(image: Image, scores: Floats, strokes: Strokes) -> TrainingPixels:
+def sample(image: Image, scores: Floats, strokes: Strokes) -> list[Floats]:
+    """Pixels x features, of damage, of sound paint and from anywhere. The first feature is the log-odds."""
     rng, kinds = rng_for("strokes"), (*strokes, np.broadcast_to(True, scores.shape))
     shares = [_PIXELS / max(int(np.count_nonzero(kind)), 1) for kind in kinds]
     found: tuple[list[Floats], ...] = ([], [], [])
@@ -59,11 +52,11 @@ def sample(image: Image, scores: Floats, strokes: Strokes) -> TrainingPixels:
         for pixels, kind, share in zip(found, kinds, shares, strict=True):
             pixels.append(features[kind[tile.kept] & (draws < share)])
         del features  # before the next tile's are made
-    return TrainingPixels(*map(np.concatenate, found))
+    return [np.concatenate(pixels) for pixels in found]
 
 
 class Correction(nn.Module):
-    def __init__(self, samples: Sequence[TrainingPixels]) -> None:
+    def __init__(self, samples: Sequence[list[Floats]]) -> None:
         """Fit the strokes, and elsewhere keep to what the network says."""
         super().__init__()
         damage, sound, anywhere = (

@@ -15,7 +15,8 @@ from inkmend.engine.cases import Case, CaseSource, load_cases
 from inkmend.engine.guidance import harness_work
 from inkmend.engine.manifest import ImageHashes
 from inkmend.engine.methods import Output, OutputSource
-from inkmend.metrics.scorer import Comparison, Measurement, Scorer
+from inkmend.metrics.family import Measurement
+from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.runs.record import MethodKey, MethodRecord
 from inkmend.runs.results import CaseName
 

@@ -27,7 +27,7 @@ class OriginalGuidance:
 
     def of(self, cases: Sequence[Case]) -> list[tuple[Guidance, float]]:
         """In plain float32, so that methods are given the same maps on any card."""
-        from inkmend.metrics.precision import full_precision
+        from inkmend.metrics.network import full_precision
 
         read = {case.image: self._read[case.image] for case in cases if case.image in self._read}
         for case in cases:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +20,6 @@ _NAMED = 5  # images, under a score that failed
 _PLACES = ("the run", "the baseline")
 
 
-class ImageChange(NamedTuple):
-    image: str
-    before: float
-    now: float
-
-
 @dataclass(frozen=True)
 class ScoreCheck:
     place: ScoreKey
@@ -36,7 +29,7 @@ class ScoreCheck:
     allowed: float | None = None
     problem: str | None = None  # continues a sentence that names the metric and method
     better: bool = False  # by more than the tolerance
-    moves: list[ImageChange] = field(default_factory=list)
+    moves: tuple[str, ...] = ()  # a line for each of the images that lost most
 
     @property
     def sentence(self) -> str:
@@ -143,7 +136,7 @@ def _checked(
     if not problem:
         return ScoreCheck(place, before, now, change, allowed, better=-loss > allowed)
     stored = np.minimum(baseline.image_values(place), cap_of(place.metric))
-    return ScoreCheck(place, before, now, change, allowed, problem, moves=_lost_most(stored, current))
+    return ScoreCheck(place, before, now, change, allowed, problem, moves=tuple(_lost_most(stored, current)))
 
 
 def _allowance(tolerance: float | str, before: float) -> float:
@@ -153,14 +146,17 @@ def _allowance(tolerance: float | str, before: float) -> float:
     return float(tolerance.removesuffix("%")) / 100 * abs(before) if math.isfinite(before) else 0.0
 
 
-def _lost_most(stored: np.ndarray, current: RunScore) -> list[ImageChange]:
+def _lost_most(stored: np.ndarray, current: RunScore) -> Iterator[str]:
     if current.images is None:
-        return []
+        return
     now = current.images.to_numpy()[: len(stored)]
     worse = np.flatnonzero(current.sign * now < current.sign * stored)
     most = worse[np.argsort(-abs(now[worse] - stored[worse]), kind="stable")][:_NAMED]
-    changes = [ImageChange(current.images.index[i], stored[i], float(number(now[i]))) for i in most]
-    return [change for change in changes if change.now != change.before]  # but for the baseline's rounding
+    for index in most:
+        before, after = stored[index], float(number(now[index]))
+        if after != before:  # but for the baseline's rounding
+            image, change = current.images.index[index], number(abs(after - before), 3)
+            yield f"{image}: worse by {change}, from {number(before)} to {number(after)}"
 
 
 def _why_absent(place: ScoreKey, record: RunRecord) -> str:

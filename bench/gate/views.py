@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from inkmend.core.wording import counted
-from inkmend.gate.verdict import GateResult, ImageChange, ScoreCheck, number
+from inkmend.gate.verdict import GateResult, ScoreCheck, number
 from inkmend.reports.notes import printable
 from inkmend.reports.tables.table import markdown_table, markdown_text
 
@@ -49,7 +49,7 @@ def junit(verdict: GateResult) -> str:
 
     add("protocol", "the run is comparable with the baseline", "error", verdict.differences)
     for check in verdict.checks:
-        lines = [check.sentence, *map(_move, check.moves)] if check.problem else []
+        lines = [check.sentence, *check.moves] if check.problem else []
         add(check.place.row, check.place.metric, "failure", lines)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
@@ -71,16 +71,10 @@ def _failures(verdict: GateResult) -> Iterator[tuple[str, list[str]]]:
     """A method that is missing is said to be so once, not once for each metric."""
     alike: dict[tuple[str, str | None, tuple[str, ...]], list[str]] = {}
     for check in verdict.failures:
-        key = (check.place.row, check.problem, tuple(map(_move, check.moves)))
-        alike.setdefault(key, []).append(check.place.metric)
+        alike.setdefault((check.place.row, check.problem, check.moves), []).append(check.place.metric)
     for (row, problem, moves), metrics in alike.items():
         subject = metrics[0] if len(metrics) == 1 else f"each of {', '.join(metrics)}"
         yield f"{subject} of {row} {problem}", list(moves)
-
-
-def _move(move: ImageChange) -> str:
-    change = number(abs(move.now - move.before), 3)
-    return f"{move.image}: worse by {change}, from {number(move.before)} to {number(move.now)}"
 
 
 def _cells(check: ScoreCheck) -> list[str]:

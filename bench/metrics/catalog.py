@@ -62,13 +62,13 @@ _INCEPTION: dict[str, Any] = {"family": "inkmend.metrics.inception:InceptionFeat
 _INCEPTION_TV: dict[str, Any] = {"family": "inkmend.metrics.inception:TorchvisionFeatures",
                                  "network": parts.INCEPTION_TV}
 _DINO: dict[str, Any] = {"family": "inkmend.metrics.dino:DinoFeatures", "network": parts.DINOV2}
-_FRECHET: dict[str, Any] = {"formula": "inkmend.metrics.sets:frechet_formula", "interval": "jackknife",
+_FRECHET: dict[str, Any] = {"formula": "inkmend.metrics.sets:frechet_distance", "interval": "jackknife",
                             "min_images": 2, "needs_equal_n": True, "tolerance": "0.5%"}
 # A kernel distance lies near zero and can be negative, so a tolerance as a share would mean nothing.
 _KERNEL: dict[str, Any] = {"formula": "inkmend.metrics.sets:kernel_distance", "interval": "jackknife",
                            "min_images": 2, "bounds": (None, None), "version": 2}
 # In simulations, the jackknife's interval covers too rarely at any N.
-_SCORE: dict[str, Any] = {"formula": "inkmend.metrics.sets:inception_score_formula", "interval": "none",
+_SCORE: dict[str, Any] = {"formula": "inkmend.metrics.sets:inception_score", "interval": "none",
                           "min_images": 2, "higher_is_better": True, "digits": 2, "bounds": (1, None),
                           "tolerance": "0.5%"}
 

@@ -91,9 +91,6 @@ class UserMetric(PlainFamily):
     def __reduce__(self) -> tuple[Callable[..., "UserMetric"], tuple[object, ...]]:
         return _on_worker, (self._name, self._source, self._better, self._probe, self.info.definition)
 
-    def prepare(self, image: Image) -> Image:
-        return image
-
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         lost = np.zeros(restored.shape[:2], bool) if hole is None else hole.copy()
         try:
@@ -181,7 +178,7 @@ def _with_arguments(name: str, function: Callable[..., Any]) -> Callable[[Any, A
 
 def _from_torchmetrics(name: str, metric: Any) -> Callable[[Image, Image, Hole], Any]:
     from inkmend.core.networks.tensors import image_batch, plane_batch
-    from inkmend.metrics.precision import full_precision
+    from inkmend.metrics.network import full_precision
 
     update = _with_arguments(name, metric.eval().update)
     # A range other than the one that the metric was built for would give a wrong score, not an error.

@@ -5,7 +5,6 @@ adds only the positions that differ from the original's, and a large image is su
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from importlib.metadata import distribution
 from itertools import product
 from pathlib import Path
@@ -44,19 +43,14 @@ class _Reading(NamedTuple):
     sums: Tensor  # over the window, of 1, x and x^2, for each channel
 
 
-@cache
-def _trunk(device: torch.device) -> nn.Sequential:
-    layers = list(vgg16(device))[: max(_STRIDES) + 1]
-    return nn.Sequential(*(L2Pool() if isinstance(layer, nn.MaxPool2d) else layer for layer in layers))
-
-
 class Dists(NetworkFamily):
     def __init__(self, names: Sequence[str], device: str) -> None:
         super().__init__(names, device)
         state = load_tensors(Path(str(distribution("torchmetrics").locate_file(_WEIGHTS))))
         weights = torch.stack([state[key].detach().flatten().double() for key in ("alpha", "beta")])
         self._weights = weights / weights.sum()
-        self._trunk, self._sparse = _trunk(self._device), self._device.type == "cpu"
+        layers = list(vgg16(self._device))[: max(_STRIDES) + 1]
+        self._trunk = nn.Sequential(*(L2Pool() if isinstance(own, nn.MaxPool2d) else own for own in layers))
 
     def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Reading | Image, Features]]:
         whole = (slice(0, 2**31),) * 2
@@ -107,7 +101,7 @@ class Dists(NetworkFamily):
         self, image: Image, changed: np.ndarray, original: dict[int, Activation]
     ) -> Iterator[tuple[int, Activation]]:
         yield _PIXELS, as_activation(image_batch([image], self._device)[0].permute(1, 2, 0), changed)
-        if self._sparse:
+        if self._device.type == "cpu":
             yield from sparse_pass(self._trunk, image, changed, original)
             return
         for index, batch in dense_pass(self._trunk, [image], self._device):

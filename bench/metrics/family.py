@@ -48,7 +48,7 @@ class Family:
         raise NotImplementedError
 
     def measure_all(self, outputs: Sequence[Restoration]) -> list[Measurement]:
-        """Leaves what was prepared unchanged."""
+        """Leaves what was prepared unchanged. The scorer drops values that were not asked for."""
         raise NotImplementedError
 
 

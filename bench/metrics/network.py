@@ -1,7 +1,10 @@
-"""What the families that run a network share: batches, their precision, and images that did not change."""
+"""What the families that run a network share: precision, batches, threads, and images that did not change."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,8 +12,7 @@ import torch
 
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
-from inkmend.metrics.family import Family, Features, Measurement, Original, Restoration
-from inkmend.metrics.precision import full_precision
+from inkmend.metrics.family import PIXELS_AT_ONCE, Family, Features, Measurement, Original, Restoration
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,6 +20,26 @@ Result = TypeVar("Result")
 # A CPU gains little from batches, and without them its scores are the same to the last bit in any company.
 _BATCH_SIZES = {"cpu": 1, "cuda": 32}
 _IMAGE_PIXELS = 256 * 256  # a larger image counts as several
+_MOST_IMAGES = 8  # in parallel; a run has no more paintings in hand
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Plain float32: no gradients, autocast, TF32 or timing-based choice of kernels, within the block."""
+    backends: Any = torch.backends
+    operations = (backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.conv, backends.mkldnn.matmul)
+    precisions = [operation.fp32_precision for operation in operations]
+    benchmark = backends.cudnn.benchmark
+    try:
+        backends.cudnn.benchmark = False
+        for operation in operations:
+            operation.fp32_precision = "ieee"
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        backends.cudnn.benchmark = benchmark
+        for operation, precision in zip(operations, precisions, strict=True):
+            operation.fp32_precision = precision
 
 
 class NetworkFamily(Family):
@@ -92,3 +114,34 @@ class FeatureFamily(NetworkFamily):
 
     def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         return [Measurement(features=own) for own in read_changed(self._features, batch)]
+
+
+def _threads_an_image(pixels: int) -> int:
+    """It can change a value's rounding, so it follows from the image's size, and not from its company."""
+    images = min(max(PIXELS_AT_ONCE // pixels, 1), _MOST_IMAGES)
+    return math.ceil(torch.get_num_threads() / images)
+
+
+def images_at_once(pixels: int) -> int:
+    return torch.get_num_threads() // _threads_an_image(pixels)
+
+
+def in_parallel(calls: Sequence[Callable[[], Result]], pixels: Sequence[int]) -> list[Result]:
+    """The results in order. Each call works on an image of so many pixels. They share PyTorch's threads.
+
+    On a CPU that keeps cores busier than dividing each layer among them does.
+    """
+    total, shares = torch.get_num_threads(), [_threads_an_image(count) for count in pixels]
+    if set(shares) <= {total}:
+        return [call() for call in calls]
+    results: dict[int, Result] = {}
+    try:
+        # The switches are the process's. Set only within the calls, one would undo another's.
+        with full_precision(torch.device("cpu")):
+            for share in set(shares):
+                places = [place for place, own in enumerate(shares) if own == share]
+                with ThreadPoolExecutor(total // share, "metrics", torch.set_num_threads, (share,)) as pool:
+                    results.update(zip(places, pool.map(lambda place: calls[place](), places), strict=True))
+    finally:
+        torch.set_num_threads(total)  # or threads that start later would take a share as their default
+    return [results[place] for place in range(len(calls))]

@@ -6,7 +6,6 @@ however many restorations are compared with it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -41,12 +40,6 @@ def alexnet(device: torch.device) -> nn.Sequential:
     return frozen(network.features, device)
 
 
-@dataclass(frozen=True)
-class _LpipsReference:
-    image: Image
-    layers: Any  # the trunk's reading, or None for an image that goes through in tiles
-
-
 class _Lpips(NetworkFamily):
     _metric: str
     _net: str  # as the `lpips` package calls it
@@ -65,25 +58,22 @@ class _Lpips(NetworkFamily):
     def _load(self) -> BatchedTrunk | SparseTrunk:
         raise NotImplementedError
 
-    def _prepare(self, batch: Sequence[Original]) -> list[tuple[_LpipsReference, Features]]:
+    def _prepare(self, batch: Sequence[Original]) -> list[tuple[Any, Features]]:
+        """The trunk's reading of each, or the image itself if it has to go through in tiles."""
         images = [original.image for original in batch]
-        layers = self._trunk.read(images) if tiles.fits(images[0]) else [None] * len(images)
-        return [(_LpipsReference(image, own), {}) for image, own in zip(images, layers, strict=True)]
+        return [(own, {}) for own in (self._trunk.read(images) if tiles.fits(images[0]) else images)]
 
     def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         originals, restored, holes = zip(*batch, strict=True)
-        if originals[0].layers is None:
-            maps = [
-                self._tiled_maps(one.image, other) for one, other in zip(originals, restored, strict=True)
-            ]
+        if tiles.fits(restored[0]):
+            maps = self._trunk.maps(originals, restored)
         else:
-            maps = self._trunk.maps([original.layers for original in originals], restored)
+            maps = [self._tiled_maps(one, other) for one, other in zip(originals, restored, strict=True)]
         return [self._measurement(own, hole) for own, hole in zip(maps, holes, strict=True)]
 
     def _measurement(self, maps: Sequence[Tensor], hole: Hole | None) -> Measurement:
-        maps, values = [layer.cpu() for layer in maps], {}
-        if self._metric in self._names:
-            values[self._metric] = sum(float(layer.mean(dtype=torch.float64)) for layer in maps)
+        maps = [layer.cpu() for layer in maps]
+        values = {self._metric: sum(float(layer.mean(dtype=torch.float64)) for layer in maps)}
         if (name := f"{self._metric}-hole") in self._names:
             values[name] = math.nan if hole is None else _hole_mean(maps, hole)
         return Measurement(values)

@@ -12,11 +12,7 @@ from inkmend.metrics.family import Measurement, PlainFamily
 class PixelErrors(PlainFamily):
     def measure(self, prepared: Image, restored: Image, hole: Hole | None) -> Measurement:
         error = cv2.absdiff(prepared, restored)
-        values = {}
-        if "psnr" in self._names:
-            values["psnr"] = _psnr(error)
-        if "l1" in self._names:
-            values["l1"] = int(error.sum(dtype=np.int64)) / error.size / 255
+        values = {"psnr": _psnr(error), "l1": int(error.sum(dtype=np.int64)) / error.size / 255}
         if "psnr-hole" in self._names:
             values["psnr-hole"] = math.nan if hole is None else _psnr(error[hole])
         return Measurement(values)

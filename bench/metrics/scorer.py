@@ -18,8 +18,6 @@ from inkmend.metrics.catalog import METRICS, OF_THE_METHOD, MetricInfo, substitu
 from inkmend.metrics.custom import UserMetric, select
 from inkmend.metrics.family import PIXELS_AT_ONCE, Family, Features, Measurement, Original, Restoration
 
-__all__ = ["Comparison", "Measurement", "Scorer"]
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -69,8 +67,10 @@ class Scorer:
                 self.unavailable |= dict.fromkeys(wanted, str(error))
 
     def _with_substitutes(self, names: Iterable[str]) -> list[str]:
-        pairs = ([name, *substitutes({name} & set(self.unavailable))] for name in names)
-        return list(dict.fromkeys(name for pair in pairs for name in pair))
+        extended = []
+        for name in names:
+            extended += [name, *substitutes([name])] if name in self.unavailable else [name]
+        return list(dict.fromkeys(extended))
 
     def describe(self, metrics: Iterable[str | UserMetric], images: int) -> list[MetricInfo]:
         """`metrics` and their substitutes, as a run on so many images records them."""
@@ -130,7 +130,7 @@ class Scorer:
             return max(PIXELS_AT_ONCE // pixels, 1)
         if not self._has_networks:
             return 1
-        from inkmend.metrics.parallel import images_at_once
+        from inkmend.metrics.network import images_at_once
 
         return images_at_once(pixels)
 
@@ -160,7 +160,7 @@ class Scorer:
         """For each image, the result of each step on its item. A GPU takes batches, and a CPU threads."""
         results = []
         if self._has_networks and self.device == "cpu":
-            from inkmend.metrics.parallel import in_parallel
+            from inkmend.metrics.network import in_parallel
 
             count = len(steps) - len(self.custom)  # a user's metric need not be safe in threads
             calls = [partial(step, [item]) for step, items in steps[:count] for item in items]

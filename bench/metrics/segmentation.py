@@ -33,11 +33,11 @@ class SegmentationAgreement(NetworkFamily):
     def _prepare(self, batch: Sequence[Original]) -> list[tuple[_Prepared, Features]]:
         unlabelled = [image for image, labels in batch if labels is None]
         readings = iter(self._segment(unlabelled) if unlabelled else ())
-        prepared = []
+        prepared: list[tuple[_Prepared, Features]] = []
         for image, labels in batch:
-            truth = next(readings) if labels is None else _checked(labels).copy()
-            prepared.append(_Prepared(image, truth if labels is None else None, truth))
-        return [(own, {}) for own in prepared]
+            truth = next(readings) if labels is None else _checked(labels)
+            prepared.append((_Prepared(image, truth if labels is None else None, truth), {}))
+        return prepared
 
     def _measure(self, batch: Sequence[Restoration]) -> list[Measurement]:
         return [

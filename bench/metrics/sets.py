@@ -19,19 +19,13 @@ def set_value(
 ) -> float:
     """One set metric, or NaN for too few images. The rows may be in any order, the same on both sides."""
     info = METRICS[name]
+    if len(restored[info.features]) < info.min_images:
+        return math.nan
     return resolve_name(info.formula)(reference.get(info.features), restored[info.features], seed)
 
 
 def miou_formula(reference: None, restored: np.ndarray, seed: int) -> float:
     return mean_iou(restored)
-
-
-def frechet_formula(reference: np.ndarray, restored: np.ndarray, seed: int) -> float:
-    return frechet_distance(reference, restored)
-
-
-def inception_score_formula(reference: np.ndarray | None, restored: np.ndarray, seed: int) -> float:
-    return inception_score(restored, seed)
 
 
 def mean_iou(confusions: np.ndarray) -> float:
@@ -43,14 +37,12 @@ def mean_iou(confusions: np.ndarray) -> float:
     return float(np.mean(overlap[seen] / union[seen])) if seen.any() else math.nan
 
 
-def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
+def frechet_distance(first: np.ndarray, second: np.ndarray, seed: int = 0) -> float:
     """Between the Gaussians fitted to two sets of rows, with N - 1 covariances.
 
     With covariances A'A and B'B, the trace of the root of their product is the sum of the singular
     values of AB'. Unlike a matrix square root, that stays accurate when there are fewer rows than columns.
     """
-    if min(len(first), len(second)) < 2:
-        return math.nan
     (mean_a, a), (mean_b, b) = _gaussian(first), _gaussian(second)
     shared = np.linalg.svd(a @ b.T, compute_uv=False).sum()
     distance = np.square(mean_a - mean_b).sum() + np.square(a).sum() + np.square(b).sum() - 2 * shared
@@ -62,17 +54,13 @@ def kernel_distance(originals: np.ndarray, restored: np.ndarray, seed: int) -> f
 
     A large set is dealt into subsets, which bounds the time and memory and leaves the expectation as it is.
     """
-    if len(originals) < 2:
-        return math.nan
     order = rng_for(seed, "kernel distance").permutation(_content_order(originals, restored))
     subsets = np.array_split(order, math.ceil(len(order) / _BLOCK))
     return float(np.mean([_paired_mmd(originals[subset], restored[subset]) for subset in subsets]))
 
 
-def inception_score(logits: np.ndarray, seed: int) -> float:
+def inception_score(originals: np.ndarray | None, logits: np.ndarray, seed: int) -> float:
     """The exponential of the mean KL divergence of each image's classes from its split's."""
-    if len(logits) < 2:
-        return math.nan
     order = rng_for(seed, "inception score").permutation(_content_order(logits))
     scores = []
     for split in np.array_split(order, _SPLITS if len(logits) >= _SPLIT_FROM else 1):

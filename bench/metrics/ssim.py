@@ -97,8 +97,7 @@ class StructuralSimilarity(PlainFamily):
             for reference, plane in zip(prepared[name], planes_of(restored), strict=True):
                 similarity += reference.similarity(plane)
             similarity /= len(prepared[name])
-            if name in self._names:
-                values[name] = window.valid_mean(similarity)
+            values[name] = window.valid_mean(similarity)
             if f"{name}-hole" in self._names:
                 values[f"{name}-hole"] = math.nan if hole is None else float(similarity[hole].mean())
         return Measurement(values)

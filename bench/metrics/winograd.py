@@ -6,7 +6,6 @@ It works on 4x4 tiles that are gathered by index, so leaving out the tiles that 
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from inkmend.core.networks.tensors import upload
+from inkmend.masks.morphology import grown
 
 _TILE = 4
 _TILES_AT_ONCE = 160  # enough for a matrix product to run at full speed, few enough to stay in the cache
@@ -79,7 +79,7 @@ class _Layer:
         windows = sliding_window_view(padded, (side, side))[::step, ::step][np.nonzero(active)]
 
         # The next layer's changed outputs depend on nothing further out, so zero can stand in there.
-        border = _grown(changed, 2) & ~changed
+        border = grown(changed, 2) & ~changed
         rows = torch.empty(1 + _TILE**2 * len(windows) + int(border.sum()), self._width(source))
         rows[0] = 0
         start, places = 1, []
@@ -118,7 +118,7 @@ class Convolution(_Layer):
         return len(self._bias)
 
     def _spread(self, changed: np.ndarray) -> np.ndarray:
-        return _grown(changed, 1)
+        return grown(changed, 1)
 
     def _compute(self, windows: Tensor, out: Tensor) -> None:
         products = torch.bmm(_transform(_INPUT, windows).flatten(0, 1), self._kernels)
@@ -145,7 +145,7 @@ class L2Pooling(_Layer):
     _stride, _padding = 2, 1
 
     def _spread(self, changed: np.ndarray) -> np.ndarray:
-        return _grown(changed, 1)[::2, ::2].copy()
+        return grown(changed, 1)[::2, ::2].copy()
 
     def _compute(self, windows: Tensor, out: Tensor) -> None:
         _transform(_HANN, windows.square_(), out).add_(L2_FLOOR).sqrt_()
@@ -159,10 +159,6 @@ def _transform(matrix: Tensor, squares: Tensor, out: Tensor | None = None) -> Te
     half = (matrix @ squares.flatten(1)).view(new, old, -1)
     torch.bmm(matrix.expand(new, -1, -1), half, out=out.view(new, new, -1))
     return out
-
-
-def _grown(mask: np.ndarray, by: int) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), np.ones((2 * by + 1, 2 * by + 1), np.uint8)).view(bool)
 
 
 def _blocks(mask: np.ndarray, side: int) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,24 +15,12 @@ from inkmend.datasets.decoding import Samples
 from inkmend.datasets.images import read_labels, read_sketch, require_same_size
 from inkmend.datasets.scans import Scan, read_scan, strips
 from inkmend.masks.morphology import grown, grown_evenly
+from inkmend.restore.jobs import ScanFiles, ScanOptions
 from inkmend.restore.markings import read_markings
-from inkmend.restore.options import ScanOptions
 
 _REACH = 8  # pixels from the mask within which missed damage is looked for
 _CELL = 16  # pixels a side; colours are averaged over three cells each way
 _STEP = 0.06  # of the full range, by which the mask's edge must differ from the paint beyond
-
-
-@dataclass(frozen=True)
-class ScanFiles:
-    image: Path
-    mask: Path | None
-    semantic: Path | None = None
-    sketch: Path | None = None
-
-    @property
-    def files(self) -> dict[str, Path]:
-        return {role: path for role, path in vars(self).items() if path is not None}
 
 
 @dataclass(frozen=True)
@@ -96,10 +83,10 @@ def _untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
     """
     result = grown(hole, rim)
     margin = 3 * _CELL
-    for rows in strips(hole.shape) if rim else ():
+    for rows in strips(hole.shape):
         top = max(rows.start - margin, 0)
         around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
-        if hole[around].any():
+        if rim and hole[around].any():
             result[rows] |= _missed(scan.samples[around, :, : scan.header.colours], hole[around])[inner]
     return result
 

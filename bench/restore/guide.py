@@ -17,10 +17,10 @@ from inkmend.core.system.devices import Machine
 from inkmend.datasets.classes import PALETTE, Class
 from inkmend.datasets.images import write_image
 from inkmend.masks.morphology import grown
-from inkmend.restore.damage import ScanFiles, read_damage
+from inkmend.restore.damage import read_damage
+from inkmend.restore.jobs import ScanFiles, ScanOptions
 from inkmend.restore.labelme import require_labels
 from inkmend.restore.maps import draw_draft, require_networks, semantic_map, sketch_map
-from inkmend.restore.options import ScanOptions
 from inkmend.restore.preview import MARK
 
 _NAMES = ("semantic.png", "sketch.png", "draft.png", "outline.png", "legend.png", "classes.gpl")

@@ -1,20 +1,60 @@
-"""Which files a restoration reads and writes, for one scan or a folder of them."""
+"""What `bench restore` and `bench guide` can be asked for, and which files they then read and write."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import Field
 
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
 from inkmend.core.wording import counted
 from inkmend.datasets.listing import find_images, pair
 from inkmend.datasets.scans import Header
-from inkmend.restore.damage import ScanFiles
+from inkmend.methods.guidance.config import GuidanceOptions
 from inkmend.restore.labelme import require_labels
-from inkmend.restore.options import RestoreOptions
+from inkmend.restore.markings import MaskOptions
 
+MOST_FILLS = 8
 _TIFF = (".tif", ".tiff")
 _NOUNS = {"mask": "mask", "semantic": "semantic map", "sketch": "sketch"}
+
+
+class ScanOptions(GuidanceOptions, MaskOptions):
+    image: Path
+    mask: Path | None = None
+    out: Path
+    grow: int = Field(0, ge=0, le=64)
+    rim: int = Field(1, ge=0, le=16)
+    tile: int = Field(512, ge=256)
+    seed: int = 0
+    device: str = "auto"
+    offline: bool = False
+    overwrite: bool = False
+
+
+class RestoreOptions(ScanOptions):
+    mask: Path
+    method: str | None = None
+    semantic: Path | None = None
+    sketch: Path | None = None
+    alternatives: int = Field(1, ge=1, le=MOST_FILLS)
+
+    @property
+    def guided(self) -> bool:
+        return self.semantic is not None or self.sketch is not None
+
+
+@dataclass(frozen=True)
+class ScanFiles:
+    image: Path
+    mask: Path | None
+    semantic: Path | None = None
+    sketch: Path | None = None
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {role: path for role, path in vars(self).items() if path is not None}
 
 
 @dataclass(frozen=True)

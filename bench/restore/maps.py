@@ -1,6 +1,5 @@
 """Reading the semantic map, sketch and style from a whole scan, in bounded memory."""
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -19,7 +18,8 @@ from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.restore.damage import DamagedScan
 from inkmend.restore.filling import Filler, ScanMaps
-from inkmend.restore.options import ScanOptions
+from inkmend.restore.jobs import ScanOptions
+from inkmend.restore.preview import at_most
 from inkmend.restore.tiles import Box, overlap, tiles_over
 
 _DRAFT_METHOD = "tcsmaf"  # maps are read from a draft, and should not show borrowed texture as strokes
@@ -57,15 +57,10 @@ def completed_maps(damage: DamagedScan, options: ScanOptions, device: str) -> Sc
     )
 
 
-def _at_most(image: Image, short_side: int) -> Image:
-    scale = min(1, short_side / min(image.shape[:2]))
-    return np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-
-
 def semantic_map(image: Image, device: str, guidance: GuidanceConfig) -> Labels:
     # The segmenter reads at a fixed size, but would hold 15 scores for every pixel that it is given.
     return resize_labels(
-        load_segmenter(torch.device(device), guidance.segmenter).segment(_at_most(image, 2 * SIDE)),
+        load_segmenter(torch.device(device), guidance.segmenter).segment(at_most(image, 2 * SIDE)),
         *image.shape[:2],
     )
 
@@ -74,7 +69,7 @@ def semantic_map(image: Image, device: str, guidance: GuidanceConfig) -> Labels:
 def sketch_map(image: Image, device: str, extractor: Extractor) -> NDArray[np.uint8]:
     """Tiles are faded into each other, since instance norm gives each its own contrast."""
     shape = image.shape[:2]
-    depth = extractor.depth(image_batch([_at_most(image, _DEPTH_SIDE)], device)) if extractor.depth else None
+    depth = extractor.depth(image_batch([at_most(image, _DEPTH_SIDE)], device)) if extractor.depth else None
     sketch = np.zeros(shape, np.uint8)
     for tile in tiles_over(np.broadcast_to(np.True_, shape), _SKETCH_TILE):
         planes = image_batch([image[tile.shown]], device)

@@ -27,6 +27,11 @@ def shrunk(picture: Image) -> Image:
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
+def at_most(image: Image, short_side: int) -> Image:
+    scale = min(1, short_side / min(image.shape[:2]))
+    return np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def tinted(image: Image, hole: Hole) -> Image:
     marked = image.copy()
     marked[hole] = image[hole] // 2 + np.array(MARK, np.uint8) // 2
@@ -53,10 +58,7 @@ class Preview:
     def flag_writing(self, after: Image, hole: Hole) -> list[tuple[int, int, int, int]]:
         """Frame the places where the fill meets writing, a seal or a lone line: x, y, width and height."""
         scale = min(1, _WRITING_SIDE / min(hole.shape))
-        small, filled = (
-            np.asarray(cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-            for each in (after, hole * np.uint8(255))
-        )
+        small, filled = at_most(after, _WRITING_SIDE), at_most(hole * np.uint8(255), _WRITING_SIDE)
         ink = marks_in(small, np.zeros(filled.shape, bool), grown(filled > 0, SIDE // 2))
         places = grown(grown(ink, 2) & (filled > 0), SIDE // 2)
         boxes = cv2.connectedComponentsWithStats(places.view(np.uint8))[2][1:, :4] / scale

@@ -10,7 +10,7 @@ from inkmend.datasets.holes import HoleColour
 from inkmend.datasets.listing import as_text
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.specs import Spec
-from inkmend.restore.options import RestoreOptions
+from inkmend.restore.jobs import RestoreOptions
 
 Files = dict[str, Path]  # by role
 

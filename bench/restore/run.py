@@ -18,10 +18,12 @@ from inkmend.methods.user.process import open_restorer
 from inkmend.restore.composite import insert_fill
 from inkmend.restore.damage import read_damage
 from inkmend.restore.filling import Filler
-from inkmend.restore.jobs import ScanTask, fill_role, find_restorations
-from inkmend.restore.options import AUTOMATIC_METHOD, GUIDED_METHOD, MOST_FILLS, RestoreOptions
+from inkmend.restore.jobs import MOST_FILLS, RestoreOptions, ScanTask, fill_role, find_restorations
 from inkmend.restore.preview import Preview
 from inkmend.restore.record import File, Files, RestorationRecord, RestorationSettings, read_record
+
+AUTOMATIC_METHOD = "texture-transfer"
+GUIDED_METHOD = "ssgr"
 
 
 def restore(options: RestoreOptions) -> Iterator[Files | None]:

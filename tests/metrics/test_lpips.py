@@ -10,7 +10,7 @@ from inkmend.core.networks.backbones import vgg16
 from inkmend.core.networks.pretrained import FOLDER_VARIABLE, offline
 from inkmend.core.networks.tensors import image_batch
 from inkmend.metrics import perceptual, tiles, trunks
-from inkmend.metrics.precision import full_precision
+from inkmend.metrics.network import full_precision
 from inkmend.metrics.scorer import Comparison, Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:torchvision")

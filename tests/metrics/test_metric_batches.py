@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from inkmend.core.errors import BadInput
-from inkmend.metrics import network, parallel, perceptual, trunks
+from inkmend.metrics import network, perceptual, trunks
 from inkmend.metrics.family import Original, Restoration
 from inkmend.metrics.scorer import Comparison, Scorer
 
@@ -101,14 +101,14 @@ def set_threads():
 def test_images_in_parallel_use_no_more_threads_than_there_are_and_give_them_back(set_threads, threads):
     set_threads(threads)
     for pixels in (16**2, 512**2, 1024**2):
-        at_once = parallel.images_at_once(pixels)
+        at_once = network.images_at_once(pixels)
         together = threading.Barrier(at_once, timeout=30)
 
         def call(together=together):
             together.wait()
             return torch.get_num_threads()
 
-        assert threads / 2 < sum(parallel.in_parallel([call] * at_once, [pixels] * at_once)) <= threads
+        assert threads / 2 < sum(network.in_parallel([call] * at_once, [pixels] * at_once)) <= threads
         assert torch.get_num_threads() == threads
 
 

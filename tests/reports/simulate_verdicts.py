@@ -46,7 +46,9 @@ def scorers(rng, metric, share):
     originals = rng.normal(size=(len(BLOCKS), 12))
     better, worse = originals + 0.5 * rng.normal(size=(2, *originals.shape))
     if metric == "IS":
-        return [lambda kept, x=x: inception_score(x[kept], 0) for x in (better * (1 + 0.3 * share), worse)]
+        return [
+            lambda kept, x=x: inception_score(None, x[kept], 0) for x in (better * (1 + 0.3 * share), worse)
+        ]
     shifted = better + 0.8 - 0.3 * share, worse + 0.8
     return [lambda kept, x=x: kernel_distance(originals[kept], x[kept], 0) for x in shifted]
 

@@ -59,11 +59,15 @@ def downloader(progress: bool) -> Any:
 def fetch(part: Pretrained) -> Path:
     """The verified file: from the user's folder, the cache, or else its publisher."""
     folder = os.environ.get(FOLDER_VARIABLE)
-    if folder and (supplied := Path(folder, part.name)).is_file():
-        return _verified(supplied, part)
-    if part.hub_repo:
-        return _verified(_from_hub(part, part.hub_repo), part)
-    return _from_url(part)
+    if folder and Path(folder, part.name).is_file():
+        path = Path(folder, part.name)
+    else:
+        path = _from_hub(part, part.hub_repo) if part.hub_repo else _from_url(part)
+    if not _is_intact(path, part):
+        raise WeightsUnavailable(
+            f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {part.source}"
+        )
+    return path
 
 
 def _from_hub(part: Pretrained, repo: str) -> Path:
@@ -87,7 +91,7 @@ def _from_url(part: Pretrained) -> Path:
 
     cached = Path(pooch.os_cache("inkmend"), part.name)
     if cached.is_file():
-        return _verified(cached, part)
+        return cached
     _require_network(part)
     try:
         with atomic(cached) as partial:
@@ -111,14 +115,6 @@ def _is_intact(path: Path, part: Pretrained) -> bool:
     if seen not in _intact and sha256_of(path).startswith(part.sha256):
         _intact.add(seen)
     return seen in _intact
-
-
-def _verified(path: Path, part: Pretrained) -> Path:
-    if _is_intact(path, part):
-        return path
-    raise WeightsUnavailable(
-        f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {part.source}"
-    )
 
 
 def _unavailable(part: Pretrained, why: str) -> WeightsUnavailable:
