@@ -1,22 +1,130 @@
-"""What every table shows, whatever its format: one leaderboard for each track and cell."""
+"""What every table shows: a leaderboard for each track and cell, with the marks that paired tests support."""
 
 import math
 import re
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS, cap_of
-from inkmend.reports.comparisons import Mark, Ranking, rank
+from inkmend.runs import uncertainty
 from inkmend.runs.record import ALL_RATIOS, Cell, MethodRecord, MetricRecord, RunRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import LATENCY, CellScores, cell_scores, in_cell, summarise
 
 Item = TypeVar("Item")
-
 _MOST_DECIMALS = 9  # beyond them a number gets an exponent
+
+
+class Mark(StrEnum):
+    NONE = ""
+    BEST = "best"
+    NOT_SEPARATED = "not-separated"  # from the best value, which is no evidence that they are equal
+    SECOND = "second"
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    difference: float  # first minus second, on the images that both have
+    n: int
+    p: float
+    p_holm: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    marks: dict[str, Mark] = field(default_factory=dict)
+    pairs: tuple[Pair, ...] = ()
+    withheld: str | None = None  # why there are no marks
+    # The leader against the runner-up, and against the nearest method that it cannot be told from.
+    leads: dict[Pair, uncertainty.Interval] = field(default_factory=dict)
+
+
+def rank(of: CellScores, metric: str, info: MetricRecord, values: dict[MethodRecord, float]) -> Ranking:
+    """Rank one track's methods, given the values that the table shows for them in one cell.
+
+    A method that has trained on test images takes no part.
+    """
+    sign = 1 if info.higher_is_better else -1
+    methods = [method for method in values if not method.seen_in_training]
+    methods.sort(key=lambda method: -sign * values[method])
+    if len(methods) < 2 or info.interval == "exact":
+        return Ranking()
+    if info.higher_is_better is None:
+        return Ranking(withheld="no direction is declared")
+    if metric == LATENCY and len({(method.timing, method.timed_in) for method in methods}) > 1:
+        alike = len({method.timing for method in methods}) == 1
+        how = "by different commands" if alike else "on different hardware or at different batch sizes"
+        cure = "to time them together, name them in one command with a new --out"
+        return Ranking(withheld=f"the methods were timed {how}; {cure}")
+
+    tests = {(a.name, b.name): _test(of, metric, info, a, b) for a, b in combinations(methods, 2)}
+    adjusted = uncertainty.holm(np.array([test.p for test in tests.values()]))
+    pairs = tuple(
+        Pair(*names, test.difference, test.n, test.p, float(p_holm))
+        for (names, test), p_holm in zip(tests.items(), adjusted, strict=True)
+    )
+
+    if info.per_image:
+        # A method must not win by having no score on the images that it finds hard.
+        undefined = np.isnan([of.per_image[*method.key, metric] for method in methods])
+        complete = (undefined == undefined.all(axis=0)).all(axis=1)
+        methods = [method for method, whole in zip(methods, complete, strict=True) if whole]
+        if len(methods) < 2:
+            return Ranking(pairs=pairs, withheld="the methods have scores on different images")
+    leader, *rest = (method.name for method in methods)
+    against = [pair for pair in pairs if pair.first == leader and pair.second in rest]
+    if any(math.isnan(pair.p) for pair in against):
+        return Ranking(pairs=pairs, withheld="there are too few paintings for a paired test")
+    close = [p.second for p in against if p.p_holm >= uncertainty.ALPHA or sign * p.difference <= 0]
+    leads = {p: tests[leader, p.second].interval() for p in against if p.second in (rest[0], *close[:1])}
+    if close:
+        return Ranking(dict.fromkeys([leader, *close], Mark.NOT_SEPARATED), pairs, leads=leads)
+    runners_up = [method.name for method in methods[1:] if values[method] == values[methods[1]]]
+    return Ranking({leader: Mark.BEST, **dict.fromkeys(runners_up, Mark.SECOND)}, pairs, leads=leads)
+
+
+class _Test(NamedTuple):
+    difference: float
+    n: int  # of the images behind it
+    p: float = math.nan
+    interval: Callable[[], uncertainty.Interval] = lambda: uncertainty.NO_INTERVAL  # few pairs show theirs
+
+
+def _test(of: CellScores, metric: str, info: MetricRecord, *couple: MethodRecord) -> _Test:
+    """Of the first method minus the second, on the images that both have."""
+    if not info.per_image:
+        (whole_a, parts_a), (whole_b, parts_b) = (of.per_set[*method.key, metric] for method in couple)
+        whole, left_out = whole_a - whole_b, parts_a - parts_b
+        if not of.supports_jackknife(left_out):
+            return _Test(whole, len(of.units))
+        interval = partial(uncertainty.jackknife_interval, whole, left_out, of.block_sizes)
+        p = uncertainty.jackknife_test(whole, left_out, of.block_sizes)
+        return _Test(whole, len(of.units), p, interval)
+
+    both = np.array([of.per_image[*method.key, metric] for method in couple])
+    paired = ~np.isnan(both).any(axis=0) & ~np.isinf(both).all(axis=0)
+    both, units = both[:, paired], of.units[paired]
+    if not len(units):
+        return _Test(math.nan, 0)
+    # Dropping an image that one method restored exactly would help the other: it counts as the best seen.
+    finite = both[np.isfinite(both)]
+    differences = np.subtract(*both.clip(finite.min(), finite.max()))
+    if metric == LATENCY:  # ranked by medians, so by which method is faster more often
+        p = uncertainty.mean_test(np.sign(differences), units)
+        interval = partial(uncertainty.median_interval, differences, units)
+        return _Test(float(np.median(differences)), len(units), p, interval)
+    p = uncertainty.mean_test(differences, units)
+    interval = partial(uncertainty.student_interval, differences, units)
+    return _Test(math.fsum(differences) / len(units), len(units), p, interval)
 
 
 @dataclass(frozen=True)
@@ -31,12 +139,8 @@ class TableEntry:
     capped: int  # images that count as the metric's cap
 
     @property
-    def partial(self) -> bool:
-        return bool(self.undefined or self.capped)
-
-    @property
     def dagger(self) -> str:
-        return "†" if self.partial else ""
+        return "†" if self.undefined or self.capped else ""
 
     @property
     def text(self) -> str:

@@ -29,9 +29,9 @@ _SEARCH_SIDE = 512
 class PicturedCase:
     """A case with pictures on disk. They are read when asked for, as at their own size they may be huge."""
 
-    results: Results
+    results: Results = field(repr=False)
     case: CaseName
-    methods: tuple[MethodRecord, ...]  # those whose result was kept
+    methods: tuple[MethodRecord, ...] = field(repr=False)  # those whose result was kept
 
     def file(self, what: MethodRecord | str) -> Path:
         return self.results.picture_file(self.case, what)
@@ -44,60 +44,51 @@ class PicturedCase:
         """False for outputs scored without masks, and where the methods paint the whole picture."""
         return self.methods[0].track != Track.SYNTHESIS and self.file("hole").is_file()
 
-    def hole(self) -> Hole:
-        return read_mask(self.file("hole"))
+    @property
+    def original(self) -> Image:
+        return self.read("original")
 
-
-@dataclass(frozen=True)
-class Pictures:
-    """One case, as it was scored. `hole` and `damaged` are None where a scene has no hole."""
-
-    case: CaseName
-    original: Image = field(repr=False)
-    hole: Hole | None = field(repr=False)
-    restored: dict[str, Image] = field(repr=False)  # by method
+    @property
+    def hole(self) -> Hole | None:
+        return read_mask(self.file("hole")) if self.has_hole else None
 
     @property
     def damaged(self) -> Image | None:
-        return None if self.hole is None else damaged(self.original, self.hole)
+        return damaged(self.original, self.hole)
+
+    @property
+    def restored(self) -> dict[str, Image]:
+        return {method.name: self.read(method) for method in self.methods}
 
 
-def damaged(original: Image, hole: Hole) -> Image:
-    return np.where(hole[..., None], np.uint8(255), original)
+def damaged(original: Image, hole: Hole | None) -> Image | None:
+    return None if hole is None else np.where(hole[..., None], np.uint8(255), original)
 
 
-def pictured_case(results: Results, case: CaseName, methods: Iterable[MethodRecord]) -> PicturedCase | None:
-    kept = tuple(method for method in methods if results.picture_file(case, method).is_file())
-    return (
-        PicturedCase(results, case, kept)
-        if kept and results.picture_file(case, "original").is_file()
-        else None
-    )
+def pictured_cases(results: Results, cases: Iterable[CaseName], track: Track) -> list[PicturedCase]:
+    """Those of which the run kept the original, and a result in this track."""
+    methods = [m for m in results.record.methods if m.track == track and gallery.has_pictures(m)]
+    found = []
+    for case in cases:
+        kept = tuple(method for method in methods if results.picture_file(case, method).is_file())
+        if kept and results.picture_file(case, "original").is_file():
+            found.append(PicturedCase(results, case, kept))
+    return found
 
 
 def fully_pictured(
     results: Results, cases: Sequence[CaseName], methods: Sequence[MethodRecord]
 ) -> list[PicturedCase]:
     """Reports run no model, so a picture that was not kept takes a repeat of the run."""
-    found = {case: pictured_case(results, case, methods) for case in cases}
-    scenes = {case: scene for case, scene in found.items() if scene and len(scene.methods) == len(methods)}
-    if lacking := dict.fromkeys(case[2] for case in cases if case not in scenes):
+    found = pictured_cases(results, cases, methods[0].track)
+    complete = {shown.case for shown in found if len(shown.methods) == len(methods)}
+    if lacking := dict.fromkeys(case[2] for case in cases if case not in complete):
         option = shlex.quote("--pictures=" + ",".join(map(quoted, lacking)))
         raise BadInput(
             f"{results.folder} did not keep all the pictures of {', '.join(lacking)}; repeat the command "
             f"that made it with {option} added (for merged runs, repeat each and merge again)"
         )
-    return [scenes[case] for case in cases]
-
-
-def pictures_of(
-    results: Results, image: str, masks: str | None, mask_ratio: str | None, track: str | None
-) -> Pictures:
-    cell = cells_chosen(results, masks, mask_ratio)[0]
-    (name,) = naming.paintings([image], results.cases["image"])
-    (scene,) = fully_pictured(results, [(*cell, name)], methods_of_one_track(results, track))
-    restored = {method.name: scene.read(method) for method in scene.methods}
-    return Pictures(scene.case, scene.read("original"), scene.hole() if scene.has_hole else None, restored)
+    return found
 
 
 def methods_of_one_track(results: Results, track: str | None, all_named: bool = False) -> list[MethodRecord]:
@@ -134,12 +125,6 @@ def cells_chosen(
         )
         cells += [(kind, ratio) for ratio in chosen]
     return cells
-
-
-def sampled(results: Results, track: Track) -> list[PicturedCase]:
-    methods = [method for method in results.record.scored_methods if method.track == track]
-    scenes = (pictured_case(results, case, methods) for case in gallery.sample(results.cases))
-    return [scene for scene in scenes if scene]
 
 
 def detail(original: Image, hole: Hole | None) -> Square:

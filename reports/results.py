@@ -3,22 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 from inkmend.core.errors import BadInput
+from inkmend.reports.naming import Choice, paintings, select
 from inkmend.runs.results import Results
 
 if TYPE_CHECKING:
     from inkmend.reports.figures.drawing import Drawing
-    from inkmend.reports.naming import Choice
-    from inkmend.reports.pictures import Pictures
+    from inkmend.reports.pictures import PicturedCase
     from inkmend.reports.tables.table import Layout, Table
 
 
 class ViewableResults(Results):
     """Its methods import what draws when they are called, since that takes longer than reading a run."""
 
-    def select(self, methods: "Choice | None" = None, metrics: "Choice | None" = None) -> "ViewableResults":
+    def select(self, methods: Choice | None = None, metrics: Choice | None = None) -> "ViewableResults":
         """Only these, in this order. `Label=name`, or a mapping from labels to names, renames."""
-        from inkmend.reports.selection import select
-
         return ViewableResults(**vars(select(self, methods, metrics)))
 
     def tables(self, layout: "Layout" = "long") -> dict[str, "Table"]:
@@ -49,11 +47,12 @@ class ViewableResults(Results):
 
     def pictures(
         self, image: str, *, mask_ratio: str | None = None, masks: str | None = None, track: str | None = None
-    ) -> "Pictures":
+    ) -> "PicturedCase":
         """One painting's arrays. The defaults are those of `figure`."""
-        from inkmend.reports.pictures import pictures_of
+        from inkmend.reports.pictures import cells_chosen, fully_pictured, methods_of_one_track
 
-        return pictures_of(self, image, masks, mask_ratio, track)
+        case = (*cells_chosen(self, masks, mask_ratio)[0], paintings([image], self.cases["image"])[0])
+        return fully_pictured(self, [case], methods_of_one_track(self, track))[0]
 
     def _repr_html_(self) -> str:
         from inkmend.reports.notes import gaps

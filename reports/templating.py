@@ -1,5 +1,6 @@
-"""The HTML templates, in which users' text stays text."""
+"""The HTML templates, in which users' text stays text, and the addresses that embed files in them."""
 
+import base64
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -16,3 +17,7 @@ def template(package: str, name: str) -> Template:
         lstrip_blocks=True,
     )
     return environment.get_template(name)
+
+
+def uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

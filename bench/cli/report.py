@@ -17,6 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: dict[str, Any]) -> int:
     from inkmend.cli.outcome import announce
-    from inkmend.reports.report import report
+    from inkmend.reports.publish import report
 
     return announce(report(**options))

@@ -37,8 +37,8 @@ def main(options: dict[str, Any]) -> int:
 
 
 def _make(options: dict[str, Any]) -> int:
+    from inkmend.reports.study.answers import KEY_FILE, PAGE_FILE
     from inkmend.reports.study.design import StudyOptions, make
-    from inkmend.reports.study.key import KEY_FILE, PAGE_FILE
 
     checked = StudyOptions.checked(options)
     key, page = make(checked), checked.out / PAGE_FILE
@@ -50,8 +50,7 @@ def _make(options: dict[str, Any]) -> int:
 def _score(options: dict[str, Any]) -> int:
     from inkmend.core.progress import note
     from inkmend.core.wording import counted, some
-    from inkmend.reports.study.answers import read_panel
-    from inkmend.reports.study.key import read_key
+    from inkmend.reports.study.answers import read_key, read_panel
 
     key, out = read_key(options["study"]), options.get("out", options["study"] / "results")
     panel = read_panel(key, options["answers"])

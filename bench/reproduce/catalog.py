@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from inkmend.core.errors import unknown_name
+from inkmend.reports.reproduction.claims import Experiment
 from inkmend.reproduce import ssgr, tcsmaf
-from inkmend.reproduce.experiment import Experiment
 
 TABLES = {experiment.name: experiment for experiment in (*ssgr.EXPERIMENTS, *tcsmaf.EXPERIMENTS)}
 

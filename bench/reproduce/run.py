@@ -17,17 +17,15 @@ from inkmend.engine.options import DataOptions, RunOptions
 from inkmend.engine.run import run
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.networks.checkpoint import read_card
-from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.catalog import METRICS, resolve
 from inkmend.metrics.scorer import Scorer
+from inkmend.reports.reproduction.claims import Experiment
 from inkmend.reports.reproduction.table import ReproducedTable
-from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.options import ReproduceOptions, flag
 from inkmend.reproduce.record import WORKINGS, TableRecord, VariantRecord, place, require_same_table
 from inkmend.reproduce.tables import rebuild
-from inkmend.reproduce.trainings import Trainer, Trainings
-from inkmend.reproduce.workers import train_all
+from inkmend.reproduce.trainings import Trainer, Trainings, train_all
 
 _FOR_TRAINING = ("minutes", "steps", "seeds", "synthetic", "changes")
 
@@ -57,8 +55,7 @@ def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> l
             return []
         unfinished = [group.trainings for group in groups if group.trainings and group.trainings.todo]
         jobs = [job for trainings in unfinished for job in trainings.todo]
-        mapped = any(TRAINABLE[job.method].guided for job in jobs)
-        failures = train_all(trainer, jobs, [trainings.full_model for trainings in unfinished], mapped)
+        failures = train_all(trainer, jobs, [trainings.full_model for trainings in unfinished])
         return [table for group in groups for table in group.score(failures)]
 
 

@@ -1,8 +1,7 @@
 """SSGR's three tables."""
 
 from inkmend.core.tracks import Track
-from inkmend.reports.reproduction.claims import Claim, beats
-from inkmend.reproduce.experiment import Experiment, Paper, Variant
+from inkmend.reports.reproduction.claims import Claim, Experiment, Paper, Variant, beats
 
 _PAPER = Paper(
     method="ssgr",

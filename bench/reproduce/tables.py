@@ -11,9 +11,9 @@ from inkmend.core.wording import counted
 from inkmend.metrics.catalog import METRICS, substitutes
 from inkmend.reports import notes
 from inkmend.reports.reproduction import views
+from inkmend.reports.reproduction.claims import Experiment
 from inkmend.reports.reproduction.table import Column, ReproducedTable, Row
 from inkmend.reproduce.catalog import find_tables
-from inkmend.reproduce.experiment import Experiment
 from inkmend.reproduce.record import TableRecord
 from inkmend.runs.record import MetricRecord
 from inkmend.runs.results import Results

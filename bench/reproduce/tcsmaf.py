@@ -4,8 +4,7 @@ from itertools import pairwise
 
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.reproduction.claims import Claim, beats
-from inkmend.reproduce.experiment import Experiment, Paper, Variant
+from inkmend.reports.reproduction.claims import Claim, Experiment, Paper, Variant, beats
 
 _PAPER = Paper(
     method="tcsmaf",

@@ -1,20 +1,30 @@
-"""The trainings of a table: every variant, for every seed, for the same number of steps."""
+"""The trainings of a table: every variant and seed, for the same number of steps, here or in workers."""
 
 import gc
 import pkgutil
-from collections.abc import Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import as_completed
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
 from inkmend.core.code_hash import code_hash, with_imports
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.hashing import sha256_of
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import write_text
+from inkmend.core.progress import note
+from inkmend.core.system.children import ChildPool
+from inkmend.core.system.devices import resolve_device
+from inkmend.core.system.limits import cores
+from inkmend.core.system.thread_settings import environment
 from inkmend.datasets.catalog import open_dataset
 from inkmend.datasets.folder import FolderDataset
 from inkmend.methods.networks.checkpoint import read_card
@@ -23,15 +33,17 @@ from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.folder import STATE_FILE, training_code
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import has_had, train
+from inkmend.methods.training.maps import read_maps
 from inkmend.methods.training.plan import Plan, changed
+from inkmend.methods.training.recipe import Setting
+from inkmend.reports.reproduction.claims import Experiment, Variant
 from inkmend.reproduce.catalog import TABLES
-from inkmend.reproduce.estimate import duration, measure_pace
-from inkmend.reproduce.experiment import Experiment, Variant
 from inkmend.reproduce.options import LEAST_STEPS, ReproduceOptions
 from inkmend.reproduce.record import place
 
 # With those of `bench train --init`, a short training would leave every variant nearly as it began.
 _FINE_TUNING = {"optimisation.fine_tuning": 0.5, "average": 0.9}
+_TRIAL_STEPS = {"cpu": LEAST_STEPS, "cuda": 200}  # a GPU's first few are many times slower than the rest
 
 
 @dataclass
@@ -121,7 +133,8 @@ class Trainings:
         path = self._place("budgets", self._method, options.minutes)
         if path.exists() and (kept := path.read_bytes().strip()).isdigit():
             return int(kept)
-        steps = max(round(60 * options.minutes / self._pace(self._method).step), LEAST_STEPS)
+        step, _ = self._pace(self._method)
+        steps = max(round(60 * options.minutes / step), LEAST_STEPS)
         if not options.estimate:
             write_text(path, f"{steps}\n")
         return steps
@@ -161,5 +174,82 @@ class Trainings:
         if not self.todo or (self._options.workers and not self._options.estimate):
             return text
         paces = [self._pace(job.method) for job in self.todo]
-        seconds = sum(self.steps * pace.step + pace.overhead for pace in paces)
+        seconds = sum(self.steps * step + overhead for step, overhead in paces)
         return f"{text} They will take about {duration(seconds)} in one process."
+
+
+def measure_pace(job: Job, train: Callable[[Job], Path]) -> tuple[float, float]:
+    """The seconds of a step, and of the rest of a training. The trial's weights are thrown away."""
+    note(f"Timing a few steps of {job.method}.")
+    timed = _TRIAL_STEPS[resolve_device(job.device).type]
+    with TemporaryDirectory() as scratch:
+        for steps in (1, timed):  # the first prepares the data and warms up
+            started = time.perf_counter()
+            weights = train(job.model_copy(update={"steps": steps, "out": Path(scratch, str(steps))}))
+            whole = time.perf_counter() - started
+        stepping = 60 * read_card(weights, job.method).minutes
+    return stepping / timed, whole - stepping
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def train_all(trainer: Trainer, jobs: Sequence[Job], full_models: Sequence[Job]) -> dict[Path, str]:
+    """Seed by seed, so that what is cut short can be scored with fewer. Returns the failures, by folder.
+
+    The failure of one of the `full_models` ends it all.
+    """
+    options, jobs = trainer.options, sorted(jobs, key=lambda job: job.seed)
+    count = min(options.workers or 1, len(jobs))
+    waiting, failures, started = Counter(job.seed for job in jobs), {}, time.monotonic()
+    with closing(_attempts(trainer, jobs, count)) as finished:
+        for number, (job, failure) in enumerate(finished, 1):
+            title = f"{job.method}, {job.out.name}"
+            if failure:
+                failures[job.out] = title = f"{title} failed: {failure}."
+                if job in full_models:
+                    raise MethodFailed(title)
+            note(f"Training {number} of {len(jobs)}, after {duration(time.monotonic() - started)}: {title}")
+            earliest = min(waiting)
+            waiting -= Counter([job.seed])
+            if earliest not in waiting:
+                whole = min(waiting, default=options.seed + options.seeds) - options.seed
+                note(f"Trained enough for --seeds {whole}.")
+    return failures
+
+
+def _attempt(trainer: Trainer, shared_by: int, job: Job | None) -> str | None:
+    """Returns its failure. Without a job, it only reads the corpus."""
+    try:
+        if job is None:
+            trainer.corpus.hashes  # noqa: B018
+        else:
+            trainer.run(job, shared_by)
+    except MethodFailed as error:
+        return str(error)
+    return None
+
+
+def _attempts(
+    trainer: Trainer, jobs: Sequence[Job], count: int
+) -> Generator[tuple[Job, str | None], None, None]:
+    if count <= 1:
+        yield from ((job, _attempt(trainer, 1, job)) for job in jobs)
+        return
+    attempt = partial(_attempt, Trainer(trainer.options), count)  # one that has read nothing, so it is small
+    # They report progress in lines, since their bars would overwrite each other.
+    variables = environment(max(cores() // count, 1)) | {"TTY_COMPATIBLE": "0"}
+    failure = "a training {}; repeat the command with fewer --workers"
+    with closing(ChildPool(count, variables, failure)) as pool:
+        for _ in range(count):
+            pool.submit(attempt, None)
+        # The maps are read once, while the workers start, or each would read them.
+        if any(TRAINABLE[job.method].guided for job in jobs):
+            read_maps(Setting(trainer.corpus, resolve_device(trainer.options.device), 0, trainer.prepared))
+        futures = {pool.submit(attempt, job): job for job in jobs}
+        for future in as_completed(futures):
+            yield futures[future], future.result()

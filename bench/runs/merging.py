@@ -143,9 +143,7 @@ def _name_apart(name: str, namesakes: list[_MethodInRun]) -> None:
         return
     if all(_may_be_one(*pair) for pair in combinations(namesakes, 2)):
         runs = " and ".join(str(part.run.folder) for part in namesakes)
-        note(
-            f"{name!r} is taken to be one method in {runs}. If its code changed, run it under another label."
-        )
+        note(f"{name!r} is taken to be one method in {runs}. If it is not, run it under another label.")
         return
     titles = [part.run.folder.resolve().name for part in namesakes]
     if len(set(titles)) < len(titles):

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import resize_image
-from inkmend.reports.figures.drawing import Box, FigureLayout
-from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.drawing import Box, FigureLayout, Fonts
 from inkmend.reports.leaderboard import percent
 from inkmend.reports.pictures import PicturedCase, Square, damaged, detail
 from inkmend.runs.record import ALL_RATIOS, MethodRecord
@@ -30,8 +29,8 @@ def comparison_grid(
     rows: Sequence[tuple[PicturedCase, Zoom]], methods: Sequence[MethodRecord], fonts: Fonts, inches: float
 ) -> FigureLayout:
     """The axes are in inches from the top left. Rows are labelled where their damage differs."""
-    has_holes = any(scene.has_hole for scene, _ in rows)
-    margin = 2.2 * _LINE_INCHES if len({scene.case[:2] for scene, _ in rows}) > 1 else 0
+    has_holes = any(shown.has_hole for shown, _ in rows)
+    margin = 2.2 * _LINE_INCHES if len({shown.case[:2] for shown, _ in rows}) > 1 else 0
     columns = len(methods) + (2 if has_holes else 1)
     tile = (inches - margin) / (columns * (1 + _GAP))
     lefts = margin + tile * (_GAP / 2 + np.arange(columns) * (1 + _GAP))
@@ -46,17 +45,17 @@ def comparison_grid(
         axes.text(left + tile / 2, top - 0.03, title, ha="center", va="bottom", size=points)
 
     frames = []
-    for scene, zoom in rows:
-        original, hole = scene.read("original"), scene.hole() if scene.has_hole else None
-        square = _square(zoom, scene, original, hole)
+    for shown, zoom in rows:
+        original, hole = shown.original, shown.hole
+        square = _square(zoom, shown, original, hole)
         height = tile * float(np.clip(original.shape[0] / original.shape[1], 0.5, 1))
-        images = [None if hole is None else damaged(original, hole)]
-        images += [scene.read(method) if method in scene.methods else None for method in methods]
+        images = [damaged(original, hole)]
+        images += [shown.read(method) if method in shown.methods else None for method in methods]
         for left, image in zip(lefts, [*images, original][-columns:], strict=True):
             if image is not None:
                 frames += _tile(axes, (left, top, tile, height), image, square)
         if margin:
-            kind, ratio, _ = scene.case
+            kind, ratio, _ = shown.case
             label = fonts.label(kind, 48)[:letters] + ("" if ratio == ALL_RATIOS else f"\n{percent(ratio)}")
             place = {"rotation": 90, "ha": "right", "va": "center", "ma": "center"}
             axes.text(margin - 0.02, top + height / 2, label, place, size=points)
@@ -70,13 +69,13 @@ def comparison_grid(
     return FigureLayout(figure)
 
 
-def _square(zoom: Zoom, scene: PicturedCase, original: Image, hole: np.ndarray | None) -> Square | None:
+def _square(zoom: Zoom, shown: PicturedCase, original: Image, hole: np.ndarray | None) -> Square | None:
     if isinstance(zoom, str):
         return detail(original, hole) if zoom == "auto" else None
     (top, left, side), (height, width) = zoom, original.shape[:2]
     if top + side > height or left + side > width:
         raise BadInput(
-            f"--zoom {left}:{top}:{side} reaches outside {scene.case[2]}, scored at {width}x{height}"
+            f"--zoom {left}:{top}:{side} reaches outside {shown.case[2]}, scored at {width}x{height}"
         )
     return zoom
 

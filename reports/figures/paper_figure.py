@@ -9,12 +9,10 @@ from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
 from inkmend.core.tracks import Track
 from inkmend.reports import naming
-from inkmend.reports.figures.drawing import COLUMN_INCHES, PAGE_INCHES, Drawing, drawn
-from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.drawing import COLUMN_INCHES, PAGE_INCHES, Drawing, Fonts, drawn
 from inkmend.reports.figures.grid import Zoom, comparison_grid
 from inkmend.reports.leaderboard import describe_cell
 from inkmend.reports.pictures import cells_chosen, fully_pictured, methods_of_one_track
-from inkmend.reports.selection import select
 from inkmend.runs import gallery
 from inkmend.runs.results import Results
 
@@ -63,7 +61,7 @@ class FigureOptions(Record):
 
 
 def paper_figure(results: Results, options: FigureOptions) -> Drawing:
-    results = select(results, options.methods, None)
+    results = naming.select(results, options.methods, None)
     methods = methods_of_one_track(results, options.track, all_named=options.methods is not None)
     cells = cells_chosen(results, options.masks, options.mask_ratio)
     if options.images is None:
@@ -78,7 +76,7 @@ def paper_figure(results: Results, options: FigureOptions) -> Drawing:
         raise BadInput(
             f"this figure would have {len(cases):,} rows, and the most is {_MOST_ROWS}; name fewer"
         )
-    scenes = fully_pictured(results, cases, methods)
+    shown_cases = fully_pictured(results, cases, methods)
     zooms = [zoom for zoom in options.zoom for _ in cells] * (len(names) // len(options.zoom))
     inches = options.width or (COLUMN_INCHES if len(methods) <= _METHODS_IN_A_COLUMN else PAGE_INCHES)
 
@@ -93,5 +91,5 @@ def paper_figure(results: Results, options: FigureOptions) -> Drawing:
         if seen := [name for name in names if name in (method.seen_in_training or ())]:
             caption += f" {method.name} trained on {', '.join(seen)}."
     with fonts.styled():
-        layout = comparison_grid(list(zip(scenes, zooms, strict=True)), methods, fonts, inches)
+        layout = comparison_grid(list(zip(shown_cases, zooms, strict=True)), methods, fonts, inches)
         return drawn("comparison", caption, layout, _DPI)

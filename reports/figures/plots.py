@@ -14,8 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from inkmend.reports.figures.drawing import COLUMN_INCHES, PAGE_INCHES, FigureLayout
-from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.drawing import COLUMN_INCHES, PAGE_INCHES, FigureLayout, Fonts
 from inkmend.reports.leaderboard import Leaderboard, TableEntry, even_parts, heading, percent, ratio_order
 from inkmend.runs.record import MethodRecord, MetricRecord
 from inkmend.runs.statistics import LATENCY

@@ -6,11 +6,11 @@ from inkmend.core.system.limits import in_threads
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
 from inkmend.reports.figures import plots
-from inkmend.reports.figures.drawing import PAGE_INCHES, Drawing, FigureLayout, drawn
-from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.drawing import PAGE_INCHES, Drawing, FigureLayout, Fonts, drawn
 from inkmend.reports.figures.grid import comparison_grid
 from inkmend.reports.leaderboard import Leaderboard, describe_cell, even_parts, shown_metrics
-from inkmend.reports.pictures import sampled
+from inkmend.reports.pictures import pictured_cases
+from inkmend.runs import gallery
 from inkmend.runs.record import MetricRecord
 from inkmend.runs.results import Results
 from inkmend.runs.statistics import LATENCY, in_cell, measures_quality
@@ -50,17 +50,18 @@ def _figures(
     data = f"N = {record.protocol.images:,} {synthetic}images."
     data = " ".join([data, *notes.leaks(record, [method for method in methods if method.seen_in_training])])
 
-    scenes = sorted(sampled(results, track), key=lambda scene: -len(scene.methods))[:_GRID_ROWS]
-    if pictured := [method for method in methods if any(method in scene.methods for scene in scenes)]:
+    sample = pictured_cases(results, gallery.sample(results.cases), track)
+    shown_cases = sorted(sample, key=lambda shown: -len(shown.methods))[:_GRID_ROWS]
+    if pictured := [method for method in methods if any(method in shown.methods for shown in shown_cases)]:
         parts = even_parts(pictured, _GRID_METHODS)
         inches = min(PAGE_INCHES, _TILE_INCHES * (len(parts[0]) + 2))
-        damage = ", ".join(dict.fromkeys(describe_cell(*scene.case[:2]) for scene in scenes))
+        damage = ", ".join(dict.fromkeys(describe_cell(*shown.case[:2]) for shown in shown_cases))
         caption = (
             f"A random sample of the {synthetic}paintings. Damage: {damage}. "
-            f"The insets magnify where most brushwork {'was lost' if scenes[0].has_hole else 'is'}."
+            f"The insets magnify where most brushwork {'was lost' if shown_cases[0].has_hole else 'is'}."
         )
         for number, part in enumerate(parts, 1):
-            grid = comparison_grid([(scene, "auto") for scene in scenes], part, fonts, inches)
+            grid = comparison_grid([(shown, "auto") for shown in shown_cases], part, fonts, inches)
             yield f"comparison-{number}" if number > 1 else "comparison", caption, grid
 
     if metrics := _headline(shown_metrics(record, leaderboards)):

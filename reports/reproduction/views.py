@@ -18,7 +18,7 @@ from inkmend.reports.reproduction.published import PrintedValue, published
 from inkmend.reports.reproduction.table import Column, ReproducedTable
 from inkmend.reports.reproduction.verdicts import Decision, decisions
 from inkmend.reports.tables.latex import escaped, fragment, line, table_float
-from inkmend.reports.tables.table import csv_text, markdown_table, markdown_text
+from inkmend.reports.tables.table import csv_text, markdown_list, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import WIDTH
 
 _NOTHING = PrintedValue("")
@@ -52,12 +52,6 @@ def _blocks(table: ReproducedTable) -> list[list[list[str]]]:
         if block:
             blocks.append(block)
     return blocks
-
-
-def _grid(table: ReproducedTable) -> tuple[list[tuple[str, ...]], int]:
-    """The headings and rows, and how many columns name a row."""
-    blocks = _blocks(table)
-    return list(zip(*chain.from_iterable(blocks), strict=True)), len(blocks[0])
 
 
 def _sections(table: ReproducedTable, decided: list[Decision]) -> dict[str, list[str]]:
@@ -102,26 +96,22 @@ def render(table: ReproducedTable) -> str:
     return "\n".join(text.rstrip() for text in lines)
 
 
-def _markdown(table: ReproducedTable, decided: list[Decision]) -> str:
-    grid, names = _grid(table)
+def _markdown_and_latex(table: ReproducedTable, decided: list[Decision]) -> tuple[str, str]:
+    """In LaTeX the lists follow the float, so that they can run over a page."""
+    blocks = _blocks(table)
+    grid, names = list(zip(*chain.from_iterable(blocks), strict=True)), len(blocks[0])
+    numbers = len(grid[0]) - names
     header, *rows = ([markdown_text(text) for text in row] for row in grid)
-    rule = [":--"] * names + ["--:"] * (len(header) - names)
-    parts = [markdown_text(table.caption), markdown_table([header, rule, *rows])]
+    rule = [":--"] * names + ["--:"] * numbers
+    markdown = [markdown_text(table.caption), markdown_table([header, rule, *rows])]
+    head, *body = (line(re.sub("^-", "$-$", escaped(text)) for text in row) for row in grid)
+    alignments = "l" * names + "r" * numbers
+    latex = [table_float(table.caption, table.name, alignments, [head, r"\midrule", *body], [])]
     for title, items in _sections(table, decided).items():
-        parts += [f"**{title}**", "\n".join(f"- {markdown_text(item)}" for item in items)]
-    return "\n\n".join(parts) + "\n"
-
-
-def _latex(table: ReproducedTable, decided: list[Decision]) -> str:
-    """The lists follow the float, so that they can run over a page."""
-    grid, names = _grid(table)
-    header, *rows = (line(re.sub("^-", "$-$", escaped(text)) for text in row) for row in grid)
-    alignments = "l" * names + "r" * (len(grid[0]) - names)
-    parts = [table_float(table.caption, table.name, alignments, [header, r"\midrule", *rows], [])]
-    for title, items in _sections(table, decided).items():
-        parts += [rf"\paragraph{{{title}}}", r"\begin{itemize}"]
-        parts += [*(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"]
-    return fragment(parts) + "\n"
+        markdown += [f"**{title}**", markdown_list(items)]
+        latex += [rf"\paragraph{{{title}}}", r"\begin{itemize}"]
+        latex += [*(rf"\item {escaped(item)}" for item in items), r"\end{itemize}"]
+    return "\n\n".join(markdown) + "\n", fragment(latex) + "\n"
 
 
 def _figures(table: ReproducedTable) -> pd.DataFrame:
@@ -153,9 +143,10 @@ def _figures(table: ReproducedTable) -> pd.DataFrame:
 def write(table: ReproducedTable, folder: Path, overwrite: bool = False) -> None:
     decided = decisions(table)
     columns = ["claim", "metric", "verdict", "p_holm", "reason", "p_smaller", "seeds_needed"]
+    markdown, latex = _markdown_and_latex(table, decided)
     files = {
-        f"{table.name}.md": _markdown(table, decided),
-        f"{table.name}.tex": _latex(table, decided),
+        f"{table.name}.md": markdown,
+        f"{table.name}.tex": latex,
         f"{table.name}.csv": csv_text(_figures(table)),
         f"{table.name}-claims.csv": csv_text(pd.DataFrame(map(vars, decided), columns=columns)),
     }

@@ -20,12 +20,11 @@ from inkmend.core.records import Record
 from inkmend.core.seeds import derive_seed
 from inkmend.core.tracks import Track
 from inkmend.reports import notes
-from inkmend.reports.html.embedding import uri
+from inkmend.reports.naming import select
 from inkmend.reports.pictures import PicturedCase, fully_pictured, methods_of_one_track
-from inkmend.reports.selection import select
 from inkmend.reports.study import answers
-from inkmend.reports.study.key import KEY_FILE, OVERALL, PAGE_FILE, TOP_RATING, Key, StudyCase
-from inkmend.reports.templating import template
+from inkmend.reports.study.answers import KEY_FILE, OVERALL, PAGE_FILE, TOP_RATING, Key, StudyCase
+from inkmend.reports.templating import template, uri
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodRecord
 from inkmend.runs.results import Results
@@ -50,14 +49,9 @@ class StudyOptions(Record):
 
     @field_validator("criteria", mode="before")
     @classmethod
-    def _split(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        return [part.strip() for part in re.split("[,，、;；]", given) if part.strip()]
-
-    @field_validator("criteria")
-    @classmethod
-    def _distinct(cls, criteria: tuple[str, ...]) -> tuple[str, ...]:
+    def _distinct(cls, criteria: Any) -> Any:
+        if isinstance(criteria, str):
+            criteria = [part.strip() for part in re.split("[,，、;；]", criteria) if part.strip()]
         if not 1 <= len(criteria) <= MOST_CRITERIA:
             raise ValueError(f"name 1 to {MOST_CRITERIA} criteria, such as 'Structure,Colour'")
         if len({*criteria, OVERALL}) <= len(criteria):
@@ -71,8 +65,8 @@ def make(options: StudyOptions) -> Key:
     require_own_folder(options.out, KEY_FILE)
     results = select(Results.read(options.run), options.methods, None)
     methods = _methods(results, options)
-    scenes = _scenes(results, methods, options.images)
-    cases = results.cases.set_index([*CELL, "image"]).loc[[scene.case for scene in scenes]]
+    shown_cases = _chosen_cases(results, methods, options.images)
+    cases = results.cases.set_index([*CELL, "image"]).loc[[shown.case for shown in shown_cases]]
     paintings = [f"group {row.group}" if row.group else row.image_sha256 for row in cases.itertuples()]
     key = Key(
         # Unseeded: whoever knew a seed could work out the key from the page.
@@ -80,23 +74,23 @@ def make(options: StudyOptions) -> Key:
         data=notes.data(results),
         protocol_hash=results.record.protocol_hash,
         track=methods[0].track,
-        original_shown=options.show_original or not all(scene.has_hole for scene in scenes),
+        original_shown=options.show_original or not all(shown.has_hole for shown in shown_cases),
         instructions=options.instructions,
         criteria=options.criteria,
         methods=tuple(method.name for method in methods),
         fingerprints=tuple(method.fingerprint for method in methods),
         cases=tuple(
             StudyCase(
-                mask_kind=scene.case[0],
-                mask_ratio=scene.case[1],
-                image=scene.case[2],
+                mask_kind=shown.case[0],
+                mask_ratio=shown.case[1],
+                image=shown.case[2],
                 painting=int(painting),
                 items=tuple(secrets.token_hex(8) for _ in methods),
             )
-            for scene, painting in zip(scenes, np.unique(paintings, return_inverse=True)[1], strict=True)
+            for shown, painting in zip(shown_cases, np.unique(paintings, return_inverse=True)[1], strict=True)
         ),
     )
-    html = _page(key, scenes, options.language)
+    html = _page(key, shown_cases, options.language)
     write_text(options.out / KEY_FILE, key.model_dump_json(indent=2) + "\n")
     write_text(options.out / PAGE_FILE, html)
     return key
@@ -113,7 +107,7 @@ def _methods(results: Results, options: StudyOptions) -> list[MethodRecord]:
     return methods
 
 
-def _scenes(results: Results, methods: list[MethodRecord], count: int | None) -> list[PicturedCase]:
+def _chosen_cases(results: Results, methods: list[MethodRecord], count: int | None) -> list[PicturedCase]:
     """Drawn by content, never from whatever pictures there are: a run also keeps its worst cases."""
     cases, sample = results.cases, gallery.sample(results.cases)
     if count and count > len(cases):
@@ -121,33 +115,33 @@ def _scenes(results: Results, methods: list[MethodRecord], count: int | None) ->
     draws = [derive_seed("study", content) for content in cases["image_sha256"] + cases["hole_sha256"]]
     rest = cases.assign(draw=draws).sort_values(["draw", "image"])[[*CELL, "image"]]
     chosen = list(dict.fromkeys([*sample, *rest.itertuples(index=False, name=None)]))[: count or IMAGES]
-    scenes = fully_pictured(results, chosen, methods)
-    shown: list[MethodRecord | str] = ["original", *methods]
-    size_mb = sum(scene.file(what).stat().st_size for scene in scenes for what in shown) / 1e6
+    shown_cases = fully_pictured(results, chosen, methods)
+    kinds: list[MethodRecord | str] = ["original", *methods]
+    size_mb = sum(shown.file(what).stat().st_size for shown in shown_cases for what in kinds) / 1e6
     if size_mb > _MOST_MB:
         raise BadInput(
             f"these pictures take {size_mb:,.0f} MB, and a page holds {_MOST_MB}; ask for fewer --images or "
             "--methods, or run at a smaller --size"
         )
-    return scenes
+    return shown_cases
 
 
-def _page(key: Key, scenes: list[PicturedCase], language: str) -> str:
+def _page(key: Key, shown_cases: list[PicturedCase], language: str) -> str:
     """It gets pixels, random ids and the user's own words, and nothing else of the key."""
     items, cases = {}, []
-    for number, (case, scene) in enumerate(zip(key.cases, scenes, strict=True)):
-        original, beside = scene.read("original"), {}
-        if scene.has_hole:
-            beside["damaged"] = _uri(np.where(scene.hole()[..., None], _LOST, original))
+    for number, (case, shown) in enumerate(zip(key.cases, shown_cases, strict=True)):
+        original, beside = shown.original, {}
+        if (hole := shown.hole) is not None:
+            beside["damaged"] = _uri(np.where(hole[..., None], _LOST, original))
         if key.original_shown:
             beside["original"] = _uri(original)
         cases.append(beside)
-        for item, method in zip(case.items, scene.methods, strict=True):
-            items[item] = {"id": item, "case": number, "picture": _uri(scene.read(method))}
+        for item, method in zip(case.items, shown.methods, strict=True):
+            items[item] = {"id": item, "case": number, "picture": _uri(shown.read(method))}
     shuffled = [items[item] for item in sorted(items)]  # the ids are random
     words = json.loads((files("inkmend.reports.study") / "templates" / "words.json").read_bytes())
     return template("inkmend.reports.study", "study.html").render(
-        study={"format": answers.FORMAT, "id": key.study, "cases": cases, "items": shuffled},
+        study={"format": answers.ANSWERS_FORMAT, "id": key.study, "cases": cases, "items": shuffled},
         criteria=key.criteria,
         instructions=key.instructions,
         top=TOP_RATING,

@@ -9,13 +9,12 @@ from rich.cells import cell_len, set_cell_size
 from inkmend.core.errors import BadInput
 from inkmend.core.outputs import require_own_folder, write_files
 from inkmend.core.wording import some
-from inkmend.reports.figures.drawing import PAGE_INCHES, FigureLayout, drawn
-from inkmend.reports.figures.fonts import Fonts
+from inkmend.reports.figures.drawing import PAGE_INCHES, FigureLayout, Fonts, drawn
 from inkmend.reports.figures.plots import COLOURS
 from inkmend.reports.notes import TEST, not_separated, printable
-from inkmend.reports.study.key import OVERALL, TABLES, TOP_RATING
+from inkmend.reports.study.answers import OVERALL, TABLES, TOP_RATING
 from inkmend.reports.study.scoring import StudyResults
-from inkmend.reports.tables.table import csv_text, markdown_table, markdown_text
+from inkmend.reports.tables.table import csv_text, markdown_list, markdown_table, markdown_text
 from inkmend.reports.tables.terminal import SIGNS
 
 _PLOT_COLUMNS = 3
@@ -57,8 +56,7 @@ def _markdown(results: StudyResults, stand_ins: str) -> str:
     below = _notes(results)
     if stand_ins:
         below.append(f"In the plot,{stand_ins}")
-    bullets = "".join(f"- {markdown_text(note)}\n" for note in below)
-    return f"{markdown_text(_caption(results))}\n\n{table}\n\n{bullets}"
+    return f"{markdown_text(_caption(results))}\n\n{table}\n\n{markdown_list(below)}\n"
 
 
 def _table(results: StudyResults) -> list[list[str]]:

@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from inkmend.reports import notes
-from inkmend.reports.comparisons import Mark
-from inkmend.reports.leaderboard import TableEntry
+from inkmend.reports.leaderboard import Mark, TableEntry
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau "
@@ -132,7 +131,7 @@ def _marked(entry: TableEntry) -> str:
     forms = {Mark.BEST: r"\textbf{{{}}}", Mark.SECOND: r"\underline{{{}}}"}
     text = forms.get(entry.mark, "{}").format(r"$\infty$" if entry.value == math.inf else _signed(entry.text))
     signs = r"\mathrm{ns}" if entry.mark == Mark.NOT_SEPARATED else ""
-    if entry.partial:
+    if entry.dagger:
         signs += r"\dagger"
     return rf"{text}\rlap{{$^{{{signs}}}$}}" if signs else text  # \rlap keeps a column's digits in line
 

@@ -12,10 +12,11 @@ import pandas as pd
 
 from inkmend.core.errors import unknown_name
 from inkmend.reports import notes
-from inkmend.reports.comparisons import Mark, Pair
 from inkmend.reports.leaderboard import (
     NO_ENTRY,
     Leaderboard,
+    Mark,
+    Pair,
     TableEntry,
     even_parts,
     heading,
@@ -66,9 +67,6 @@ class Table:
     def columns(self) -> list[ColumnKey]:
         return [(label, name) for label in (self.sections if self.wide else [""]) for name in self.metrics]
 
-    def heading(self, metric: str) -> str:
-        return heading(self.metrics[metric])
-
     def entries(self, row: RowKey, columns: Iterable[ColumnKey]) -> list[TableEntry]:
         section, method = row
         return [
@@ -110,7 +108,8 @@ class Table:
         columns = [(label, name) for label in labels for name in metrics]
         heads = self._names(self.axis, "Method")
         body = latex.section_heads(labels, len(metrics)) if self.wide else []
-        body.append(latex.line(map(latex.escaped, [*heads, *(self.heading(name) for _, name in columns)])))
+        titles = [*heads, *(heading(self.metrics[name]) for _, name in columns)]
+        body.append(latex.line(map(latex.escaped, titles)))
         for label, section in groupby(rows, key=lambda row: row[0]):
             body.append(r"\midrule")
             for place, row in enumerate(section):
@@ -126,19 +125,13 @@ class Table:
 
     def markdown(self) -> str:
         columns, heads = self.columns, self._names(self.axis, "Method")
-        titles = [*heads, *(f"{label} {self.heading(name)}" for label, name in columns)]
+        titles = [*heads, *(f"{label} {heading(self.metrics[name])}" for label, name in columns)]
         lines = [list(map(markdown_text, titles)), [":--"] * len(heads) + ["--:"] * len(columns)]
         for row in self.rows:
             names = self._names(row[0], row[1].name)
             lines.append([*map(markdown_text, names), *map(_marked, self.entries(row, columns))])
-        parts = (
-            markdown_text(self.caption),
-            markdown_table(lines),
-            "\n".join(
-                f"- {markdown_text(note)}" for note in self.notes(self.leaderboards, self.metrics, True)
-            ),
-        )
-        return "\n\n".join(parts) + "\n"
+        below = markdown_list(self.notes(self.leaderboards, self.metrics, True))
+        return f"{markdown_text(self.caption)}\n\n{markdown_table(lines)}\n\n{below}\n"
 
     def frame(self) -> pd.DataFrame:
         """With numbers at full precision."""
@@ -152,7 +145,7 @@ class Table:
         found |= {key: value for key, value in places[0].items() if all(p[key] == value for p in places)}
         for (label, name), entry in zip(self.columns, self.entries(row, self.columns), strict=True):
             prefix = f"{label} " if label else ""
-            found[prefix + self.heading(name)] = entry.value
+            found[prefix + heading(self.metrics[name])] = entry.value
             details = {"ci_low": entry.low, "ci_high": entry.high, "n": entry.n, "mark": entry.mark.value}
             found |= {f"{prefix}{name}_{key}": detail for key, detail in details.items()}
             if name == LATENCY:
@@ -192,7 +185,7 @@ def tables_of(results: Results, leaderboards: list[Leaderboard], layout: Layout 
 
 
 def notebook_html(tables: Sequence[Table], gaps: Sequence[str] = ()) -> str:
-    return template("inkmend.reports.tables", "tables.html").render(tables=tables, gaps=gaps)
+    return template("inkmend.reports.tables", "tables.html").render(tables=tables, gaps=gaps, heading=heading)
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -227,6 +220,10 @@ def _marked(entry: TableEntry) -> str:
 def markdown_table(rows: Iterable[Iterable[str]]) -> str:
     """The cells are Markdown already, and the second row is the alignments."""
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def markdown_list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
 def markdown_text(text: str) -> str:

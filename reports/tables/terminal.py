@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.text import Text
 
 from inkmend.reports import notes
-from inkmend.reports.comparisons import Mark
 from inkmend.reports.leaderboard import (
     Leaderboard,
+    Mark,
     TableEntry,
     even_parts,
     heading,

@@ -24,8 +24,7 @@ from inkmend.datasets.images import read_image, write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.reports.study.answers import Answers
-from inkmend.reports.study.key import read_key
+from inkmend.reports.study.answers import Answers, read_key
 from inkmend.runs import gallery
 from inkmend.runs.results import Results, picture_path
 from inkmend.runs.statistics import summarise

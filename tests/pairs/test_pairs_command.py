@@ -16,7 +16,7 @@ from inkmend.engine.options import DataOptions
 from inkmend.methods.guidance.sketch import Extractor, xdog
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
-from inkmend.reports.figures.style_clusters import cluster_figure
+from inkmend.reports.figures.style_clusters import write_cluster_figure
 from inkmend.restore.maps import sketch_map
 
 NAMES = ["train/=dark", "train/dark-2", "train/pale", "train/pale-2", "test/dark"]
@@ -94,9 +94,11 @@ def test_attributes_follow_the_look_and_test_paintings_take_the_nearest(pairs):
     assert (pairs / "clusters.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_figure_draws_the_curve_and_marks_the_number_used():
+def test_the_figure_draws_the_curve_and_marks_the_number_used(tmp_path):
     plane, swatch = np.arange(8, dtype=np.float32).reshape(4, 2), np.zeros((4, 4, 3), np.uint8)
-    figure = cluster_figure(plane, np.array([0, 1, 1, 2]), {2: 0.4, 3: 0.1}, [[swatch]] * 3)
+    figure = write_cluster_figure(
+        tmp_path / "c", plane, np.array([0, 1, 1, 2]), {2: 0.4, 3: 0.1}, [[swatch]] * 3
+    )
     scatter, curve = figure.subfigs[0].axes
     assert scatter.collections[1].get_offsets().tolist() == [[2, 3], [4, 5]]
     assert [line.get_xydata().tolist() for line in curve.lines[:2]] == [[[2, 0.4], [3, 0.1]], [[3, 0.1]]]

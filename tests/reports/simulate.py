@@ -7,7 +7,7 @@ from inkmend.core.seeds import rng_for
 from inkmend.core.tracks import Track
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.sets import set_value
-from inkmend.reports.comparisons import Mark, rank
+from inkmend.reports.leaderboard import Mark, rank
 from inkmend.runs import statistics, uncertainty
 from inkmend.runs.record import Cell, MethodRecord, MetricRecord
 

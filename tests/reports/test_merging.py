@@ -7,7 +7,7 @@ import pytest
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput, NotComparable
 from inkmend.reports.leaderboard import leaderboards_of
-from inkmend.reports.report import report
+from inkmend.reports.publish import report
 from inkmend.reports.tables.terminal import render
 from inkmend.runs import gallery
 from inkmend.runs.merging import merge, store
@@ -197,3 +197,15 @@ def test_the_command(make_run, tmp_path, monkeypatch, capsys):
     (merged / "report.html").unlink()
     assert main(["report", str(merged)]) == 0
     assert (merged / "report.html").read_bytes() == page
+
+
+def test_a_file_edited_between_runs_on_other_masks_gives_two_rows(run, no_views, tmp_path):
+    file = tmp_path / "mine.py"
+
+    def run_with(level, masks, folder):
+        file.write_text(f"def fill(image, hole):\n    return image * 0 + {level}\n")
+        return run(f"Ours={file}:fill", masks=masks, out=tmp_path / folder)
+
+    boxes = run_with(9, "box", "a")
+    assert names(merge([boxes, run_with(9, "crack", "b")])) == ["Ours"]
+    assert names(merge([boxes, run_with(200, "crack", "c")])) == ["Ours [a]", "Ours [c]"]

@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 from inkmend.reports.figures.drawing import Drawing
-from inkmend.reports.html import embedding
 from inkmend.reports.html.page import page as page_of
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.runs import gallery
@@ -184,7 +183,7 @@ def test_worst_cases_stand_beside_the_other_methods_and_the_viewer_shows_their_p
 def test_past_its_budget_the_page_holds_previews_and_the_viewer_opens_the_files(
     page, make_run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(embedding, "_BYTES", 200_000)
+    monkeypatch.setattr("inkmend.reports.html.page._BYTES", 200_000)
     run = make_run(tmp_path, metrics=["psnr"], images=3, side=128)
     html = page_of(run, leaderboards_of(run), [])
     assert (
@@ -200,7 +199,7 @@ def test_past_its_budget_the_page_holds_previews_and_the_viewer_opens_the_files(
 def test_a_page_sent_alone_offers_only_the_files_that_it_holds(
     page, make_run, awkward_run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(embedding, "_FIGURE_BYTES", 0)
+    monkeypatch.setattr("inkmend.reports.html.page._FIGURE_BYTES", 0)
     png = (awkward_run.folder / "figures/inpaint-distributions.png").read_bytes()
     show(page, make_run(tmp_path, metrics=["psnr"]), tmp_path, [Drawing("large", "", png, b"%PDF")])
     assert "The PDF is too large" in page.inner_text("figure")

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from inkmend.reports.comparisons import Mark
-from inkmend.reports.leaderboard import leaderboards_of
+from inkmend.reports.leaderboard import Mark, leaderboards_of
 from inkmend.reports.tables.terminal import render
 from inkmend.runs import gallery, statistics, uncertainty
 

@@ -17,8 +17,7 @@ from inkmend.cli.app import main
 from inkmend.datasets.images import write_image
 from inkmend.reports.figures.drawing import Drawing
 from inkmend.reports.study import scoring
-from inkmend.reports.study.answers import Answers, Panel, read_panel
-from inkmend.reports.study.key import read_key
+from inkmend.reports.study.answers import Answers, Panel, read_key, read_panel
 from inkmend.runs import gallery
 from inkmend.runs.record import Cell, MethodRecord, Protocol, RunRecord
 from inkmend.runs.results import Results, picture_path, table_of

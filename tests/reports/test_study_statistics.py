@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from inkmend.reports.study import statistics
+from inkmend.reports.study import scoring
 
 _ = math.nan
 # Krippendorff's worked example of four observers, in "Computing Krippendorff's Alpha-Reliability" (2011).
@@ -33,42 +33,42 @@ def simulated(rng, raters, paintings):
 
 
 def test_alpha_matches_the_krippendorff_package():
-    assert statistics.alpha(np.array(OBSERVERS)) == pytest.approx(0.8153875037548814)  # of its release 0.9.0
+    assert scoring.alpha(np.array(OBSERVERS)) == pytest.approx(0.8153875037548814)  # of its release 0.9.0
 
 
 def test_alpha_is_one_for_equal_raters_and_undefined_without_variety_or_a_second_rater():
-    assert statistics.alpha(np.array([[0, 3, 5]] * 2)) == 1
-    assert math.isnan(statistics.alpha(np.full((3, 4), 2)))
-    assert math.isnan(statistics.alpha(np.array([[0, 3, 5]])))
+    assert scoring.alpha(np.array([[0, 3, 5]] * 2)) == 1
+    assert math.isnan(scoring.alpha(np.full((3, 4), 2)))
+    assert math.isnan(scoring.alpha(np.array([[0, 3, 5]])))
 
 
 def test_the_interval_follows_from_statsmodels_mean_squares():
     table = np.array(JUDGES, float)
     error = math.sqrt((32.4861111 + 11.2416667 - 1.0194444) / 24)  # anova_lm: judges, targets, residual
     expected = stats.t.interval(0.95, 3, table.mean(), error)
-    assert statistics.mean_interval(table, np.arange(6)) == pytest.approx(expected)
+    assert scoring.mean_interval(table, np.arange(6)) == pytest.approx(expected)
     p = 2 * stats.t.sf(table.mean() / error, 3)
-    assert statistics.mean_test(table, np.arange(6)) == pytest.approx(p)
+    assert scoring.mean_test(table, np.arange(6)) == pytest.approx(p)
 
 
 def test_copies_of_a_painting_add_no_certainty():
     table = np.array(JUDGES, float)
-    tripled = statistics.mean_interval(np.tile(table, 3), np.tile(np.arange(6), 3))
-    assert tripled == pytest.approx(statistics.mean_interval(table, np.arange(6)))
+    tripled = scoring.mean_interval(np.tile(table, 3), np.tile(np.arange(6), 3))
+    assert tripled == pytest.approx(scoring.mean_interval(table, np.arange(6)))
 
 
 @pytest.mark.parametrize("table", [np.arange(4.0)[None], np.arange(4.0)[:, None], np.full((5, 7), 10 / 3)])
 def test_one_rater_one_painting_or_equal_ratings_give_no_interval(table):
-    assert np.isnan(statistics.mean_interval(table, np.arange(table.shape[1]))).all()
+    assert np.isnan(scoring.mean_interval(table, np.arange(table.shape[1]))).all()
 
 
 def coverage(raters, sizes, trials, alpha_trials):
     rng, paintings = np.random.default_rng(raters), np.repeat(np.arange(len(sizes)), sizes)
     studies = [simulated(rng, raters, paintings) for _ in range(trials)]
-    means = np.array([statistics.mean_interval(study[..., 0], paintings) for study in studies])
-    p = np.array([statistics.mean_test(study[..., 0] - study[..., 1], paintings) for study in studies])
-    true = np.mean([statistics.alpha(simulated(rng, 200, np.arange(200))) for _ in range(10)])
-    alphas = np.array([statistics.alpha_interval(study, paintings) for study in studies[:alpha_trials]])
+    means = np.array([scoring.mean_interval(study[..., 0], paintings) for study in studies])
+    p = np.array([scoring.mean_test(study[..., 0] - study[..., 1], paintings) for study in studies])
+    true = np.mean([scoring.alpha(simulated(rng, 200, np.arange(200))) for _ in range(10)])
+    alphas = np.array([scoring.alpha_interval(study, paintings) for study in studies[:alpha_trials]])
     return (
         np.mean((means[:, 0] <= 2.5) & (means[:, 1] >= 2.5)),
         np.mean(p < 0.05),

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from inkmend.metrics.catalog import METRICS
-from inkmend.reports.figures import fonts, plots
+from inkmend.reports.figures import drawing, plots
 from inkmend.reports.leaderboard import leaderboards_of
 from inkmend.reports.pictures import detail
 from inkmend.reports.publish import publish
@@ -120,10 +120,10 @@ def test_every_figure_comes_in_both_formats(awkward_run):
 
 
 def test_names_without_a_font_get_stand_ins(monkeypatch):
-    monkeypatch.setattr(fonts, "_CJK_FONTS", ())
-    chosen = fonts.Fonts(["telea", "山水", "net-花鸟"])
+    monkeypatch.setattr(drawing, "_CJK_FONTS", ())
+    chosen = drawing.Fonts(["telea", "山水", "net-花鸟"])
     assert [chosen.label(name) for name in ("telea", "山水", "net-花鸟")] == ["telea", "[1]", "[2] net-"]
-    assert chosen.key == {"[1]": "山水", "[2]": "net-花鸟"}
+    assert chosen.explanation == " [1] is 山水. [2] is net-花鸟."
 
 
 def test_the_inset_lies_on_lost_brushwork():
@@ -183,7 +183,7 @@ def test_lines_are_drawn_at_their_ratio_and_latency_labels_stay_apart(make_run, 
     )
     metrics = {name: run.record.metrics[name] for name in ("psnr", "ssim", "lpips")}
     style = plots.MethodStyle(
-        run.record.methods, fonts.Fonts(["good", "poor", "box", "PSNR", "SSIM", "LPIPS"])
+        run.record.methods, drawing.Fonts(["good", "poor", "box", "PSNR", "SSIM", "LPIPS"])
     )
     with style.fonts.styled():
         axes = plots.against_ratio(leaderboards_of(run), metrics, style).figure.axes[0]

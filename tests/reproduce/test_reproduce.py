@@ -33,7 +33,6 @@ from inkmend.methods.training.plan import changed
 from inkmend.methods.training.recipe import Setting
 from inkmend.reports.reproduction.published import published
 from inkmend.reproduce.catalog import TABLES
-from inkmend.reproduce.estimate import Pace
 from inkmend.reproduce.trainings import Trainer
 
 TINY = {
@@ -156,7 +155,7 @@ def test_tables_resume_at_the_same_steps_and_share_their_work(data, shortened, t
     options += ["--minutes", "0.1"]
     monkeypatch.setattr(Trainer, "run", watched)
     for seconds, status in ((1, 130), (0.5, 0)):
-        monkeypatch.setattr("inkmend.reproduce.trainings.measure_pace", lambda *_, s=seconds: Pace(s, 0))
+        monkeypatch.setattr("inkmend.reproduce.trainings.measure_pace", lambda *_, s=seconds: (s, 0))
         assert main(["reproduce", "tcsmaf-2", *options]) == status
     assert done == ["full-seed-0", "no-skm-seed-0", "no-skm-seed-0", "full-seed-1", "no-skm-seed-1"]
     assert {read_card(path, "tcsmaf").steps for path in tmp_path.rglob("*.safetensors")} == {6}
