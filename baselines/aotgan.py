@@ -9,14 +9,12 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from inkmend.baselines.blocks import doubled, halving, reflected
-from inkmend.baselines.framing import Framing
-from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, paper, presets
+from inkmend.baselines.framing import FOLDED, SKIPS, Framing, paper, presets
 from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.inpainter import load_inpainter
-from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.layers import doubled, halving, initialise, reflected
 from inkmend.methods.networks.state_dicts import State, depth
-from inkmend.methods.training.phases import InpaintingPlan
+from inkmend.methods.training.phases import VGG, InpaintingPlan
 
 _DILATIONS = (1, 2, 4, 8)
 

@@ -14,14 +14,13 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.framing import Framing
-from inkmend.baselines.training.inpainting_presets import FOLDED, VGG, paper, presets
+from inkmend.baselines.framing import FOLDED, Framing, paper, presets
 from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.frame import Frame
 from inkmend.methods.networks.inpainter import load_inpainter
 from inkmend.methods.networks.layers import initialise
 from inkmend.methods.networks.state_dicts import State, depth
-from inkmend.methods.training.phases import InpaintingPlan
+from inkmend.methods.training.phases import VGG, InpaintingPlan
 
 _SHRINK = 8  # of the encoder
 _WRITER = "asap.lowres_stream.out_para.0"

@@ -28,7 +28,7 @@ from inkmend.core.system.global_state import seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import AcceptedSizes, cropped, enlarged, resized
-from inkmend.methods.networks.state_dicts import UserCheckpoint
+from inkmend.methods.networks.card import UserCheckpoint
 
 _LIBRARIES = {"diffusers": diffusers, "transformers": transformers}
 _SIDES = AcceptedSizes(64)

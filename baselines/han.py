@@ -13,15 +13,13 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.blocks import doubled, reflected
-from inkmend.baselines.framing import Framing
-from inkmend.baselines.training.inpainting_presets import FOLDED, SKIPS, VGG, WHOLE_STYLE, paper, presets
+from inkmend.baselines.framing import FOLDED, SKIPS, WHOLE_STYLE, Framing, paper, presets
 from inkmend.methods.networks.batching import AcceptedSizes
-from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
-from inkmend.methods.networks.layers import initialise
-from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth
-from inkmend.methods.training.phases import InpaintingPlan
+from inkmend.methods.networks.layers import doubled, initialise, reflected
+from inkmend.methods.networks.state_dicts import State, depth
+from inkmend.methods.training.phases import VGG, InpaintingPlan
 
 _SHRINK = 4  # of the encoder
 _HEADS = 4  # times the patch's side

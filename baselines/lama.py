@@ -7,8 +7,9 @@ from spandrel.architectures.LaMa import LaMa
 from torch import Tensor, nn
 
 from inkmend.methods.networks.batching import AcceptedSizes
+from inkmend.methods.networks.card import UserCheckpoint
 from inkmend.methods.networks.inpainter import Inpainter
-from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, fitted, read_state
+from inkmend.methods.networks.state_dicts import State, depth, fitted, read_state
 
 _FIRST_BLOCK, _MOST_BLOCKS = 5, 18
 # Where the generator lies in the authors' checkpoint, in their TorchScript export, and in conversions.

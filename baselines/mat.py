@@ -15,7 +15,8 @@ from inkmend.core.networks.tensors import to_images
 from inkmend.core.system.global_state import seed_generators
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import cropped, enlarged, resized
-from inkmend.methods.networks.state_dicts import UserCheckpoint, load_strictly, read_state, wrong_network
+from inkmend.methods.networks.card import UserCheckpoint
+from inkmend.methods.networks.state_dicts import load_strictly, read_state, wrong_network
 
 _LATENT = 512
 _SIDES = (512, 256, 128)

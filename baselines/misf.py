@@ -10,24 +10,21 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.blocks import doubled, halving, reflected
-from inkmend.baselines.framing import Framing
-from inkmend.baselines.training.inpainting_presets import (
-    FOLDED,
-    NO_NORM,
-    SKIPS,
-    VGG,
-    WHOLE_STYLE,
-    paper,
-    presets,
-)
+from inkmend.baselines.framing import FOLDED, SKIPS, WHOLE_STYLE, Framing, paper, presets
 from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.frame import Frame
 from inkmend.methods.networks.inpainter import load_inpainter
-from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.layers import (
+    ReflectedResidual,
+    conv_stack,
+    doubled,
+    halving,
+    initialise,
+    reflected,
+)
 from inkmend.methods.networks.state_dicts import State, depth
 from inkmend.methods.tcsmaf.blocks import TAPS, predictive_filter
-from inkmend.methods.training.phases import InpaintingPlan
+from inkmend.methods.training.phases import VGG, InpaintingPlan
 
 
 class Architecture(Framing):
@@ -59,25 +56,10 @@ def _normed(plan: Architecture, width: int, *layers: nn.Module) -> list[nn.Modul
     return [*layers, plan.norm(width), nn.ReLU()]
 
 
-class ResidualBlock(nn.Module):
-    def __init__(self, plan: Architecture, width: int) -> None:
-        super().__init__()
-        self.conv_block = nn.Sequential(
-            *_normed(plan, width, *reflected(width, width, dilation=2)),
-            *reflected(width, width),
-            plan.norm(width),
-        )
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.conv_block(features)
-
-
 class EncoderStage(nn.Module):
     def __init__(self, inputs: int, outputs: int, depth: int) -> None:
         super().__init__()
-        self.conv1 = nn.Sequential()
-        for width in [inputs] + [outputs] * (depth - 1):
-            self.conv1.extend(nn.Sequential(nn.Conv2d(width, outputs, 3, padding=1), nn.ReLU()))
+        self.conv1 = conv_stack(inputs, outputs, depth)
 
     def forward(self, *parts: Tensor) -> Tensor:
         return self.conv1(torch.cat(parts, 1))
@@ -119,7 +101,7 @@ class Generator(nn.Module):
         )
         self.encoder1 = nn.Sequential(*_normed(plan, 2 * width, halving(width, 2 * width)))
         self.encoder2 = nn.Sequential(*_normed(plan, 4 * width, halving(2 * width, 4 * width)))
-        self.middle = nn.Sequential(*(ResidualBlock(plan, 4 * width) for _ in range(plan.blocks)))
+        self.middle = nn.Sequential(*(ReflectedResidual(4 * width, plan.norm, 2) for _ in range(plan.blocks)))
         self.decoder = nn.Sequential(
             *_normed(plan, 2 * width, nn.ConvTranspose2d(4 * width, 2 * width, 4, stride=2, padding=1)),
             *_normed(plan, width, nn.ConvTranspose2d(2 * width, width, 4, stride=2, padding=1)),
@@ -164,7 +146,7 @@ PRESETS = presets(
     3e-3,
     FOLDED,
     SKIPS,
-    NO_NORM,
+    "No instance norm.",
 )
 
 load = partial(load_inpainter, "misf", Architecture, Generator, under="generator")

@@ -11,9 +11,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.labels import one_hot
 from inkmend.baselines.spade import Grain, ResidualBlock, SpadeNorm, Trunk, to_rgb
-from inkmend.baselines.synthesiser import Noise, load_synthesiser
+from inkmend.baselines.synthesiser import Noise, load_synthesiser, one_hot
 from inkmend.core.records import Record
 from inkmend.methods.networks.layers import same_conv
 from inkmend.methods.networks.state_dicts import State

@@ -14,14 +14,13 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.baselines.framing import Framing
-from inkmend.baselines.training.inpainting_presets import VGG, paper, presets
+from inkmend.baselines.framing import Framing, paper, presets
 from inkmend.core.networks.backbones import standardise
 from inkmend.methods.networks.batching import AcceptedSizes
-from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.inpainter import Inpainter, load_inpainter
-from inkmend.methods.networks.state_dicts import State, UserCheckpoint, depth, wrong_network
-from inkmend.methods.training.phases import InpaintingPlan
+from inkmend.methods.networks.state_dicts import State, depth, wrong_network
+from inkmend.methods.training.phases import VGG, InpaintingPlan
 
 _FIRST_KERNELS = (7, 5, 5)  # the rest are 3x3
 

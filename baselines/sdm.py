@@ -13,22 +13,19 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from inkmend.baselines.labels import LabelReader, require_our_classes
-from inkmend.core.arrays import Image
-from inkmend.core.networks.tensors import to_images
+from inkmend.baselines.synthesiser import LabelReader, require_our_classes
 from inkmend.core.records import Record
 from inkmend.methods.guidance.config import GuidanceConfig
-from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
-from inkmend.methods.networks.card import Card
-from inkmend.methods.networks.checkpoint import has_card, load_checkpoint
-from inkmend.methods.networks.state_dicts import State, UserCheckpoint, fitted, read_state
+from inkmend.methods.interface import Problem
+from inkmend.methods.networks.batching import AcceptedSizes
+from inkmend.methods.networks.card import Card, UserCheckpoint
+from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
+from inkmend.methods.networks.state_dicts import State, fitted, read_state
 from inkmend.methods.ssgr import presets
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.diffusion import TRAINING_STEPS
-from inkmend.methods.ssgr.from_map import restore_apart
 from inkmend.methods.ssgr.network import UNet
-from inkmend.methods.ssgr.sampler import sample
+from inkmend.methods.ssgr.sampler import DiffusionMethod
 
 _FIRST_STEERING = "middle_block.0.in_norm.mlp_shared.0.weight"
 
@@ -78,30 +75,14 @@ class Options(Record):
         return presets.Sampling(**self.model_dump(), guidance="joint", sketch_scale=0, temperature=1)
 
 
-class Sdm:
-    tracks = tuple(Track)
-
+class Sdm(DiffusionMethod):
     def __init__(self, network: UNet, sampling: presets.Sampling, labels: LabelReader) -> None:
-        self.network, self.sampling, self.device = network, sampling, labels.device
-        self.accepted_sizes, self.labels = AcceptedSizes(network.plan.multiple), labels
+        super().__init__(network, sampling, AcceptedSizes(network.plan.multiple), labels.device)
+        self.labels = labels
 
-    def restore(self, problems: Sequence[Problem]) -> list[Image]:
-        return restore_apart(self._restore, problems, self.device)
-
-    @torch.no_grad()
-    def _restore(self, problems: Sequence[Problem], undrawn: Tensor | None) -> list[Image]:
-        images, hole = damaged_batch(problems, self.device)
-        labels = self.accepted_sizes.padded(
-            torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device)
-        )
-        hole = self.accepted_sizes.padded(hole)
-        undrawn = None if undrawn is None else self.accepted_sizes.padded(undrawn)
-        conditions = Conditions.semantic_only(labels.long())
-        seeds = [problem.seed for problem in problems]
-        output = sample(
-            self.network, self.sampling, self.accepted_sizes.padded(images), hole, conditions, seeds, undrawn
-        )
-        return to_images(cropped(output, images))
+    def conditions(self, problems: Sequence[Problem], undrawn: Tensor | None) -> Conditions:
+        labels = torch.from_numpy(np.stack(self.labels.read(problems))).to(self.device)
+        return Conditions.semantic_only(self.sizes.padded(labels).long())
 
 
 def load(
@@ -110,7 +91,7 @@ def load(
     labels = LabelReader(device, guidance)
     given = Options.checked(options, "options of sdm")
     if has_card(weights):
-        trained, card = load_checkpoint(weights, "sdm", UNet.described_by, torch.device(device))
+        trained, card = load_checkpoint(weights, "sdm", from_card(presets.Architecture, UNet), device)
         sampling = presets.Sampling.of(card.settings["sampling"], given.model_dump(exclude_unset=True), "sdm")
         return Sdm(trained, sampling, labels), card
 

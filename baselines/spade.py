@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import spectral_norm  # the parametrization's keys are not those of the checkpoints
 
-from inkmend.baselines.labels import edges, one_hot
-from inkmend.baselines.synthesiser import Noise, load_synthesiser
+from inkmend.baselines.synthesiser import Noise, edges, load_synthesiser, one_hot
 from inkmend.core.records import Record
 from inkmend.datasets.classes import Class
 from inkmend.methods.networks.batching import AcceptedSizes

@@ -1,47 +1,81 @@
-"""A network that paints from a label map in one pass, behind the method interface."""
+"""Painting from a label map: how the map is read in each track, and a one-pass network as a method."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from inkmend.baselines.labels import LabelReader, require_our_classes
 from inkmend.core.arrays import Image, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images, upload
 from inkmend.core.progress import note
 from inkmend.core.records import Record
-from inkmend.datasets.classes import Class
+from inkmend.datasets.classes import UNLABELLED, Class
 from inkmend.methods.guidance.config import GuidanceConfig
+from inkmend.methods.guidance.segmenter import load_segmenter
 from inkmend.methods.interface import Problem, Track
-from inkmend.methods.networks.batching import cropped
-from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.batching import cropped, damaged_batch
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
-from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
+from inkmend.methods.networks.frame import smooth_fill
+from inkmend.methods.networks.state_dicts import fitted, read_state
 
 Noise = Callable[[tuple[int, ...]], Tensor]  # standard normal values of a shape
 
 
-class Painter(Protocol):
-    @property
-    def plan(self) -> Any: ...
+def require_our_classes(path: Path, classes: int, hint: str = "") -> None:
+    """A network trained on other classes would paint walls for our rivers, and be scored on them."""
+    if classes != len(Class):
+        raise BadInput(
+            f"{path} was trained on {classes} labels, which are not inkmend's {len(Class)} painting classes; "
+            f"give a checkpoint trained on those{hint}"
+        )
 
-    def condition(self, labels: Tensor, noise: Noise) -> Tensor:
-        """From N x H x W class ids, all that the network is given."""
 
-    def __call__(self, conditions: Tensor, /) -> Tensor:
-        """RGB on 0..1."""
+class LabelReader:
+    def __init__(self, device: torch.device | str, guidance: GuidanceConfig) -> None:
+        self.device, self.weights = torch.device(device), guidance.segmenter
+
+    def read(self, problems: Sequence[Problem]) -> list[Labels]:
+        """The given maps, or in the inpaint track the segmenter's. Every pixel gets a class."""
+        maps = [problem.guidance.semantic for problem in problems if problem.guidance is not None]
+        if not maps:  # a grey hole would be read as an object
+            filled = to_images(smooth_fill(*damaged_batch(problems, self.device)))
+            maps = [load_segmenter(self.device, self.weights).segment(image) for image in filled]
+        return [all_labelled(labels) for labels in maps]
+
+
+def all_labelled(labels: Labels) -> Labels:
+    return np.where(labels == UNLABELLED, np.uint8(Class.BACKGROUND), labels)
+
+
+def one_hot(labels: Tensor, classes: int) -> Tensor:
+    """N x H x W class ids to N x classes x H x W."""
+    return (labels[:, None] == torch.arange(classes, device=labels.device)[:, None, None]).float()
+
+
+def edges(labels: Tensor) -> Tensor:
+    """N x 1 x H x W, 1 on both sides of each border. Classes stand in for instances, which we do not have."""
+    middle = labels[:, None].float()
+    around = F.pad(middle, (1, 1, 1, 1), "replicate")
+    above, below = around[..., :-2, 1:-1], around[..., 2:, 1:-1]
+    left, right = around[..., 1:-1, :-2], around[..., 1:-1, 2:]
+    return (torch.cat([above, below, left, right], 1) != middle).any(1, keepdim=True).float()
 
 
 class Synthesiser:
-    """It paints the whole image in every track, and never sees the known pixels; the harness composites."""
+    """It paints the whole image in every track, and never sees the known pixels; the harness composites.
+
+    `network.condition(labels, noise)` turns N x H x W class ids into all that the network is given.
+    """
 
     tracks = tuple(Track)
 
-    def __init__(self, network: Painter, labels: LabelReader) -> None:
+    def __init__(self, network: Any, labels: LabelReader) -> None:
         self.network, self.accepted_sizes = network, network.plan.accepted_sizes
         self.labels, self.device = labels, labels.device
 
@@ -54,10 +88,11 @@ class Synthesiser:
     def _condition(self, labels: Labels, seed: int) -> Tensor:
         """Noise is drawn for each image on the CPU, so that neither batching nor the device alters it."""
         rng = np.random.default_rng(seed)
-        return self.network.condition(
-            upload(labels[None], self.device),
-            lambda shape: upload(rng.standard_normal(shape, np.float32), self.device),
-        )
+
+        def noise(shape: tuple[int, ...]) -> Tensor:
+            return upload(rng.standard_normal(shape, np.float32), self.device)
+
+        return self.network.condition(upload(labels[None], self.device), noise)
 
 
 def load_synthesiser(

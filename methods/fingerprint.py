@@ -2,34 +2,25 @@
 
 import hashlib
 import json
-import pkgutil
 from pathlib import Path
 
 from safetensors import SafetensorError, deserialize, safe_open
 
-from inkmend.core.code_hash import code_hash, with_imports
-from inkmend.core.hashing import digest, sha256_of
-from inkmend.methods.guidance.config import EXTRACTORS
-from inkmend.methods.shipped import shipped_weights
+from inkmend.core.hashing import digest, methods_code, sha256_of
+from inkmend.methods.registry import shipped_weights
 from inkmend.methods.specs import Spec
 
 
 def fingerprint(spec: Spec) -> str:
-    """Of its options, its tensors, and the code that it runs when it restores."""
+    """Of its options, its tensors, and the methods' code."""
     entry = spec.entry
     assert entry
-    targets = [entry.target]
-    weights = [] if entry.pipeline else [spec.weights]
+    weights = []
+    if spec.weights:
+        weights.append(spec.weights_hash() if entry.pipeline else _checkpoint_hash(spec.weights))
     if entry.guided:
-        targets += ["inkmend.methods.guidance.guide", *EXTRACTORS.values()]
-        weights.append(shipped_weights("segmenter"))
-    code = code_hash(with_imports(target.partition(":")[0] for target in targets))
-    sources = [_checkpoint_hash(path) for path in weights if path]
-    if entry.pipeline:
-        sources.append(str(spec.weights_hash()))
-    if spec.untrained:
-        sources.append(pkgutil.resolve_name(entry.presets)[spec.untrained].model_dump_json())
-    return digest(entry.name, spec.options, code, sources)
+        weights.append(_checkpoint_hash(shipped_weights("segmenter")))
+    return digest(entry.name, spec.options, spec.untrained, methods_code(), weights)
 
 
 def _checkpoint_hash(path: Path) -> str:

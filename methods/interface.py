@@ -42,19 +42,6 @@ class Method(Protocol):
         """One whole image for each problem. All the problems of a call have one size and one track."""
 
 
-class Provenance(Protocol):
-    """What the tables say of a network: its `Card`, or what is known of a checkpoint without one."""
-
-    @property
-    def preset(self) -> str | None: ...
-
-    @property
-    def parameters(self) -> int: ...
-
-    @property
-    def budget(self) -> str: ...
-
-
 def erase(image: Image, hole: Hole) -> Image:
     return np.where(hole[..., None], np.uint8(ERASED), image)
 

@@ -3,14 +3,18 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.tracks import Track
-from inkmend.methods.shipped import shipped_weights
 
 ENTRY_POINT_GROUP = "inkmend.methods"
+
+
+def shipped_weights(name: str, package: str = "inkmend.methods") -> Path:
+    return Path(str(files(package)), "weights", f"{name}.safetensors")
 
 
 @dataclass(frozen=True)
@@ -74,16 +78,23 @@ class Entry:
         return not self.needs
 
 
-def _inpainter(name: str, description: str, module: str = "", presets: str = "") -> Entry:
-    """Its module has `Architecture`, `Generator`, `load` and, unless another is named, `PRESETS`."""
+def _inpainter(name: str, description: str, module: str = "") -> Entry:
+    """Its module has `Architecture`, `Generator`, `load` and `PRESETS`."""
     module = f"inkmend.{module or 'baselines.' + name.replace('-', '')}"
     recipe = "inkmend.methods.training.inpainting:InpaintingRecipe"
-    return Entry(name, f"{module}:load", description, presets=f"{presets or module}:PRESETS", recipe=recipe)
+    return Entry(name, f"{module}:load", description, presets=f"{module}:PRESETS", recipe=recipe)
 
 
-def _synthesiser(name: str, description: str, family: str = "synthesis") -> Entry:
-    training = f"inkmend.baselines.training.{family}"
-    presets, recipe = f"{training}_presets:{name.upper()}", f"{training}_recipe:{family.title()}Recipe"
+def _synthesiser(
+    name: str,
+    description: str,
+    presets: str = "synthesis_presets",
+    recipe: str = "synthesis_recipe:SynthesisRecipe",
+) -> Entry:
+    presets, recipe = (
+        f"inkmend.baselines.training.{presets}:{name.upper()}",
+        f"inkmend.baselines.training.{recipe}",
+    )
     return Entry(name, f"inkmend.baselines.{name}:load", description, tuple(Track), presets, recipe)
 
 
@@ -102,19 +113,17 @@ _BUILT_IN = (
         "inkmend.methods.ssgr.presets:PRESETS",
         "inkmend.methods.ssgr.recipe:SsgrRecipe",
     ),
-    _inpainter(
-        "tcsmaf", "cascaded predictive filtering", "methods.tcsmaf.network", "inkmend.methods.tcsmaf.presets"
-    ),
+    _inpainter("tcsmaf", "cascaded predictive filtering", "methods.tcsmaf.network"),
     Entry(
         "texture-transfer",
-        "inkmend.methods.texture.method:load",
+        "inkmend.methods.texture.transfer:load",
         "tcsmaf's fill, with texture from the same image",
         borrows="tcsmaf",
     ),
     _synthesiser("spade", "synthesis with spatially adaptive normalisation"),
     _synthesiser("clade", "synthesis with class-adaptive normalisation"),
     _synthesiser("oasis", "synthesis from labels and noise"),
-    _synthesiser("sdm", "diffusion guided by semantic maps", "sdm"),
+    _synthesiser("sdm", "diffusion guided by semantic maps", "sdm_recipe", "sdm_recipe:SdmRecipe"),
     _inpainter("aot-gan", "aggregated dilated convolutions"),
     _inpainter("pconv", "partial convolutions"),
     _inpainter("misf", "predictive filtering of features and pixels"),
@@ -157,7 +166,7 @@ _BUILT_IN = (
     _auxiliary("segmenter", "guidance.segmenter_recipe"),
     _auxiliary("detector", "detection.recipe"),
     _auxiliary("depth", "sketching.depth_recipe"),
-    replace(_auxiliary("sketcher", "sketching.recipe"), presets="inkmend.methods.sketching.presets:PRESETS"),
+    replace(_auxiliary("sketcher", "sketching.recipe"), presets="inkmend.methods.sketching.sketcher:PRESETS"),
 )
 TRAINABLE = {entry.name: entry for entry in _BUILT_IN if entry.recipe}
 

@@ -1,4 +1,4 @@
-"""A loaded method, called under the contract: whatever it does wrong becomes MethodFailed."""
+"""Loading a method, and calling it under the contract: whatever it does wrong becomes MethodFailed."""
 
 import copy
 import inspect
@@ -12,17 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from inkmend.core.arrays import Image
-from inkmend.core.errors import BadInput, MethodFailed, OutOfGpuMemory, is_out_of_gpu_memory
+from inkmend.core.arrays import Hole, Image
+from inkmend.core.errors import BadInput, InkmendError, MethodFailed, OutOfGpuMemory, is_out_of_gpu_memory
+from inkmend.core.references import option_value
 from inkmend.core.system.devices import processor_name
 from inkmend.core.system.global_state import Settings, generators_kept, gpu_precision, seed_generators
 from inkmend.core.system.latency import timed, usage_of
-from inkmend.core.user_files import describe_error
+from inkmend.core.user_files import UserFile, describe_error
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
-from inkmend.methods.interface import Method, Problem, Provenance, Track, accepted
+from inkmend.methods.interface import Method, Problem, Track, accepted
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.specs import Spec
-from inkmend.methods.user.code import Function, load_user_method
 
 
 class Profile(NamedTuple):
@@ -40,7 +41,7 @@ class Restorer:
     spec: Spec
     tracks: tuple[Track, ...]
     weights_sha256: str | None
-    card: Provenance | None
+    card: Card | UserCheckpoint | None
 
     @property
     def name(self) -> str:
@@ -149,13 +150,13 @@ def load_restorer(
         settings = None if spec.given is None else Settings.current()
         with _apart(settings):
             seed_generators(0)
-            users, tracks, card = load_user_method(spec, device)
+            users, tracks, card = _load_user_method(spec, device)
         return LocalRestorer(spec, tracks, spec.weights_hash(), card, users, settings)
     with _apart(Settings()):
         target = pkgutil.resolve_name(entry.target)
         weights: Any = spec.weights
         if spec.untrained:
-            from inkmend.methods.networks.untrained import RandomWeights
+            from inkmend.methods.networks.checkpoint import RandomWeights
 
             seed_generators(0)
             weights = RandomWeights.of(entry, spec.untrained)
@@ -167,3 +168,64 @@ def load_restorer(
             more.append(guidance)
         method, card = target(weights, device(), *more)
     return LocalRestorer(spec, entry.tracks, spec.weights_hash(), card, method)
+
+
+class Function:
+    """`function(image, hole)` as a method."""
+
+    tracks = (Track.INPAINT,)
+
+    def __init__(self, function: Callable[[Image, Hole], Image]) -> None:
+        self.function, self.device_name = function, getattr(function, "device_name", None)
+
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        return [self.function(problem.damaged, problem.hole) for problem in problems]
+
+
+def _load_user_method(
+    spec: Spec, device: Callable[[], str]
+) -> tuple[Method, tuple[Track, ...], Card | UserCheckpoint | None]:
+    """The method, the tracks that it declares, and what is known of a network's weights."""
+    try:
+        found = _find(spec)
+        if _is_network(spec, found):
+            from inkmend.methods.user_network import load_network
+
+            network, card = load_network(spec, found, device())
+            return network, network.tracks, card
+        arguments = {key: option_value(value) for key, value in spec.options.items()}
+        target: Any = found(**arguments) if inspect.isclass(found) else found
+    except InkmendError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BadInput(f"cannot load {spec.name}: {describe_error(error)}") from error
+    if not hasattr(target, "restore") and not callable(target):
+        raise BadInput(f"{spec.name} is not a function, an nn.Module or a class with a `restore` method")
+    method = target if hasattr(target, "restore") else Function(target)
+    declared = getattr(method, "tracks", Function.tracks)
+    if not declared or not set(declared) <= set(Track):
+        raise BadInput(f"{spec.name} declares the tracks {declared!r}; give a list from: {', '.join(Track)}")
+    return method, tuple(map(Track, declared)), None
+
+
+def _is_network(spec: Spec, found: Any) -> bool:
+    """A module or its class; or, since it is given weights or options, a function that builds one."""
+    if spec.weights or (spec.options and not inspect.isclass(found)):
+        return True
+    if "torch" not in sys.modules or hasattr(found, "restore"):
+        return False
+    from torch import nn
+
+    from inkmend.methods.user_network import Network
+
+    return issubclass(found if inspect.isclass(found) else type(found), nn.Module | Network)
+
+
+def _find(spec: Spec) -> Any:
+    if spec.entry:
+        return pkgutil.resolve_name(spec.entry.target)
+    if spec.file is None:
+        return spec.given
+    file = UserFile(spec.file)
+    file.install()  # for good, since the process is its own
+    return file.get(spec.attribute)

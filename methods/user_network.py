@@ -19,9 +19,9 @@ from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import damaged_batch
-from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import has_card, read_card
-from inkmend.methods.networks.state_dicts import UserCheckpoint, find_state, load_strictly
+from inkmend.methods.networks.state_dicts import find_state, load_strictly
 from inkmend.methods.specs import Spec
 from inkmend.methods.user.conventions import Conventions
 

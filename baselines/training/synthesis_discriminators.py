@@ -18,7 +18,7 @@ from inkmend.methods.training.losses import balanced_cross_entropy
 _LABEL_MIX = 10
 
 
-class PatchDiscriminator(Record):
+class PatchSettings(Record):
     width: int = 64  # of the first layer
 
 
@@ -30,7 +30,7 @@ class Segments(Record):
 class MultiScalePatches(nn.Module):
     """SPADE's and CLADE's: two patch networks on the labels and the image, the second at half size."""
 
-    def __init__(self, plan: PatchDiscriminator) -> None:
+    def __init__(self, plan: PatchSettings) -> None:
         super().__init__()
         self.scales = nn.ModuleList(self._layers(plan.width) for _ in range(2))
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from inkmend.baselines import clade, oasis, spade
-from inkmend.baselines.training.synthesis_discriminators import PatchDiscriminator, Segments
+from inkmend.baselines.training.synthesis_discriminators import PatchSettings, Segments
 from inkmend.core.records import Record
 from inkmend.methods.training.plan import Batches, Optimisation, Plan, changed, muon
 
@@ -21,7 +21,7 @@ class Losses(Record):
 
 class Preset(Plan):
     architecture: spade.Architecture | clade.Architecture | oasis.Architecture
-    rival: PatchDiscriminator | Segments
+    rival: PatchSettings | Segments
     rival_optimisation: Optimisation
     losses: Losses
     batches: Batches
@@ -58,7 +58,7 @@ def _adam(rate: float, second: float, decay_from: float) -> Optimisation:
 
 _PAPER = Preset(
     architecture=spade.Architecture(),
-    rival=PatchDiscriminator(),
+    rival=PatchSettings(),
     losses=Losses(matching=10, perceptual=10, stages=(1 / 32, 1 / 16, 1 / 8, 1 / 4, 1)),
     steps=126_000,  # 200 epochs of ADE20K
     batches=Batches(count=32, side=256),
@@ -70,7 +70,7 @@ _PAPER = Preset(
 )
 _COMPACT = Preset(
     architecture=spade.Architecture(**_TRUNK, hidden=16),
-    rival=PatchDiscriminator(width=16),
+    rival=PatchSettings(width=16),
     losses=Losses(matching=10, perceptual=10, l1=50, stages=(1 / 32, 1 / 16, 1 / 8), margin=8),
     steps=2_000,
     batches=Batches(count=3, side=80),
@@ -90,7 +90,7 @@ _COMPACT = Preset(
 
 def _presets(paper: Preset, compact: Preset) -> dict[str, Preset]:
     larger = {"batches.count": 16, "batches.side": 128, "steps": 4_500}
-    wider = {"rival.width": 32} if isinstance(compact.rival, PatchDiscriminator) else {}
+    wider = {"rival.width": 32} if isinstance(compact.rival, PatchSettings) else {}
     return {"paper": paper, "compact": compact, "gpu": changed(compact, larger | wider)}
 
 

@@ -1,37 +1,59 @@
 """Training SPADE, CLADE and OASIS, each against its own discriminator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.baselines import clade, oasis, spade
-from inkmend.baselines.labels import LabelReader
-from inkmend.baselines.synthesiser import Synthesiser
-from inkmend.baselines.training.synthesis_crops import WholeCrops
-from inkmend.baselines.training.synthesis_discriminators import (
-    MultiScalePatches,
-    PatchDiscriminator,
-    Segmenting,
-)
+from inkmend.baselines.synthesiser import LabelReader, Synthesiser, all_labelled
+from inkmend.baselines.training.synthesis_discriminators import MultiScalePatches, PatchSettings, Segmenting
 from inkmend.baselines.training.synthesis_presets import Preset
+from inkmend.core.arrays import Image, Labels
 from inkmend.core.networks.backbones import vgg16
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.guide import Guide
+from inkmend.methods.training.crops import Batch, Crops
 from inkmend.methods.training.graphs import graphed
 from inkmend.methods.training.losses import vgg_features
-from inkmend.methods.training.maps import read_maps
-from inkmend.methods.training.optimiser import Optimiser
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import validate_method
+from inkmend.methods.training.plan import Batches
+from inkmend.methods.training.recipe import Recipe, Setting, Validation, read_maps, validate_method
 
 Generator = spade.Decoder | oasis.Generator
 
+_MOST_GAIN = 2.0  # more would turn the noise of a blank sheet into brushwork
 _SETTLING_BATCHES = 51  # as OASIS has it
+
+
+def levelled(images: Sequence[Image]) -> list[Image]:
+    """The paintings at their common mean colour and contrast, neither of which a label map tells."""
+    means, deviations = np.array([cv2.meanStdDev(image) for image in images])[..., 0].transpose(1, 0, 2)
+    contrasts = deviations.mean(1)
+    gains = (contrasts.mean() / contrasts.clip(min=1)).clip(max=_MOST_GAIN)
+    shifts = means.mean(0) - gains[:, None] * means
+    return [
+        np.asarray(cv2.transform(image, np.column_stack([gain * np.eye(3), shift])), np.uint8)
+        for image, gain, shift in zip(images, gains, shifts, strict=True)
+    ]
+
+
+class WholeCrops(Crops):
+    """All of each crop is its hole. `eased` levels the paintings, and seeks out rare classes."""
+
+    def __init__(self, images: Sequence[Image], labels: Sequence[Labels], eased: bool) -> None:
+        maps = [all_labelled(each) for each in labels]
+        super().__init__(levelled(images) if eased else images, maps)
+        self._window = self.class_window if eased else self.any_window
+
+    def draw(self, plan: Batches, rng: np.random.Generator, device: torch.device) -> Batch:
+        windows = [self._window(rng, plan.side) for _ in range(plan.count)]
+        images, labels = self.cut(windows, plan.model_copy(update={"recolour": False}), rng, device)
+        return Batch(images, torch.ones_like(images[:, :1]), [window.source for window in windows], labels)
 
 
 def generator(plan: spade.Architecture | clade.Architecture | oasis.Architecture) -> Generator:
@@ -55,29 +77,22 @@ def _keep_statistics(network: nn.Module) -> None:
             module.eval()
 
 
-class SynthesisRecipe:
+class SynthesisRecipe(Recipe[Preset]):
     def __init__(self, preset: Preset, setting: Setting) -> None:
-        self.preset, self.setting, self.guide = preset, setting, Guide(setting.device, setting.guidance)
+        super().__init__(preset, setting)
+        self.guide = Guide(setting.device, setting.guidance)
         if preset.losses.stages:
             vgg16(setting.device)  # so that missing weights are reported before the maps are read
         images = [painting.image for painting in setting.corpus.paintings]
         self.crops = WholeCrops(images, read_maps(setting)[0], preset.eased)
         self.network = generator(preset.architecture)
         plan = preset.rival
-        self.discriminator = (
-            MultiScalePatches(plan) if isinstance(plan, PatchDiscriminator) else Segmenting(plan)
-        )
-        for network in (self.network, self.discriminator):
-            if preset.gain:
-                _initialise(network, preset.gain)
-            setting.place(network)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
-        self.discriminator_optimiser = Optimiser(self.discriminator, preset.rival_optimisation)
-        self.parts: dict[str, Stateful] = {
-            "descent": self.optimiser,
-            "discriminator": self.discriminator,
-            "discriminator descent": self.discriminator_optimiser,
-        }
+        discriminator = MultiScalePatches(plan) if isinstance(plan, PatchSettings) else Segmenting(plan)
+        if preset.gain:
+            _initialise(self.network, preset.gain)
+            _initialise(discriminator, preset.gain)
+        self.add_optimiser(setting.place(self.network))
+        self.add_discriminator(discriminator, preset.rival_optimisation)
         self.learn = graphed(self._learn, setting.device)
 
     def step(self, rng: np.random.Generator, progress: float) -> dict[str, Tensor]:
@@ -135,5 +150,5 @@ class SynthesisRecipe:
     def validate(self, network: Generator, paintings: Mapping[str, Painting]) -> Validation:
         if self.preset.average:
             self.settle(network)
-        method = Synthesiser(network, LabelReader(str(self.setting.device), self.setting.guidance))
-        return validate_method(method, paintings, lambda each: self.guide.read(each.image, each.labels))
+        method = Synthesiser(network, LabelReader(self.setting.device, self.setting.guidance))
+        return validate_method(method, paintings, self.guide)

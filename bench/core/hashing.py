@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-_PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "metrics", "runs", "reports", "engine")
+_METHOD_PACKAGES = ("core", "datasets", "masks", "methods", "baselines")
+_PACKAGES = (*_METHOD_PACKAGES, "metrics", "runs", "reports", "engine")
 # By how their names begin: those that compute for a method or a metric.
 _NUMERICAL = re.compile(
     "numpy|scipy|scikit|opencv|pillow|torch|nvidia|mkl|lpips|clean_fid|spandrel|pypatchmatch|transformers"
@@ -50,19 +51,24 @@ def hash_of_files(files: Iterable[tuple[str, Path]]) -> str:
 
 
 @cache
-def package_folder(package: str) -> Path:
-    return Path(import_module(f"inkmend.{package}").__path__[0])
+def our_files() -> str:
+    """Of inkmend's code, templates and shipped weights, wherever and however it is installed."""
+    return _hash_of_packages(_PACKAGES, "[!.]*")
 
 
 @cache
-def our_files() -> str:
-    """Of inkmend's code, templates and shipped weights, wherever and however it is installed."""
+def methods_code() -> str:
+    """Of all the code that a built-in method or a training can run, without weights or their cards."""
+    return _hash_of_packages(_METHOD_PACKAGES, "[!.]*.py")
+
+
+def _hash_of_packages(packages: Iterable[str], pattern: str) -> str:
     files = []
-    for package in _PACKAGES:
-        folder = package_folder(package)
+    for package in packages:
+        folder = Path(import_module(f"inkmend.{package}").__path__[0])
         files += [
             (f"{package}/{path.relative_to(folder).as_posix()}", path)
-            for path in folder.rglob("[!.]*")
+            for path in folder.rglob(pattern)
             if path.is_file() and path.parent.name != "__pycache__"
         ]
     return hash_of_files(sorted(files))

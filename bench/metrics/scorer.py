@@ -13,7 +13,7 @@ from inkmend.core.arrays import Hole, Image, Labels
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.hashing import sha256_of
 from inkmend.core.networks.pretrained import fetch
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 from inkmend.metrics.catalog import METRICS, OF_THE_METHOD, MetricInfo, substitutes
 from inkmend.metrics.custom import UserMetric, select
 from inkmend.metrics.family import PIXELS_AT_ONCE, Family, Features, Measurement, Original, Restoration

@@ -29,7 +29,7 @@ from inkmend.datasets.images import centre_square, read_image, write_image
 from inkmend.engine.options import DataOptions
 from inkmend.methods.guidance.attributes import cluster_styles
 from inkmend.methods.guidance.config import GuidanceOptions
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 from inkmend.reports.figures.style_clusters import write_cluster_figure
 from inkmend.restore.maps import require_networks, semantic_map, sketch_map, style_of
 from inkmend.runs.spreadsheet import write_csv

@@ -15,9 +15,8 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from inkmend.core.code_hash import code_hash, with_imports
 from inkmend.core.errors import BadInput, MethodFailed
-from inkmend.core.hashing import sha256_of
+from inkmend.core.hashing import methods_code, sha256_of
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.outputs import write_text
 from inkmend.core.progress import note
@@ -30,12 +29,11 @@ from inkmend.datasets.folder import FolderDataset
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.corpus import Corpus, read_corpus
-from inkmend.methods.training.folder import STATE_FILE, training_code
+from inkmend.methods.training.folder import STATE_FILE
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import has_had, train
-from inkmend.methods.training.maps import read_maps
 from inkmend.methods.training.plan import Plan, changed
-from inkmend.methods.training.recipe import Setting
+from inkmend.methods.training.recipe import Setting, read_maps
 from inkmend.reports.reproduction.claims import Experiment, Variant
 from inkmend.reproduce.catalog import TABLES
 from inkmend.reproduce.options import LEAST_STEPS, ReproduceOptions
@@ -61,8 +59,7 @@ class Trainer:
 
     @property
     def prepared(self) -> Path:
-        code = code_hash(with_imports(["inkmend.methods.training.maps"], training=True))
-        return place(self.options.out, "prepared", "maps", self.corpus.fingerprint, code)
+        return place(self.options.out, "prepared", "maps", self.corpus.fingerprint, methods_code())
 
     def run(self, job: Job, shared_by: int = 1) -> Path:
         if torch.cuda.is_initialized():
@@ -143,7 +140,7 @@ class Trainings:
         job, options = self._unvaried(variant.method), self._options
         # A training is known by its variant's name, so what each name stands for is a part of its code.
         variants = {each.name: each.changes for table in TABLES.values() for each in table.variants}
-        code = training_code(job), variants
+        code = methods_code(), variants
         folder = self._place("trainings", job.method, self._trainer.corpus.fingerprint, self.steps, code)
         name = variant.name if variant.changes else "full"
         shared = {"changes": {**self._changes, **variant.changes}, "steps": self.steps}

@@ -22,8 +22,7 @@ from inkmend.masks.morphology import grown
 from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
-from inkmend.methods.texture.method import TextureTransfer
-from inkmend.methods.texture.transfer import add_texture, blocks_over
+from inkmend.methods.texture.transfer import TextureTransfer, add_texture, blocks_over
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 REACH = 32  # pixels from the nearest paint; the networks learn on holes about twice as wide

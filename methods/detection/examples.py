@@ -10,21 +10,20 @@ import torch
 from torch import Tensor
 
 from inkmend.core.arrays import Hole, Image
+from inkmend.core.networks.tensors import channel_values
 from inkmend.datasets.images import resize_image
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.detection.damage import damage
+from inkmend.methods.detection.damage import damage, vary
 from inkmend.methods.detection.network import local_mean
-from inkmend.methods.detection.sampling import Sampler, blur, constant, grey
-from inkmend.methods.detection.sound import vary
+from inkmend.methods.detection.sampling import Sampler, blur, grey
 
 _SIDE = 320  # of the squares that crops are cut from
 # No boxes or strokes: a straight edge is a mount's or a seal's, and a smooth line is the painter's.
 _KINDS = ("crack", "flake", "crease", "mould", "crack", "flake", "crease")
 _BINS = [RatioBin(*ends) for ends in ((1, 3), (2, 5), (4, 8), (8, 14), (14, 35))]
 _DCT = tuple(
-    tuple(math.cos((2 * n + 1) * k * math.pi / 16) * (0.5 if k else 8**-0.5) for n in range(8))
-    for k in range(8)
+    math.cos((2 * n + 1) * k * math.pi / 16) * (0.5 if k else 8**-0.5) for k in range(8) for n in range(8)
 )
 
 
@@ -95,7 +94,10 @@ def jpeg(draw: Sampler, images: Tensor) -> Tensor:
     """Halved colour resolution and quantised 8x8 cosine transforms, at qualities of about 50 to 97."""
     luma = (images * draw.colour(0.299, 0.587, 0.114)).sum(1, keepdim=True)
     chroma = torch.where(draw.chance(0.7), local_mean(images - luma, 2), images - luma)
-    dct, frequency = constant(_DCT, draw.device), torch.arange(8, device=draw.device)
+    dct, frequency = (
+        channel_values(_DCT, draw.device, torch.float).view(8, 8),
+        torch.arange(8, device=draw.device),
+    )
     steps = (10 + 7 * (frequency + frequency[:, None])) / 255 * draw.log_uniform(0.06, 1)
     # The blocks of a cropped JPEG start anywhere.
     places, start = torch.arange(draw.side, device=draw.device), torch.randint(8, (1,), device=draw.device)

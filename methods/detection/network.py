@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from inkmend.methods.networks.checkpoint import load_checkpoint
 from inkmend.methods.networks.layers import same_conv
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 
 STRIDE = 16  # an image's sides are multiples of this
 

@@ -13,10 +13,8 @@ from inkmend.datasets.dataset import Painting
 from inkmend.methods.detection.examples import Examples, ExampleSource
 from inkmend.methods.detection.network import Detector
 from inkmend.methods.training.graphs import Losses, graphed
-from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.plan import Optimisation, Plan
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import PICTURED
+from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validation
 
 
 class DetectorPreset(Plan):
@@ -56,13 +54,11 @@ def _iou(found: Tensor, examples: Examples, smoothing: float) -> Tensor:
     return (both + smoothing) / (either + smoothing)
 
 
-class DetectorRecipe:
+class DetectorRecipe(Recipe[DetectorPreset]):
     def __init__(self, preset: DetectorPreset, setting: Setting) -> None:
-        self.preset, self.setting = preset, setting
-        self.network = Detector(preset.widths)
-        setting.place(self.network)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
-        self.parts: dict[str, Stateful] = {"optimiser": self.optimiser}
+        super().__init__(preset, setting)
+        self.network = setting.place(Detector(preset.widths))
+        self.add_optimiser(self.network, "optimiser")
         training = [painting.image for painting in setting.corpus.paintings]
         self.source = ExampleSource(training, preset.masks, setting.device)
         validation = [painting.image for painting in setting.corpus.validation.values()]

@@ -1,18 +1,13 @@
 """Random values, noise and crops for a whole batch, made on its device without waiting for it."""
 
 import math
-from functools import cache
 from itertools import accumulate
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-
-@cache
-def constant(values: tuple, device: torch.device) -> Tensor:
-    """Copied to the device once."""
-    return torch.tensor(values, dtype=torch.float, device=device)
+from inkmend.core.networks.tensors import channel_values
 
 
 def grey(images: Tensor) -> Tensor:
@@ -57,7 +52,7 @@ class Sampler:
         return chosen
 
     def colour(self, red: float, green: float, blue: float) -> Tensor:
-        return constant((red, green, blue), self.device).view(1, 3, 1, 1)
+        return channel_values((red, green, blue), self.device, torch.float)
 
     def noise(self, cell: int = 1, channels: int = 1) -> Tensor:
         """Of about unit variance, with features `cell` pixels across."""

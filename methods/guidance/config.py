@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.hashing import sha256_of
 from inkmend.core.records import Record
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 
 if TYPE_CHECKING:
     from inkmend.methods.guidance.sketch import Extractor

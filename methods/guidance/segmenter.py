@@ -14,7 +14,7 @@ from inkmend.core.networks.backbones import DINOV2_PATCH, DINOV2_WIDTH, dinov2, 
 from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.classes import Class
 from inkmend.methods.networks.checkpoint import load_checkpoint
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 
 SIDE = 224  # the short side at which a painting is read
 _WINDOW = 2 * SIDE  # a scroll is read in lengths of at most this, since attention grows with the square

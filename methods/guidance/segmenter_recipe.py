@@ -15,10 +15,8 @@ from inkmend.core.seeds import rng_for
 from inkmend.datasets.classes import PALETTE, UNLABELLED, Class
 from inkmend.datasets.dataset import Painting
 from inkmend.methods.guidance.segmenter import SIDE, Head, Segmenter, patch_features
-from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.plan import Batches, Plan, muon
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import PICTURED
+from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validation
 
 _LEAST_VIEWS = 300  # of each data set; a small one is cropped and mirrored to make up the number
 _MOST_VIEWS_A_PAINTING = 4
@@ -41,9 +39,9 @@ PRESETS = {
 }
 
 
-class SegmenterRecipe:
+class SegmenterRecipe(Recipe[Preset]):
     def __init__(self, preset: Preset, setting: Setting) -> None:
-        self.preset, self.setting = preset, setting
+        super().__init__(preset, setting)
         for title, paintings in setting.corpus.sources.items():
             if any(painting.labels is None for painting in paintings):
                 raise BadInput(f"{title} has no label maps; the segmenter needs a labels/ folder")
@@ -52,10 +50,8 @@ class SegmenterRecipe:
         counts = labels[labels != UNLABELLED].bincount(minlength=len(Class))
         # Boats and figures cover a thousandth of what mountains do, and would otherwise never be predicted.
         self.class_weights = (counts.clamp(min=1) / counts.max()).pow(-0.3).clamp(max=6)
-        self.network = Head(preset.width)
-        setting.place(self.network)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
-        self.parts: dict[str, Stateful] = {"descent": self.optimiser}
+        self.network = setting.place(Head(preset.width))
+        self.add_optimiser(self.network)
 
     def _views(self, title: str, paintings: list[Painting]) -> list[tuple[Tensor, Tensor, Tensor]]:
         """Square views as DINOv2 features, pixels and labels. The backbone is frozen, so it runs once."""

@@ -1,5 +1,6 @@
 """The record that travels inside every checkpoint: what it is, and how it was trained."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -136,3 +137,16 @@ class Card(Stage):
             *(f"- {departure}" for departure in self.settings["departures"]),
         ]
         return "\n".join(lines) + "\n"
+
+
+@dataclass(frozen=True)
+class UserCheckpoint:
+    """What the tables say of weights that come without a card."""
+
+    parameters: int
+    preset: None = None
+    budget: str = UNKNOWN_BUDGET
+
+    @classmethod
+    def of(cls, network: Any) -> "UserCheckpoint":
+        return cls(sum(weight.numel() for weight in network.parameters()))

@@ -1,7 +1,9 @@
 """Checkpoints: half-precision safetensors with their card in the header. Nothing is ever unpickled."""
 
 import json
+import pkgutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -11,14 +13,51 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.networks.backbones import frozen
 from inkmend.core.outputs import atomic, write_text
 from inkmend.core.records import Record
 from inkmend.methods.networks.card import FORMAT, Card
-from inkmend.methods.networks.untrained import RandomWeights
+from inkmend.methods.registry import Entry
 
 Network = TypeVar("Network", bound=nn.Module)
+
+
+_POWER_ITERATIONS = 5
+
+
+@dataclass
+class RandomWeights:
+    """For timing alone: given to a network's `load` as its checkpoint, and handed back as its card."""
+
+    preset: str
+    settings: dict[str, Any]
+    parameters: int = 0  # once the network is built
+    budget: str = "none (random weights, for timing only)"
+    sketcher: None = None
+
+    @classmethod
+    def of(cls, entry: Entry, preset: str) -> "RandomWeights":
+        presets = pkgutil.resolve_name(entry.presets)
+        if preset not in presets:
+            raise unknown_name(f"preset of {entry.name}", preset, presets)
+        return cls(preset, presets[preset].model_dump(mode="json"))
+
+    @torch.no_grad()
+    def fill(self, network: Network) -> Network:
+        """Mend what only training would: layers of zeros, which flatter a GPU, and spectral norms."""
+        for weight in network.parameters():
+            if weight.ndim > 1 and not weight.any():
+                nn.init.normal_(weight, std=0.1 / weight[0].numel() ** 0.5)
+        for layer in network.modules():
+            if hasattr(layer, "weight_u"):  # with its vectors left random, the output overflows
+                weight = layer.get_parameter("weight_orig")
+                u, v = layer.get_buffer("weight_u"), layer.get_buffer("weight_v")
+                for _ in range(_POWER_ITERATIONS):
+                    nn.functional.normalize(u @ weight.flatten(1), dim=0, out=v)
+                    nn.functional.normalize(weight.flatten(1) @ v, dim=0, out=u)
+        self.parameters = sum(weight.numel() for weight in network.parameters())
+        return network
 
 
 def _cast(value: Tensor, precision: torch.dtype) -> Tensor:

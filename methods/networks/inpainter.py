@@ -11,9 +11,9 @@ from inkmend.core.arrays import Image
 from inkmend.core.networks.tensors import to_images
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
-from inkmend.methods.networks.card import Card
+from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
-from inkmend.methods.networks.state_dicts import UserCheckpoint, fitted, read_state
+from inkmend.methods.networks.state_dicts import fitted, read_state
 
 
 class Inpainter:
@@ -21,7 +21,7 @@ class Inpainter:
 
     tracks = (Track.INPAINT,)
 
-    def __init__(self, network: nn.Module, accepted_sizes: AcceptedSizes, device: str) -> None:
+    def __init__(self, network: nn.Module, accepted_sizes: AcceptedSizes, device: torch.device | str) -> None:
         self.network, self.accepted_sizes, self.device = network, accepted_sizes, torch.device(device)
 
     @torch.no_grad()

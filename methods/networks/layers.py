@@ -1,5 +1,6 @@
 """Layers that several networks use."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -19,6 +20,44 @@ def zeroed(conv: nn.Conv1d | nn.Conv2d) -> nn.Module:
 
 def same_conv(inputs: int, outputs: int, side: int = 3) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, side, padding=side // 2)
+
+
+def reflected(inputs: int, outputs: int, side: int = 3, dilation: int = 1) -> list[nn.Module]:
+    """A convolution that keeps the size. The padding is a layer, because checkpoints' keys count it."""
+    return [nn.ReflectionPad2d(dilation * (side // 2)), nn.Conv2d(inputs, outputs, side, dilation=dilation)]
+
+
+def halving(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 4, stride=2, padding=1)
+
+
+def doubled(features: Tensor, align_corners: bool) -> Tensor:
+    return F.interpolate(features, scale_factor=2, mode="bilinear", align_corners=align_corners)
+
+
+def conv_stack(inputs: int, outputs: int, depth: int) -> nn.Sequential:
+    """One stage of the kernel branch, in MISF and in TCSMAF."""
+    layers: list[nn.Module] = []
+    for width in [inputs] + [outputs] * (depth - 1):
+        layers += [same_conv(width, outputs), nn.ReLU()]
+    return nn.Sequential(*layers)
+
+
+class ReflectedResidual(nn.Module):
+    """The residual block of MISF and of Informative Drawings."""
+
+    def __init__(self, width: int, norm: Callable[[int], nn.Module], dilation: int = 1) -> None:
+        super().__init__()
+        self.conv_block = nn.Sequential(
+            *reflected(width, width, 3, dilation),
+            norm(width),
+            nn.ReLU(),
+            *reflected(width, width),
+            norm(width),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.conv_block(features)
 
 
 def resampled(features: Tensor, how: Resample) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import count, pairwise
 from operator import attrgetter
 from pathlib import Path
@@ -17,25 +16,11 @@ from inkmend.core.networks.backbones import frozen
 from inkmend.core.networks.torch_files import AVERAGES, read_tensors
 from inkmend.core.progress import note
 from inkmend.core.user_files import describe_error
-from inkmend.methods.networks.card import UNKNOWN_BUDGET
 
 State: TypeAlias = dict[str, Tensor]
 Network = TypeVar("Network", bound=nn.Module)
 
 _COUNTERS = ("total_ops", "total_params", "n_averaged")  # left by thop, and by PyTorch's AveragedModel
-
-
-@dataclass(frozen=True)
-class UserCheckpoint:
-    """What the tables say of weights that come without a card."""
-
-    parameters: int
-    preset: None = None
-    budget: str = UNKNOWN_BUDGET
-
-    @classmethod
-    def of(cls, network: nn.Module) -> "UserCheckpoint":
-        return cls(sum(weight.numel() for weight in network.parameters()))
 
 
 def read_state(path: Path, *prefixes: str) -> State:

@@ -22,10 +22,8 @@ from inkmend.methods.sketching.depth import (
     in_patches,
     normalised,
 )
-from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.plan import Plan, muon
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import PICTURED
+from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validation
 
 
 class Preset(Plan):
@@ -54,18 +52,16 @@ def depth_picture(depth: Tensor) -> Tensor:
     return (0.5 + depth / 4).expand(-1, 3, -1, -1)
 
 
-class DepthRecipe:
+class DepthRecipe(Recipe[Preset]):
     def __init__(self, preset: Preset, setting: Setting) -> None:
-        self.preset, self.setting = preset, setting
+        super().__init__(preset, setting)
         for title, paintings in setting.corpus.sources.items():
             if any(painting.depth is None for painting in paintings):
                 raise BadInput(f"{title} has no depth maps; the depth head needs --dataset synthetic")
         views = [self._view(painting) for painting in tracked(setting.corpus.paintings, "Encoding")]
         self.features, self.images, self.targets = map(torch.cat, zip(*views, strict=True))
-        self.network = DepthHead(preset.width)
-        setting.place(self.network)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
-        self.parts: dict[str, Stateful] = {"descent": self.optimiser}
+        self.network = setting.place(DepthHead(preset.width))
+        self.add_optimiser(self.network)
 
     def _pair(self, painting: Painting) -> tuple[Tensor, Tensor]:
         assert painting.depth is not None

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from inkmend.core.records import Record
 from inkmend.methods.networks.batching import cropped, padded
+from inkmend.methods.networks.layers import ReflectedResidual, reflected
 
 
 class Architecture(Record):
@@ -17,42 +18,21 @@ class Architecture(Record):
     lean: bool = False  # no instance norm, 3x3 outer kernels, and a skip from the first layer to the last
 
 
-def _norm(channels: int, lean: bool) -> nn.Module:
-    return nn.Identity() if lean else nn.InstanceNorm2d(channels)
-
-
-def _mirrored(inputs: int, outputs: int, side: int) -> list[nn.Module]:
-    return [nn.ReflectionPad2d(side // 2), nn.Conv2d(inputs, outputs, side)]
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int, lean: bool) -> None:
-        super().__init__()
-        first, second = ([*_mirrored(width, width, 3), _norm(width, lean)] for _ in range(2))
-        self.conv_block = nn.Sequential(*first, nn.ReLU(), *second)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.conv_block(features)
-
-
 class Generator(nn.Module):
     """Its output is linear: a drawing is the sigmoid of it, and the inverse generator's depth is signed."""
 
     def __init__(self, inputs: int, outputs: int, plan: Architecture) -> None:
         super().__init__()
         self.lean, width, side = plan.lean, plan.width, 3 if plan.lean else 7
-
-        def after(channels: int) -> list[nn.Module]:
-            return [_norm(channels, plan.lean), nn.ReLU()]
-
-        self.model0 = nn.Sequential(*_mirrored(inputs, width, side), *after(width))
+        norm = nn.Identity if plan.lean else nn.InstanceNorm2d
+        self.model0 = nn.Sequential(*reflected(inputs, width, side), norm(width), nn.ReLU())
         self.model1, self.model3 = nn.Sequential(), nn.Sequential()
         for narrow in (width, 2 * width):
-            self.model1.extend([nn.Conv2d(narrow, 2 * narrow, 3, 2, 1), *after(2 * narrow)])
-        self.model2 = nn.Sequential(*(_Residual(4 * width, plan.lean) for _ in range(plan.blocks)))
+            self.model1.extend([nn.Conv2d(narrow, 2 * narrow, 3, 2, 1), norm(2 * narrow), nn.ReLU()])
+        self.model2 = nn.Sequential(*(ReflectedResidual(4 * width, norm) for _ in range(plan.blocks)))
         for narrow in (2 * width, width):
-            self.model3.extend([nn.ConvTranspose2d(2 * narrow, narrow, 3, 2, 1, 1), *after(narrow)])
-        self.model4 = nn.Sequential(*_mirrored(width, outputs, side))
+            self.model3.extend([nn.ConvTranspose2d(2 * narrow, narrow, 3, 2, 1, 1), norm(narrow), nn.ReLU()])
+        self.model4 = nn.Sequential(*reflected(width, outputs, side))
 
     def forward(self, planes: Tensor) -> Tensor:
         stem = self.model0(padded(planes, 4))

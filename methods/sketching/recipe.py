@@ -25,18 +25,15 @@ from inkmend.datasets.listing import find_images
 from inkmend.methods.guidance.config import trained_file
 from inkmend.methods.guidance.sketch import xdog
 from inkmend.methods.networks.checkpoint import load_checkpoint
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 from inkmend.methods.sketching.depth import DepthHead, depth_reader
 from inkmend.methods.sketching.depth_recipe import depth_picture
 from inkmend.methods.sketching.generator import Generator
-from inkmend.methods.sketching.presets import Preset, Semantic
 from inkmend.methods.sketching.published import CLIP_SIDE, clip
-from inkmend.methods.sketching.sketcher import Sketcher, grey_and_depth
+from inkmend.methods.sketching.sketcher import Preset, Semantic, Sketcher, grey_and_depth
 from inkmend.methods.training.crops import SCORED_SIDE
 from inkmend.methods.training.discriminators import PatchDiscriminator
-from inkmend.methods.training.optimiser import Optimiser
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import PICTURED
+from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validation
 
 Loaded = TypeVar("Loaded")
 
@@ -49,17 +46,17 @@ Encoder = Callable[[Tensor], Tensor]
 """Square RGB images on 0..1 to one embedding each."""
 
 
-class SketcherRecipe:
+class SketcherRecipe(Recipe[Preset]):
     def __init__(self, preset: Preset, setting: Setting) -> None:
-        self.setting, device = setting, setting.device
+        super().__init__(preset, setting)
         if not _LEAST_SIDE <= preset.batches.side <= SCORED_SIDE or preset.batches.recolour:
             raise BadInput(
                 f"the sketcher takes crops of {_LEAST_SIDE} to {SCORED_SIDE} pixels, not recoloured"
             )
         self.drawings = _read_drawings(setting.drawings)
-        head, depth_note = _depth_head(preset, device)
-        self.encode = _or_advise(lambda: encoder(preset.semantic, device), "semantic=dinov2")
-        self.read_depth = _or_advise(lambda: depth_reader(head, device), "depth=head")
+        head, depth_note = _depth_head(preset, setting.device)
+        self.encode = _or_advise(lambda: encoder(preset.semantic, setting.device), "semantic=dinov2")
+        self.read_depth = _or_advise(lambda: depth_reader(head, setting.device), "depth=head")
         # Depth belongs to the whole painting, so it is read before any cropping.
         self.paintings = [
             self._with_depth(_at_scored_size(painting.image)).cpu().half()
@@ -71,22 +68,16 @@ class SketcherRecipe:
         self.preset = preset.model_copy(
             update={"head": None, "head_width": width, "departures": (*preset.departures, *notes)}
         )
+        drawings = hashlib.sha256(b"".join(drawing.numpy().tobytes() for drawing in self.drawings))
+        self.parts["inputs"] = _Unchanged({"drawings": drawings.hexdigest(), "depth": depth_note})
         self.network = Sketcher(self.preset)
         self.network.head = head
-        self.inverse = Generator(1, 2, preset.architecture)
-        self.discriminator = PatchDiscriminator(preset.discriminator_width)
-        for network in (self.network, self.inverse, self.discriminator):
-            setting.place(network)
-        self.optimiser = Optimiser(nn.ModuleList([self.network.generator, self.inverse]), preset.optimisation)
-        self.discriminator_optimiser = Optimiser(self.discriminator, preset.optimisation)
-        drawings = hashlib.sha256(b"".join(drawing.numpy().tobytes() for drawing in self.drawings))
-        self.parts: dict[str, Stateful] = {
-            "inputs": _Unchanged({"drawings": drawings.hexdigest(), "depth": depth_note}),
-            "inverse": self.inverse,
-            "discriminator": self.discriminator,
-            "descent": self.optimiser,
-            "critique": self.discriminator_optimiser,
-        }
+        setting.place(self.network)
+        self.inverse = self.parts["inverse"] = setting.place(Generator(1, 2, preset.architecture))
+        self.add_optimiser(nn.ModuleList([self.network.generator, self.inverse]))
+        self.add_discriminator(
+            PatchDiscriminator(preset.discriminator_width), preset.optimisation, "critique"
+        )
 
     def _with_depth(self, image: Image) -> Tensor:
         images = image_batch([image], self.setting.device)

@@ -1,49 +1,91 @@
 """The training step that SSGR and SDM share: the hybrid loss, and more on the image it implies."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from inkmend.core.networks.backbones import vgg16
 from inkmend.core.networks.tensors import upload
+from inkmend.datasets.classes import Class
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.networks.frame import smooth_fill
-from inkmend.methods.ssgr.canvas import canvas_for
-from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.methods.ssgr.conditions import Conditions, canvas_for
 from inkmend.methods.ssgr.diffusion import TRAINING_STEPS, Diffusion
-from inkmend.methods.ssgr.discriminator import VGG_STAGES, ClassDiscriminator
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Preset
 from inkmend.methods.training.crops import Batch, Crops
 from inkmend.methods.training.graphs import graphed
-from inkmend.methods.training.losses import perceptual_loss, style_loss, vgg_features
-from inkmend.methods.training.optimiser import Optimiser
+from inkmend.methods.training.losses import balanced_cross_entropy, perceptual_loss, style_loss, vgg_features
 from inkmend.methods.training.plan import Batches, Optimisation
-from inkmend.methods.training.recipe import Setting, Stateful
+from inkmend.methods.training.recipe import Recipe, Setting
 
 _DISCRIMINATOR = Optimisation(optimiser="adam", rate=5e-4, betas=(0.5, 0.99), fine_tuning=1)
+_VGG_STAGES = 4
+_CHANNELS = (128, 256, 512)  # of VGG's stages after the first
+_WIDTH = 96  # of the discriminator
+_STRIDE = 8  # of VGG's last stage
 
 
-class Denoising(ABC):
+class ClassDiscriminator(nn.Module):
+    """Names the class of real paint, as OASIS's does, on the frozen VGG-16's features.
+
+    It learns from the training crops alone. The segmenter that judges a result is no part of any loss.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(nn.Conv2d(channels, _WIDTH, 1) for channels in _CHANNELS)
+        self.layers = nn.Sequential(
+            *(layer for d in (1, 2) for layer in (nn.Conv2d(_WIDTH, _WIDTH, 3, 1, d, d), nn.LeakyReLU(0.2))),
+            nn.Conv2d(_WIDTH, 1 + len(Class), 1),
+        )
+
+    def forward(self, features: Sequence[Tensor]) -> Tensor:
+        """For each 8x8 pixels, the logit of "fake" and then those of the classes."""
+        pooled = [
+            F.avg_pool2d(F.leaky_relu(stage(maps / 4), 0.2), maps.shape[2] // features[-1].shape[2])
+            for stage, maps in zip(self.stages, features[1:], strict=True)
+        ]
+        return self.layers(torch.stack(pooled).sum(0)).float()
+
+    def own_loss(
+        self, real: Sequence[Tensor], fake: Sequence[Tensor], labels: Tensor, where: Tensor
+    ) -> Tensor:
+        missed = -self([maps.detach() for maps in fake]).log_softmax(1)[:, :1]
+        return balanced_cross_entropy(self(real), _coarse(labels)) + _mean(missed, _coarse(where))
+
+    def generator_loss(self, fake: Sequence[Tensor], labels: Tensor, where: Tensor, mapped: Tensor) -> Tensor:
+        """Paint is to pass as its class where that was given, and elsewhere as any real paint."""
+        logits, named, unnamed = self(fake), _coarse(where * mapped), _coarse(where * (1 - mapped))
+        caught = logits.logsumexp(1, keepdim=True) - logits[:, 1:].logsumexp(1, keepdim=True)
+        return balanced_cross_entropy(logits, _coarse(labels), named) + _mean(caught, unnamed) / 2
+
+
+def _mean(values: Tensor, where: Tensor) -> Tensor:
+    return (values * where).sum() / where.sum().clamp_min(1)
+
+
+def _coarse(maps: Tensor) -> Tensor:
+    height, width = maps.shape[-2:]
+    return maps[..., _STRIDE // 2 : height - 3 : _STRIDE, _STRIDE // 2 : width - 3 : _STRIDE]
+
+
+class Denoising(Recipe[Preset]):
     def __init__(self, preset: Preset, setting: Setting, crops: Crops) -> None:
-        self.preset, self.setting, self.crops = preset, setting, crops
-        self.guide = Guide(setting.device, setting.guidance)
+        super().__init__(preset, setting)
+        self.crops, self.guide = crops, Guide(setting.device, setting.guidance)
         self.repainted = round(preset.stages.repainted * preset.batches.count)
         if preset.stages.closing_from < 1:
             vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
         self.diffusion = Diffusion(preset.architecture.schedule, preset.architecture.prediction)
-        self.network = UNet(preset.architecture)
-        setting.place(self.network)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
-        self.parts: dict[str, Stateful] = {"descent": self.optimiser}
+        self.network = setting.place(UNet(preset.architecture))
+        self.add_optimiser(self.network)
         if preset.stages.adversarial:
-            self.discriminator = ClassDiscriminator()
-            setting.place(self.discriminator)
-            self.discriminator_optimiser = Optimiser(self.discriminator, _DISCRIMINATOR)
-            self.parts["discriminator"] = self.discriminator
-            self.parts["discriminator descent"] = self.discriminator_optimiser
+            self.add_discriminator(ClassDiscriminator(), _DISCRIMINATOR)
         self.learn = graphed(self._learn, setting.device)
 
     def draw(self, rng: np.random.Generator) -> Batch:
@@ -98,7 +140,7 @@ class Denoising(ABC):
         self, implied: Tensor, images: Tensor, labels: Tensor, where: Tensor, mapped: Tensor
     ) -> dict[str, Tensor]:
         with self.setting.autocast():
-            fake, real = (vgg_features(each, VGG_STAGES) for each in (implied, images))
+            fake, real = (vgg_features(each, _VGG_STAGES) for each in (implied, images))
             terms = {"perceptual": perceptual_loss(fake, real), "style": style_loss(fake, real)}
         if self.preset.stages.adversarial:
             with self.setting.autocast():

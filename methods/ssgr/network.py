@@ -5,14 +5,12 @@ attribute through SSAN. With `sketch_width` 0 it is SDM's network exactly.
 """
 
 import math
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.methods.guidance.attributes import STYLE_FEATURES
-from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.frame import CONTEXT_CHANNELS
 from inkmend.methods.networks.layers import same_conv, zeroed
 from inkmend.methods.ssgr.blocks import (
@@ -36,6 +34,8 @@ class Blocks(nn.ModuleList):
 
 
 class UNet(nn.Module):
+    style_centres: Tensor  # each attribute's centre among the style features
+
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
         self.plan = plan
@@ -79,15 +79,6 @@ class UNet(nn.Module):
         # A norm on each pixel would discard how strong the ink is, just before it is drawn.
         last = [nn.Identity(), nn.Identity()] if plan.framed else [norm(plan, width), nn.SiLU()]
         self.out = nn.Sequential(*last, zeroed(same_conv(width, 6 * area)))
-
-    @classmethod
-    def described_by(cls, card: Card) -> "UNet":
-        return cls(Architecture.model_validate(card.settings["architecture"]))
-
-    @property
-    def centres(self) -> Tensor:
-        """Each attribute's centre among the style features."""
-        return cast(Tensor, self.style_centres)
 
     def steer(self, conditions: Conditions) -> Steering:
         """All that follows from the conditions alone, to be computed once for every step of a sample."""

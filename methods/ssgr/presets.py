@@ -40,7 +40,7 @@ class Sampling(Record):
     scale: float = Field(ge=0, allow_inf_nan=False)  # s of joint guidance; s_m of Eq. 11
     sketch_scale: float = Field(ge=0, allow_inf_nan=False)  # s_e of Eq. 11
     temperature: float = Field(ge=0, allow_inf_nan=False)  # deviation of the noise; 1 is the model's own
-    # For `inkmend.methods.ssgr.from_map`:
+    # Where a class is given and no sketch:
     map_scale: float = Field(default=1, ge=0, allow_inf_nan=False)  # of joint guidance, on lightness alone
     map_temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # None is `temperature`
     map_steps: int | None = Field(default=None, ge=1, le=TRAINING_STEPS)  # None is `steps`

@@ -20,9 +20,7 @@ from inkmend.methods.ssgr.method import Ssgr
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import XDOG, Preset
 from inkmend.methods.training.crops import Batch, Crops
-from inkmend.methods.training.maps import read_maps
-from inkmend.methods.training.recipe import Setting, Validation
-from inkmend.methods.training.validation import validate_method
+from inkmend.methods.training.recipe import Setting, Validation, read_maps, validate_method
 
 _REPAINTED_BLIND = 0.2  # share of the repainted crops without a map, for guidance to push away from
 
@@ -41,7 +39,7 @@ class SsgrRecipe(Denoising):
         super().__init__(
             preset.model_copy(update={"architecture": plan, "departures": departures}), setting, crops
         )
-        self.network.centres.copy_(centres)
+        self.network.style_centres.copy_(centres)
 
     def hole_and_conditions(
         self, batch: Batch, rng: np.random.Generator, progress: float
@@ -72,10 +70,7 @@ class SsgrRecipe(Denoising):
         return hole, conditions.without_sketch(torch.maximum(hole * undrawn, no_sketch))
 
     def validate(self, network: UNet, paintings: Mapping[str, Painting]) -> Validation:
-        method = Ssgr(network, self.preset.sampling, self.guide)
-        return validate_method(
-            method, paintings, lambda painting: self.guide.read(painting.image, painting.labels)
-        )
+        return validate_method(Ssgr(network, self.preset.sampling, self.guide), paintings, self.guide)
 
 
 def _centres(styles: Floats, seed: int) -> Tensor:

@@ -1,19 +1,36 @@
-"""The reverse process, with classifier-free guidance."""
+"""The reverse process, with classifier-free guidance, and SSGR and SDM as methods that sample by it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from inkmend.core.networks.tensors import upload
-from inkmend.methods.ssgr.canvas import canvas_for
-from inkmend.methods.ssgr.conditions import Conditions
+from inkmend.core.arrays import Hole, Image
+from inkmend.core.networks.tensors import plane_batch, to_images, upload
+from inkmend.datasets.classes import Class
+from inkmend.methods.interface import Problem, Track
+from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
+from inkmend.methods.ssgr.conditions import Conditions, canvas_for
 from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps
-from inkmend.methods.ssgr.from_map import invention
 from inkmend.methods.ssgr.network import UNet
 from inkmend.methods.ssgr.presets import Sampling
+
+_WINDOW = 33  # pixels; a strip narrower than three quarters of it has no middle
+
+
+def invention(undrawn: Tensor, semantic: Tensor) -> Tensor:
+    """How far the `map_` settings hold: 0 at the rim, where known paint tells more, and 1 further in.
+
+    It is 0 on background. That class holds inscriptions too, so more of it would be false writing.
+    """
+    share = F.avg_pool2d(undrawn, _WINDOW, 1, _WINDOW // 2, count_include_pad=False)
+    brushed = semantic.sum(1, keepdim=True) - semantic[:, Class.BACKGROUND, None]
+    return (4 * share - 3).clamp(min=0) * brushed * undrawn
 
 
 def guidance_passes(conditions: Conditions, sampling: Sampling) -> list[tuple[float, Conditions]]:
@@ -81,3 +98,38 @@ def sample(
         # The intact pixels, noised to the same level, take the place of what was sampled there (RePaint).
         noisy = torch.lerp(diffusion.noised(known, draw(), previous), noisy, hole)
     return canvas.decode(noisy)
+
+
+@dataclass
+class DiffusionMethod(ABC):
+    network: UNet
+    sampling: Sampling
+    sizes: AcceptedSizes
+    device: torch.device
+
+    tracks = tuple(Track)
+
+    @abstractmethod
+    def conditions(self, problems: Sequence[Problem], undrawn: Tensor | None) -> Conditions:
+        """Padded to `sizes`, as `undrawn` is."""
+
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        """Images with undrawn pixels take more steps, so they go apart."""
+        runs = groupby(problems, lambda problem: _undrawn(problem) is None)
+        return [image for _, alike in runs for image in self._restore(list(alike))]
+
+    @torch.no_grad()
+    def _restore(self, problems: Sequence[Problem]) -> list[Image]:
+        images, hole = damaged_batch(problems, self.device)
+        padded, seeds = self.sizes.padded, [problem.seed for problem in problems]
+        planes = [plane for plane in map(_undrawn, problems) if plane is not None]
+        undrawn = padded(plane_batch(planes, self.device)) if planes else None
+        conditions = self.conditions(problems, undrawn)
+        output = sample(self.network, self.sampling, padded(images), padded(hole), conditions, seeds, undrawn)
+        return to_images(cropped(output, images))
+
+
+def _undrawn(problem: Problem) -> Hole | None:
+    """Where an expert has given a class and no sketch, so that the brushwork must be invented."""
+    undrawn = problem.guidance.undrawn if problem.guidance else None
+    return undrawn if undrawn is not None and undrawn.any() else None

@@ -19,8 +19,10 @@ from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import from_card, load_checkpoint
 from inkmend.methods.networks.frame import CONTEXT_CHANNELS, Frame
 from inkmend.methods.networks.inpainter import Inpainter
-from inkmend.methods.networks.layers import initialise
+from inkmend.methods.networks.layers import conv_stack, initialise
 from inkmend.methods.tcsmaf.blocks import TAPS, MultiScaleAttention, SpatialKernel, predictive_filter
+from inkmend.methods.training.phases import SCHEDULE, InpaintingPlan, Phase, small_presets
+from inkmend.methods.training.plan import Batches, Optimisation
 
 _CHANNELS_PER_KERNEL = 4
 
@@ -54,14 +56,6 @@ def _activated(plan: Architecture, conv: nn.Conv2d | nn.ConvTranspose2d) -> nn.S
 def _conv(plan: Architecture, inputs: int, outputs: int, side: int, dilation: int = 1) -> nn.Conv2d:
     padding = dilation * (side // 2)
     return nn.Conv2d(inputs, outputs, side, 1, padding, dilation, padding_mode=plan.padding)
-
-
-def _stack(plan: Architecture, inputs: int, outputs: int) -> nn.Sequential:
-    """One stage of the kernel branch."""
-    layers: list[nn.Module] = []
-    for width in [inputs] + [outputs] * (plan.kernel_depth - 1):
-        layers += [nn.Conv2d(width, outputs, 3, padding=1), nn.ReLU()]
-    return nn.Sequential(*layers)
 
 
 class Residual(nn.Module):
@@ -104,15 +98,15 @@ class Generator(nn.Module):
         self.head = _conv(plan, image[0], 3 * area, plan.outer_side)
 
         # Kernel branch
-        self.kernel_stem = _stack(plan, inputs, kernel[0])
+        self.kernel_stem = conv_stack(inputs, kernel[0], plan.kernel_depth)
         self.kernel_encoders = nn.ModuleList(
-            _stack(plan, kernel[i - 1] + image[i], kernel[i]) for i in (1, 2, 3)
+            conv_stack(kernel[i - 1] + image[i], kernel[i], plan.kernel_depth) for i in (1, 2, 3)
         )
         self.kernels = nn.ModuleList(
             SpatialKernel(kernel[i], image[i] // _CHANNELS_PER_KERNEL, plan.coordinates) for i in (1, 2, 3)
         )
         self.kernel_decoders = nn.ModuleList(
-            _stack(plan, kernel[i] + kernel[i + 1], kernel[i]) for i in (2, 1, 0)
+            conv_stack(kernel[i] + kernel[i + 1], kernel[i], plan.kernel_depth) for i in (2, 1, 0)
         )
         self.kernel_head = nn.Conv2d(kernel[0], 3 * TAPS * area, 1)
         initialise(self, plan.framed, silent=("last.weight", "head.weight"))
@@ -158,6 +152,82 @@ class Generator(nn.Module):
             guide = kernel_decoder(torch.cat([guides.pop(), guide], 1))
         fold = self.plan.fold
         return F.pixel_shuffle(self.head(features), fold), F.pixel_shuffle(self.kernel_head(guide), fold)
+
+
+# An ablation is a change to one of the presets, never a second copy of the network.
+Preset = InpaintingPlan[Architecture]  # its phases hold the weights of Eq. 16
+
+
+_RECONSTRUCTED = (
+    "A reconstruction: the authors released no code, and widths, decoders and losses follow MISF.",
+    "The perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS.",
+)
+
+_NARROW = (
+    "Narrow and shallow, on 2x2 pixels folded into channels, with residual blocks in the decoder.",
+    "It predicts the difference from a smooth fill over the local contrast, without instance norm.",
+)
+
+PRESETS = {
+    "paper": Preset(
+        architecture=Architecture(
+            image_widths=(64, 128, 256, 256),
+            kernel_widths=(64, 128, 256, 512),
+            kernel_depth=3,
+            middle_blocks=8,
+            decoder_blocks=0,
+            outer_side=7,
+            padding="reflect",
+            fold=1,
+            framed=False,
+        ),
+        phases=(
+            Phase(
+                start=0, batches=Batches(count=12, side=256), l1=1, perceptual=1, style=250, adversarial=0.1
+            ),
+        ),
+        steps=500_000,
+        optimisation=Optimisation(optimiser="adam", rate=1e-4, betas=(0.1, 0.9)),
+        average=0,
+        departures=_RECONSTRUCTED,
+    ),
+    **small_presets(
+        Preset,
+        ("perceptual", "style", "adversarial"),
+        rate=3e-3,
+        architecture=Architecture(
+            image_widths=(32, 48, 64, 96),
+            kernel_widths=(16, 24, 32, 48),
+            kernel_depth=1,
+            middle_blocks=2,
+            decoder_blocks=1,
+            outer_side=3,
+            padding="zeros",
+            fold=2,
+            framed=True,
+        ),
+        average=0.995,
+        departures=(*_RECONSTRUCTED, *_NARROW, SCHEDULE),
+    ),
+}
+
+# In `compact`, the losses do not have the paper's weights, of which its ablations speak.
+PRESETS["ablation"] = PRESETS["compact"].model_copy(
+    update={
+        "phases": (
+            PRESETS["paper"]
+            .phases[0]
+            .model_copy(update={"batches": Batches(count=4, side=96, recolour=True), "judged_crops": 1}),
+        ),
+        "steps": 1_000,
+        "departures": (
+            *_RECONSTRUCTED,
+            *_NARROW,
+            "Trained with Muon on small crops. The four losses have the paper's weights throughout, but a "
+            "narrow discriminator and four stages of VGG see only one crop of each batch.",
+        ),
+    }
+)
 
 
 def load(weights: Path, device: str) -> tuple[Inpainter, Card]:

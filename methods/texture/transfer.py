@@ -4,7 +4,9 @@ Patches of sound paint are matched to the fill, from the rim inwards. Only their
 much of it as the fill lacks, so tone and strokes stay the fill's own.
 """
 
+from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.methods.interface import Method, Problem, Track, composite
+from inkmend.methods.networks.card import Card
 from inkmend.methods.texture.patches import DETAIL_SIGMA, SIDE, Corners, Patches, cut, detail_of, sources_near
 
 _STEP = 12  # pixels from a patch to the next
@@ -33,6 +37,30 @@ _MOST_GAIN = 1.5
 # The squares of overlapping windows add up to one, so that unrelated grain keeps its strength in the overlap.
 _RAMP = np.sin(np.pi / 2 * np.minimum((np.arange(SIDE) + 0.5) / _OVERLAP, 1), dtype=np.float32)
 _WINDOW = np.outer(_RAMP * _RAMP[::-1], _RAMP * _RAMP[::-1])
+
+
+class TextureTransfer:
+    """Tone and strokes from TCSMAF, texture from the image."""
+
+    tracks = (Track.INPAINT,)
+
+    def __init__(self, network: Method) -> None:
+        self.network = network
+
+    def restore(self, problems: Sequence[Problem]) -> list[Image]:
+        outputs = []
+        for problem, smooth in zip(problems, self.network.restore(problems), strict=True):
+            outputs.append(composite(problem.damaged, problem.hole, smooth))
+            for corner in blocks_over(problem.hole):
+                add_texture(outputs[-1], problem.hole, problem.hole, corner, problem.seed)
+        return outputs
+
+
+def load(weights: Path, device: str) -> tuple[TextureTransfer, Card]:
+    from inkmend.methods.tcsmaf import network as tcsmaf  # imports torch, which other methods do without
+
+    network, card = tcsmaf.load(weights, device)
+    return TextureTransfer(network), card
 
 
 def blocks_over(wanted: Hole) -> list[tuple[int, int]]:

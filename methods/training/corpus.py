@@ -15,7 +15,7 @@ from inkmend.core.system.children import process_pool
 from inkmend.core.system.limits import in_threads, memory_bytes
 from inkmend.core.wording import counted
 from inkmend.datasets.catalog import PUBLISHED, open_dataset
-from inkmend.datasets.dataset import Dataset, Painting
+from inkmend.datasets.dataset import Dataset, Painting, summarise_remarks
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
@@ -99,17 +99,17 @@ def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) 
     """Up to `spare` unreadable files are left out. A set too large for memory is refused early."""
     if len(names) > MOST_PAINTINGS:
         raise BadInput(f"{dataset.title} has over {MOST_PAINTINGS:,} paintings; train on a part of it")
-    paintings: list[Painting] = []
+    paintings: dict[str, Painting] = {}
     held, room = 0, memory_bytes() // 2
     with closing(_loaded(dataset, names, side)) as loaded:
-        for painting in loaded:
+        for name, painting in zip(names, loaded, strict=True):
             if isinstance(painting, BadInput):
                 if not spare:
                     raise painting
                 spare -= 1
                 note(f"Left out of training: {painting}")
                 continue
-            paintings.append(painting)
+            paintings[name] = painting
             held += painting.image.nbytes + (0 if painting.labels is None else painting.labels.nbytes)
             needed = held * len(names) / max(len(paintings), _ESTIMATED_FROM)
             if needed > room:
@@ -117,7 +117,9 @@ def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) 
                     f"the {len(names):,} paintings of {dataset.title} would fill more than half of this "
                     f"machine's memory ({room / 1e9:.1f} GB); train on a folder with a part of them"
                 )
-    return paintings
+    for remark in summarise_remarks({name: painting.remarks for name, painting in paintings.items()}):
+        note(remark)
+    return list(paintings.values())
 
 
 def _loaded(
@@ -157,4 +159,4 @@ def _shrunk(painting: Painting) -> Painting:
         return painting
     height, width = (round(side * factor) for side in painting.image.shape[:2])
     labels = None if painting.labels is None else resize_labels(painting.labels, height, width)
-    return Painting(resize_image(painting.image, height, width), labels)
+    return Painting(resize_image(painting.image, height, width), labels, remarks=painting.remarks)

@@ -8,16 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from inkmend.core.code_hash import code_hash, with_imports
 from inkmend.core.errors import BadInput
-from inkmend.core.hashing import digest
+from inkmend.core.hashing import digest, methods_code
 from inkmend.core.outputs import write_text
 from inkmend.core.progress import note
-from inkmend.methods.guidance.config import EXTRACTORS
-from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training.job import Job
-from inkmend.methods.training.maps import MAPS_FILE
 from inkmend.methods.training.plan import Plan, changed
+from inkmend.methods.training.recipe import MAPS_FILE
 
 IDENTITY_FILE = "training.json"
 STATE_FILE = "resume.pt"
@@ -26,14 +23,10 @@ _UNTRAINED = {"departures", "steps", "sampling"}  # settings that have no bearin
 
 
 def training_code(job: Job) -> str:
-    """A hash of all the code that the training runs, whatever its comments and layout."""
-    targets = ["inkmend.methods.training.loop", *EXTRACTORS.values()]
-    if job.user_network is None:
-        targets += [TRAINABLE[job.method].recipe, TRAINABLE[job.method].presets]
-    ours = code_hash(with_imports((target.partition(":")[0] for target in targets), training=True))
+    """A hash of all the code that the training can run."""
     if job.user_network and job.user_network.file:
-        return digest(ours, sorted(_user_sources(job.user_network.file)))
-    return ours
+        return digest(methods_code(), sorted(_user_sources(job.user_network.file)))
+    return methods_code()
 
 
 def _user_sources(file: Path) -> Iterator[str]:

@@ -24,41 +24,30 @@ from inkmend.methods.training.losses import (
     total_variation,
     vgg_features,
 )
-from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.phases import InpaintingPlan, Phase
 from inkmend.methods.training.plan import Optimisation
-from inkmend.methods.training.recipe import Setting, Stateful, Validation
-from inkmend.methods.training.validation import validate_method
+from inkmend.methods.training.recipe import Recipe, Setting, Validation, validate_method
 
 
-class InpaintingRecipe:
+class InpaintingRecipe(Recipe[InpaintingPlan]):
     def __init__(self, preset: InpaintingPlan, setting: Setting) -> None:
-        self.preset, self.setting = preset, setting
+        super().__init__(preset, setting)
         vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
         self.crops = Crops([painting.image for painting in setting.corpus.paintings], None)
         self.network = self._network()
         kind = SoftMaskDiscriminator if preset.discriminator == "soft-mask" else PatchDiscriminator
         torch.manual_seed(derive_seed(setting.seed, "discriminator"))  # the same beside any network
-        self.discriminator = kind(preset.discriminator_width)
-        setting.place(self.discriminator)
-        self.optimiser = Optimiser(self.network, preset.optimisation)
+        self.add_optimiser(self.network)
         steady = Optimisation(
             optimiser="adam", rate=preset.discriminator_rate, betas=preset.discriminator_betas, fine_tuning=1
         )
-        self.discriminator_optimiser = Optimiser(self.discriminator, steady)
-        self.parts: dict[str, Stateful] = {
-            "descent": self.optimiser,
-            "discriminator": self.discriminator,
-            "discriminator descent": self.discriminator_optimiser,
-        }
+        self.add_discriminator(kind(preset.discriminator_width), steady)
         self.learn = graphed(self._learn, setting.device)
 
     def _network(self) -> nn.Module:
         """On its device."""
         architecture = self.preset.architecture
-        network = import_module(type(architecture).__module__).Generator(architecture)
-        self.setting.place(network)
-        return network
+        return self.setting.place(import_module(type(architecture).__module__).Generator(architecture))
 
     def _predict(self, images: Tensor, hole: Tensor) -> Tensor:
         """Our networks blank the hole themselves."""
@@ -100,7 +89,7 @@ class InpaintingRecipe:
 
     def validate(self, network: Any, paintings: Mapping[str, Painting]) -> Validation:
         return validate_method(
-            Inpainter(network, network.plan.accepted_sizes, str(self.setting.device)), paintings
+            Inpainter(network, network.plan.accepted_sizes, self.setting.device), paintings
         )
 
 

@@ -49,6 +49,7 @@ LOSS_WEIGHTS = {
     "matching": 0.5,
 }
 
+VGG = "Perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS."
 SCHEDULE = (
     "Trained with Muon on crops, with a squared error beside L1. The method's other losses join after the "
     "first 15%, with weights that were chosen for TCSMAF on the validation split."

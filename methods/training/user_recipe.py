@@ -15,9 +15,8 @@ from inkmend.datasets.dataset import Painting
 from inkmend.methods.specs import Spec
 from inkmend.methods.training.crops import SCORED_SIDE
 from inkmend.methods.training.inpainting import InpaintingRecipe
-from inkmend.methods.training.phases import SCHEDULE, InpaintingPlan, small_presets
-from inkmend.methods.training.recipe import Setting, Validation
-from inkmend.methods.training.validation import validate_method
+from inkmend.methods.training.phases import SCHEDULE, VGG, InpaintingPlan, small_presets
+from inkmend.methods.training.recipe import Setting, Validation, validate_method
 from inkmend.methods.user_network import NetworkMethod, build, card_of, load_weights, trained_options
 
 
@@ -36,11 +35,7 @@ def presets(spec: Spec, start: Path | None) -> dict[str, Preset]:
         architecture={key: value for key, value in options.items() if key != "checkpoint.key"},
         composited=True,
         average=0.99,
-        departures=(
-            "The user's own network, with the recipe of inkmend's baselines.",
-            SCHEDULE,
-            "Perceptual and style losses use VGG-16, the trunk of LPIPS, which favours this model on LPIPS.",
-        ),
+        departures=("The user's own network, with the recipe of inkmend's baselines.", SCHEDULE, VGG),
     )
 
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from inkmend.baselines import aotgan, clade, coordfill, han, misf, oasis, pconv, sdm, spade
-from inkmend.baselines.labels import edges
+from inkmend.baselines.synthesiser import edges
 from inkmend.core.networks.backbones import standardise
 from inkmend.methods.interface import Problem
-from inkmend.methods.networks.state_dicts import UserCheckpoint
+from inkmend.methods.networks.card import UserCheckpoint
 from inkmend.methods.ssgr import sampler
 from inkmend.methods.ssgr.conditions import Conditions
 

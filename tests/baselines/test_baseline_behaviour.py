@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from inkmend.baselines import han, labels, misf
+from inkmend.baselines import han, misf, synthesiser
 from inkmend.core.networks.tensors import to_images
 from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.networks.batching import AcceptedSizes, damaged_batch
@@ -22,7 +22,7 @@ METHODS_AND_TRACKS = [*product([*INPAINTERS, "patchmatch"], [Track.INPAINT]), *p
 def _segmenter(monkeypatch):
     """Classes by brightness, so that any leak from under the hole would show."""
     segmenter = SimpleNamespace(segment=lambda image: image[..., 0] // 18)
-    monkeypatch.setattr(labels, "load_segmenter", lambda device, weights: segmenter)
+    monkeypatch.setattr(synthesiser, "load_segmenter", lambda device, weights: segmenter)
 
 
 @pytest.fixture(scope="module")

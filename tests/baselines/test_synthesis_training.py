@@ -6,17 +6,16 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from inkmend.baselines.training import sdm_presets, synthesis_presets
+from inkmend.baselines.training import sdm_recipe, synthesis_presets
 from inkmend.baselines.training.sdm_recipe import SdmRecipe
-from inkmend.baselines.training.synthesis_crops import WholeCrops, levelled
 from inkmend.baselines.training.synthesis_discriminators import (
     MultiScalePatches,
-    PatchDiscriminator,
+    PatchSettings,
     Segmenting,
     Segments,
 )
 from inkmend.baselines.training.synthesis_presets import Losses
-from inkmend.baselines.training.synthesis_recipe import SynthesisRecipe, generator
+from inkmend.baselines.training.synthesis_recipe import SynthesisRecipe, WholeCrops, generator, levelled
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
@@ -34,7 +33,7 @@ PRESETS = {
     "spade": synthesis_presets.SPADE,
     "clade": synthesis_presets.CLADE,
     "oasis": synthesis_presets.OASIS,
-    "sdm": sdm_presets.SDM,
+    "sdm": sdm_recipe.SDM,
 }
 
 
@@ -65,7 +64,7 @@ def paintings(tmp_path_factory):
 
 
 def test_the_papers_discriminators_have_their_published_sizes():
-    assert round(size(MultiScalePatches, PatchDiscriminator()) / 1e6, 2) == 5.56
+    assert round(size(MultiScalePatches, PatchSettings()) / 1e6, 2) == 5.56
     assert round(size(Segmenting, Segments()) / 1e6, 2) == 22.25
 
 

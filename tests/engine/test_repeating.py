@@ -16,11 +16,11 @@ from safetensors.numpy import save_file
 
 import inkmend
 from inkmend.baselines import classical
-from inkmend.core import code_hash, hashing
+from inkmend.core import hashing
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.datasets.images import read_image, write_image
 from inkmend.methods.fingerprint import fingerprint
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 from inkmend.methods.specs import parse_spec
 from inkmend.metrics.scorer import Scorer
 from inkmend.runs.results import Results
@@ -243,9 +243,16 @@ def test_a_network_is_its_tensors_settings_and_the_code_that_restores(tmp_path):
     assert fingerprint_with() == fingerprint_with(minutes=1, terms="other")
     others = fingerprint_with(1.0), fingerprint_with(settings=card["settings"] | {"sampling": {}})
     assert fingerprint_with() not in others
-    code = {name.removeprefix("inkmend.") for name in code_hash.with_imports(["inkmend.methods.ssgr.method"])}
-    assert {"methods.ssgr.sampler", "methods.networks.frame", "core.networks.backbones"} <= code
-    assert not [name for name in code if "training" in name or "recipe" in name or "tcsmaf" in name]
+
+
+@pytest.mark.parametrize(
+    ("file", "counts"), [("ssgr/sampler.py", True), ("weights/ssgr.md", False), ("reports/*.py", False)]
+)
+def test_a_method_changes_with_its_code_and_not_with_its_card(monkeypatch, file, counts):
+    before, sha256_of = fingerprint(parse_spec("ssgr")), hashing.sha256_of
+    monkeypatch.setattr(hashing, "sha256_of", lambda path: "edited" if path.match(file) else sha256_of(path))
+    monkeypatch.setattr("inkmend.methods.fingerprint.methods_code", hashing.methods_code.__wrapped__)
+    assert (fingerprint(parse_spec("ssgr")) != before) == counts
 
 
 @pytest.mark.parametrize("changed", ["paintings/10.png", "pool/a.png", "paintings/labels/10.png"])

@@ -9,7 +9,7 @@ from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.ssgr.conditions import Conditions
-from inkmend.methods.ssgr.from_map import invention
+from inkmend.methods.ssgr.sampler import invention
 
 PAPER = np.random.default_rng(0).normal((200, 185, 150), 4, (96, 96, 3)).astype(np.uint8)
 HOLE = np.pad(np.ones((64, 64), bool), 16)

@@ -5,13 +5,13 @@ import textwrap
 import pytest
 import torch
 
-from inkmend.baselines.training.sdm_presets import SDM
+from inkmend.baselines.training.sdm_recipe import SDM
 from inkmend.core.errors import BadInput
 from inkmend.datasets.images import write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.ssgr import presets as ssgr
-from inkmend.methods.tcsmaf import presets as tcsmaf
+from inkmend.methods.tcsmaf import network as tcsmaf
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
 from inkmend.methods.training.parallel import share_out

@@ -18,7 +18,7 @@ from inkmend.datasets.synthetic import SyntheticDataset
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.guidance.sketch import xdog
 from inkmend.methods.networks.checkpoint import read_card
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import shipped_weights
 from inkmend.methods.sketching import depth_recipe, published
 from inkmend.methods.sketching.depth import depth_reader, normalised
 from inkmend.methods.sketching.generator import Architecture, Generator

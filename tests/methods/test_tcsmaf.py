@@ -4,8 +4,7 @@ from torch.nn import functional as F
 
 from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.tcsmaf.blocks import MultiScaleAttention, SpatialKernel, predictive_filter
-from inkmend.methods.tcsmaf.network import Generator
-from inkmend.methods.tcsmaf.presets import PRESETS
+from inkmend.methods.tcsmaf.network import PRESETS, Generator
 
 
 @pytest.fixture(autouse=True)

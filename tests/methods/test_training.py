@@ -16,12 +16,11 @@ from inkmend.datasets.synthetic import paint
 from inkmend.methods.guidance import segmenter_recipe
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.networks.checkpoint import read_card
-from inkmend.methods.registry import TRAINABLE, entries
-from inkmend.methods.shipped import shipped_weights
+from inkmend.methods.registry import TRAINABLE, entries, shipped_weights
 from inkmend.methods.ssgr import presets as ssgr
 from inkmend.methods.ssgr.method import load as load_ssgr
 from inkmend.methods.ssgr.recipe import SsgrRecipe
-from inkmend.methods.tcsmaf import presets as tcsmaf
+from inkmend.methods.tcsmaf import network as tcsmaf
 from inkmend.methods.tcsmaf.network import load
 from inkmend.methods.training import plan
 from inkmend.methods.training.corpus import read_corpus
@@ -29,8 +28,7 @@ from inkmend.methods.training.inpainting import InpaintingRecipe
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import train
 from inkmend.methods.training.plan import Batches
-from inkmend.methods.training.recipe import Setting
-from inkmend.methods.training.validation import validate_method
+from inkmend.methods.training.recipe import Setting, validate_method
 
 SMALL = Batches(count=2, side=32, recolour=True)
 
@@ -64,6 +62,14 @@ def paintings(tmp_path_factory):
 
 def job(method, paintings, out, **options):
     return Job(method=method, dataset=str(paintings), out=out, device="cpu", **options)
+
+
+def test_a_stray_mask_among_the_paintings_is_named(paintings, tmp_path, capsys):
+    shutil.copytree(paintings / "val" / "images", tmp_path / "val")
+    shutil.copytree(paintings / "train" / "images", tmp_path / "train")
+    write_image(tmp_path / "train" / "stray.png", np.tri(400, dtype=bool))
+    read_corpus(str(tmp_path), 0)
+    assert "as masks are: 1 of 4 paintings ('stray')" in capsys.readouterr().err
 
 
 def test_a_resumed_training_equals_an_uninterrupted_one(paintings, tmp_path, monkeypatch):

@@ -8,8 +8,7 @@ from torch import nn
 
 from inkmend.datasets.synthetic import paint
 from inkmend.methods.ssgr.denoising import repainted
-from inkmend.methods.tcsmaf.network import Generator
-from inkmend.methods.tcsmaf.presets import PRESETS
+from inkmend.methods.tcsmaf.network import PRESETS, Generator
 from inkmend.methods.training.crops import Crops, Square
 from inkmend.methods.training.graphs import graphed
 from inkmend.methods.training.optimiser import Muon, Optimiser, orthogonalise

@@ -1,5 +1,4 @@
 import dataclasses
-import functools
 import json
 import pkgutil
 import shlex
@@ -13,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 from inkmend.cli.app import main
-from inkmend.core import code_hash
+from inkmend.core import hashing
 from inkmend.core.errors import MethodFailed
 from inkmend.datasets.dataset import Painting
 from inkmend.datasets.images import write_image
@@ -258,11 +257,11 @@ def test_mended_code_is_trained_again(data, shortened, tmp_path, monkeypatch, ca
     assert main([*words, "--estimate"]) == 0
     assert "0 still to do" in capsys.readouterr().err
 
-    losses = tmp_path / "losses.py"
-    find = code_hash._file
-    losses.write_text(find("inkmend.methods.training.losses").read_text().replace("0.04", "0.05"))
-    monkeypatch.setattr(code_hash, "_file", lambda name: losses if name.endswith("g.losses") else find(name))
-    monkeypatch.setattr(code_hash, "_parsed", functools.cache(code_hash._parsed.__wrapped__))
+    sha256_of = hashing.sha256_of
+    monkeypatch.setattr(
+        hashing, "sha256_of", lambda path: "edited" if path.match("losses.py") else sha256_of(path)
+    )
+    monkeypatch.setattr("inkmend.reproduce.trainings.methods_code", hashing.methods_code.__wrapped__)
     assert main(words) == 0
     assert "1 still to do" in capsys.readouterr().err
     assert len(list(tmp_path.rglob("*.safetensors"))) == 2

@@ -8,7 +8,7 @@ import pytest
 
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_specs
-from inkmend.methods.texture.method import TextureTransfer
+from inkmend.methods.texture.transfer import TextureTransfer
 from inkmend.restore.filling import REACH, Filler, ScanMaps
 from inkmend.restore.tiles import CONTEXT, FADE, tiles_over
 
