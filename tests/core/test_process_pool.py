@@ -17,6 +17,8 @@ from inkmend.datasets.synthetic import paint
 # It has no `if __name__ == "__main__"`, like most scripts that call `inkmend.run`.
 SCRIPT = """
 from inkmend.core.system.children import Child
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 child = Child()
 print(child.call(eval, "__import__('subprocess').Popen(['sleep', '60']).pid"), flush=True)
 child.call(eval, "sum(range(1 << 60))")  # which never lets go of the interpreter's lock

@@ -145,7 +145,7 @@ def test_workers_on_one_processor_are_timed_in_turn(many, method, scheduler, wor
     ("body", "words"),
     [
         ("def fill(image, hole): return image * 0 + 50 * (os.getppid() == ONE)", "otherwise than another"),
-        ("open(__file__, 'a').write('#' * (os.getppid() == ONE)); fill = print", "has other code or weights"),
+        ("open(__file__, 'a').write('#' * ('ON_A_WORKER' not in os.environ)); fill = print", "other code"),
     ],
 )
 def test_a_worker_with_another_method_is_refused(many, scheduler, workers, tmp_path, body, words):

@@ -40,7 +40,7 @@ def test_the_extractor_reaches_the_method_and_the_protocol(tmp_path, pictures, n
 
 
 def test_ssgr_uses_the_chosen_extractor(pictures):
-    spec, hole = parse_spec("ssgr+steps=1"), np.zeros((64, 64), bool)
+    spec, hole = parse_spec("ssgr+steps=1+sketches=any"), np.zeros((64, 64), bool)
     hole[20:40, 10:50] = True
 
     def restored(restorer, image):
