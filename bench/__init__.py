@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from inkmend.reports.results import ViewableResults
+    from inkmend.runs.results import Results
 
 __version__ = "0.5.0"
 
@@ -34,10 +35,9 @@ def run(methods: Any, **options: Any) -> "ViewableResults":
     """
     from inkmend.engine.options import RunOptions
     from inkmend.engine.run import run
-    from inkmend.reports.results import ViewableResults
 
     results = run(RunOptions.checked({"methods": methods, **options}))
-    return ViewableResults(**vars(results))
+    return _viewable(results)
 
 
 @thread_defaults()
@@ -46,15 +46,24 @@ def score(restored: Any, **options: Any) -> "ViewableResults":
     """`bench score` on one folder or a list of them, with its options as keywords."""
     from inkmend.engine.external.score import score
     from inkmend.engine.options import ScoreOptions
-    from inkmend.reports.results import ViewableResults
 
     results = score(ScoreOptions.checked({"restored": restored, **options}))
-    return ViewableResults(**vars(results))
+    return _viewable(results)
 
 
 @_random_kept()
 def load(folder: "Path | str") -> "ViewableResults":
     """A finished run, from its folder."""
+    from inkmend.runs.results import Results
+
+    return _viewable(Results.read(folder))
+
+
+def _viewable(results: "Results") -> "ViewableResults":
     from inkmend.reports.results import ViewableResults
 
-    return ViewableResults.read(folder)
+    if results.record.suite:
+        from inkmend.engine.pictures import with_pictures_on_demand
+
+        results = with_pictures_on_demand(results)
+    return ViewableResults(**vars(results))

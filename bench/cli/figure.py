@@ -24,14 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: dict[str, Any]) -> int:
+    from inkmend import load
     from inkmend.core.outputs import require_free
     from inkmend.core.progress import note
     from inkmend.reports.notes import printable
-    from inkmend.reports.results import ViewableResults
 
     run, out, overwrite = options.pop("run"), options.pop("out"), options.pop("overwrite", False)
     require_free([out], run.glob("pictures/*/*.png"), overwrite=True)  # `save` decides on other files
-    drawing = ViewableResults.read(run).figure(**options)
+    drawing = load(run).figure(**options)
     drawing.save(out, overwrite)
     print(printable(drawing.caption), flush=True)
     note(f"Figure: {out}")

@@ -1,4 +1,4 @@
-"""List the methods, mask kinds, metrics, data sets and the papers' tables."""
+"""List the methods, mask kinds, metrics, data sets, suites and the papers' tables."""
 
 import textwrap
 from argparse import ArgumentParser
@@ -54,7 +54,20 @@ def _tables() -> dict[str, str]:
     return {name: f"{table.title} [{table.paper.track}]" for name, table in TABLES.items()}
 
 
-_LISTS = {"methods": _methods, "masks": _masks, "metrics": _metrics, "datasets": _datasets, "tables": _tables}
+def _suites() -> dict[str, str]:
+    from inkmend.suite.catalog import SUITES
+
+    return {name: suite.description for name, suite in SUITES.items()}
+
+
+_LISTS = {
+    "methods": _methods,
+    "masks": _masks,
+    "metrics": _metrics,
+    "datasets": _datasets,
+    "suites": _suites,
+    "tables": _tables,
+}
 
 
 def main(options: dict[str, Any]) -> int:

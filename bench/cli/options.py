@@ -25,6 +25,7 @@ def add_hole_colour(parser: ArgumentParser) -> None:
 
 def add_data(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add("--suite", metavar="NAME", help="a fixed task, such as paintings-200; see `bench list suites`")
     add("--mask-ratio", metavar="LOW-HIGH[,...]", help="percent of the image that is lost (default: 20-30)")
     add("--dataset", metavar="NAME|DIR", help="a folder of paintings (default: synthetic)")
     add("--masks", metavar="KIND|DIR[,...]", help="kinds, folders or FILE.py:FUNCTION (default: mixed)")

@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("restored", nargs="*", metavar="RESTORED_DIR", help="one a method; files are matched by name")
     add("--reference", metavar="DIR", help="the originals")
+    add("--suite", metavar="NAME", help="in place of --reference, for results of `bench export --suite`")
     add("--masks", metavar="DIR", help="a mask for each original; only the hole is then taken from a result")
     add_hole_colour(parser)
     add("--track", metavar="T", help="what the methods were given: inpaint (default), guided or synthesis")
@@ -24,7 +25,7 @@ def main(options: dict[str, Any]) -> int:
     from inkmend.engine.options import ScoreOptions
 
     options = with_config(options, ScoreOptions)
-    if not options.get("restored") or "reference" not in options:
+    if not options.get("restored"):
         raise BadInput(
             "name the results and their originals, as in: bench score results --reference paintings"
         )

@@ -11,6 +11,7 @@ from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
 from inkmend.core.system.children import SECONDS_A_FILE, Pool, process_pool
 from inkmend.core.wording import counted
+from inkmend.datasets import paintings_200
 from inkmend.datasets.catalog import DATASETS, open_dataset
 from inkmend.datasets.dataset import Painting, fixed_sample, summarise_remarks
 from inkmend.datasets.folder import FolderDataset
@@ -18,9 +19,10 @@ from inkmend.datasets.synthetic import SECONDS_A_PAINTING
 from inkmend.engine.options import DataOptions
 from inkmend.masks.folder import MaskFolder, PairedMasks
 from inkmend.masks.ratio import RatioBin
-from inkmend.masks.sources import CustomMasks, Generated, open_masks
+from inkmend.masks.sources import CustomMasks, Generated, MaskSource, open_masks
 from inkmend.runs.record import ALL_RATIOS
 from inkmend.runs.results import CaseName
+from inkmend.suite.catalog import CELLS, find_suite
 
 _SMALL_SET = 256  # paintings of up to 256x256. A run reads each twice, and a small set is kept in between.
 
@@ -84,24 +86,13 @@ class DamagedDataset:
 
     def __init__(self, options: DataOptions, *, check: bool = True) -> None:
         """Without `check`, that is left to the caller: it reads every file in a folder of masks."""
-        ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
-        self._size = None if options.size == "native" else options.size
-        self._dataset = open_dataset(options.dataset, "test")
-        names = self._dataset.names
-        self._sources = open_masks(options.masks, options.hole_colour, names, self._size)
-        paired = [source for source in self._sources if isinstance(source, PairedMasks)]
-        if paired and not options.mask_ratio:
-            ratios = {ALL_RATIOS: RatioBin(0, 100)}
-        if paired:
-            names = self._with_masks_in_bin(paired, ratios)
-        self._masks = {
-            CellName(source.kind, label): (source, ratio)
-            for source in self._sources
-            for label, ratio in ratios.items()
-        }
         self._options = options
+        self._size = None if options.size == "native" else options.size
+        self._masks: dict[CellName, tuple[MaskSource, RatioBin]] = {}
+        names = self._open_suite(options.suite) if options.suite else self._open(options)
         self.cells = list(self._masks)
-        self.origin = Origin(self._dataset.title, options.dataset == "synthetic", options.size, options.seed)
+        synthetic = options.dataset == "synthetic" and not options.suite
+        self.origin = Origin(options.suite or self._dataset.title, synthetic, options.size, options.seed)
         self.names = fixed_sample(names, options.limit)
         small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
         self._shapes: dict[str, tuple[int, int] | None] = {}  # of the files that were read
@@ -113,6 +104,31 @@ class DamagedDataset:
         self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
         if check:
             self.check()
+
+    def _open(self, options: DataOptions) -> Sequence[str]:
+        """Returns the paintings that have a mask."""
+        ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
+        self._dataset = open_dataset(options.dataset, "test")
+        self._sources = open_masks(options.masks, options.hole_colour, self._dataset.names, self._size)
+        paired = [source for source in self._sources if isinstance(source, PairedMasks)]
+        if paired and not options.mask_ratio:
+            ratios = {ALL_RATIOS: RatioBin(0, 100)}
+        for source in self._sources:
+            for label, ratio in ratios.items():
+                self._masks[CellName(source.kind, label)] = source, ratio
+        return self._with_masks_in_bin(paired, ratios) if paired else self._dataset.names
+
+    def _open_suite(self, name: str) -> Sequence[str]:
+        split = find_suite(name).split
+        folder = paintings_200.prepare(split)
+        self._dataset = open_dataset(folder / split)
+        paths = {"nvidia": folder / "nvidia", "mixed": folder / "mixed" / split}
+        sources = {
+            kind: open_masks(paths[kind], "white", self._dataset.names, self._size)[0] for kind in paths
+        }
+        for kind, ratio in CELLS:
+            self._masks[CellName(kind, ratio)] = sources[kind], RatioBin.parse(ratio)
+        return self._dataset.names
 
     def _with_masks_in_bin(self, paired: list[PairedMasks], ratios: dict[str, RatioBin]) -> list[str]:
         """A run has every painting in each of its cells, and a painting's own mask lies in one bin."""
@@ -131,6 +147,8 @@ class DamagedDataset:
     def located(self) -> DataOptions:
         """Its options, with paths that mean the same from any directory."""
         fields = self._options.model_dump(include=set(DataOptions.model_fields))
+        if self._options.suite:
+            return DataOptions.checked(fields)
         if self._options.dataset not in DATASETS:
             fields["dataset"] = Path(self._options.dataset).expanduser().absolute()
         fields["masks"] = [source.located for source in self._sources]
@@ -139,6 +157,9 @@ class DamagedDataset:
     def describe(self) -> str:
         """How the input was read, for stderr."""
         count = counted(len(self._dataset.names), "painting")
+        if self._options.suite:
+            cells = ", ".join(f"{kind} {ratio}%" for kind, ratio in self.cells)
+            return f"{self.origin.dataset}: {count}, each with the suite's masks ({cells})."
         if len(self.names) < len(self._dataset.names):
             count = f"{len(self.names):,} of {count}"
         unsplit = isinstance(self._dataset, FolderDataset) and not self._dataset.has_splits

@@ -12,7 +12,7 @@ from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.progress import Bar, note
 from inkmend.core.system.devices import Machine
 from inkmend.engine.executor import Executor, Request, Task
-from inkmend.engine.folder import default_folder, opened, with_earlier_rows, write_run
+from inkmend.engine.folder import default_folder, opened, with_other_rows, write_run
 from inkmend.engine.manifest import Manifest
 from inkmend.engine.options import ScoringOptions
 from inkmend.engine.store import Store, open_store
@@ -24,6 +24,8 @@ from inkmend.reports import naming, publish
 from inkmend.runs import gallery
 from inkmend.runs.record import MethodKey, MethodRecord, MetricRecord, RunRecord
 from inkmend.runs.results import CaseName, Results, picture_path
+from inkmend.runs.statistics import summarise
+from inkmend.suite.rows import shipped_rows
 
 _PAINTINGS_AT_ONCE = 8  # the most that an interruption costs a worker, unless a batch is larger
 
@@ -34,7 +36,11 @@ def make_scorer(metrics: Sequence[str | UserMetric], options: ScoringOptions, ma
 
 
 def new_record(
-    manifest: Manifest, metrics: Sequence[str | UserMetric], scorer: Scorer, remarks: Sequence[str] = ()
+    manifest: Manifest,
+    metrics: Sequence[str | UserMetric],
+    scorer: Scorer,
+    remarks: Sequence[str],
+    suite: str | None,
 ) -> RunRecord:
     """As yet without methods."""
     side, name = min((min(of.height, of.width), name) for name, of in manifest.hashes.items())
@@ -49,6 +55,7 @@ def new_record(
         methods=(),
         versions=Machine.versions(),
         hardware={},
+        suite=suite,
         remarks=tuple(remarks),
     )
 
@@ -60,6 +67,7 @@ def evaluate(
     named = None if options.pictures is None else naming.paintings(options.pictures, manifest.hashes)
     pixels = sum(of.height * of.width for of in manifest.hashes.values())
     pictured = gallery.pictured(record, manifest.cases, pixels, options.save_images, named)
+    shipped = shipped_rows(record)
     folder = options.out or default_folder(record)
     with (
         opened(folder, record, manifest.cases, options.overwrite) as earlier,
@@ -73,12 +81,17 @@ def evaluate(
         hardware = earlier.record.hardware if earlier and not evaluation.worked else executor.hardware()
         finished = record.changed(finished=True, methods=methods, hardware=hardware)
         # A method that failed gets no row: a mean over the images that it managed would pass for a whole one.
-        scores, sets = store.rows(finished.scored_methods)
-        results = with_earlier_rows(folder, finished, manifest.cases, scores, sets, earlier)
+        scored = finished.scored_methods
+        scores, sets = store.rows(scored)
+        for other in (earlier, shipped):
+            if other:
+                finished, scores, sets = with_other_rows(finished, scores, sets, other)
+        summary = summarise(finished, manifest.cases, scores, sets)
+        results = Results(folder, finished, summary, scores, manifest.cases, sets)
 
         if views:
             evaluation.add_pictures(gallery.beside_worst(results.record, results.scores))
-        write_run(results, store.new_pictures(finished.scored_methods), earlier)
+        write_run(results, store.new_pictures(scored), earlier)
         store.discard_other_pictures()
         if views:
             publish.publish(results, "long", options.overwrite)

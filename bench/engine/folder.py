@@ -15,7 +15,7 @@ from inkmend.metrics.catalog import substitutes
 from inkmend.runs.differences import protocol_differences
 from inkmend.runs.record import MethodRecord, RunRecord, file_stem
 from inkmend.runs.results import COPY_FILE, RECORD_FILE, Results, read_record, write_record
-from inkmend.runs.statistics import CELL, summarise
+from inkmend.runs.statistics import CELL
 
 RUNS = Path("runs")
 
@@ -29,7 +29,7 @@ def default_folder(record: RunRecord) -> Path:
         [*each.key, each.code_sha256 or each.fingerprint, each.weights_sha256 or "", each.stands_for or ""]
         for each in record.methods
     )
-    identity = digest(record.protocol_hash, _asked(record), methods)
+    identity = digest(record.protocol_hash, record.suite, _asked(record), methods)
     stem = f"{file_stem(record.protocol.dataset)[:-7]}-{identity[:8]}"
     has_users_method = any(not method.fingerprint for method in record.methods)
     folder, number = RUNS / stem, 1
@@ -104,27 +104,24 @@ def _is_another(old: MethodRecord, new: MethodRecord) -> bool:
     return bool(old.file and new.file and Path(old.file).exists() and not Path(old.file).samefile(new.file))
 
 
-def with_earlier_rows(
-    folder: Path,
-    record: RunRecord,
-    cases: pd.DataFrame,
-    scores: pd.DataFrame,
-    sets: pd.DataFrame,
-    earlier: Results | None,
-) -> Results:
-    """Methods of the earlier run that were not named this time keep their rows and their places."""
-    named = {method.key: method for method in record.methods}
-    before = {method.key: method for method in earlier.record.scored_methods} if earlier else {}
-    kept = [key for key in before if key not in named]
-    if earlier and kept:
-        scores = pd.concat([_rows_of(kept, earlier.scores), scores], ignore_index=True)
-        sets = pd.concat([_rows_of(kept, earlier.sets), sets], ignore_index=True)
-        versions = {}  # those rows may come from other software
-        for name, now in record.versions.items():
-            known = earlier.record.versions.get(name, now).split(" | ")
-            versions[name] = " | ".join(dict.fromkeys([*known, now]))
-        record = record.changed(methods=tuple((before | named).values()), versions=versions)
-    return Results(folder, record, summarise(record, cases, scores, sets), scores, cases, sets)
+def with_other_rows(
+    record: RunRecord, scores: pd.DataFrame, sets: pd.DataFrame, other: Results
+) -> tuple[RunRecord, pd.DataFrame, pd.DataFrame]:
+    """The methods of an earlier run or a suite that `record` lacks keep their rows and their places."""
+    own = {method.key: method for method in record.methods}
+    others = {method.key: method for method in other.record.scored_methods}
+    kept = [key for key in others if key not in own]
+    if not kept:
+        return record, scores, sets
+    versions = {}  # those rows may come from other software
+    for name, now in record.versions.items():
+        known = f"{other.record.versions.get(name, now)} | {now}".split(" | ")
+        versions[name] = " | ".join(dict.fromkeys(known))
+    return (
+        record.changed(methods=tuple((others | own).values()), versions=versions),
+        pd.concat([_rows_of(kept, other.scores), scores], ignore_index=True),
+        pd.concat([_rows_of(kept, other.sets), sets], ignore_index=True),
+    )
 
 
 def _rows_of(methods: list[tuple[str, str]], table: pd.DataFrame) -> pd.DataFrame:

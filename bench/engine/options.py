@@ -1,10 +1,11 @@
 """What a run, a scoring and an export can be asked for. The command line and Python share these records."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
 from inkmend.core.references import quoted, split_list
 from inkmend.core.tracks import Track
@@ -47,6 +48,7 @@ Text = Annotated[str, BeforeValidator(_text)]
 class DataOptions(Record):
     """Which paintings, damaged how."""
 
+    suite: str | None = None  # fixes all the others
     dataset: Text = "synthetic"
     masks: Text = "mixed"
     mask_ratio: Names | None = None  # None is 20-30, or any where paintings have their own masks
@@ -54,6 +56,13 @@ class DataOptions(Record):
     limit: int | None = Field(None, ge=1)
     size: Annotated[int | Literal["native"], BeforeValidator(_size)] = 256
     seed: int = 0
+
+    @model_validator(mode="after")
+    def _suite_alone(self) -> Self:
+        for name, field in DataOptions.model_fields.items():
+            if self.suite and name != "suite" and getattr(self, name) != field.default:
+                raise BadInput(f"a suite fixes its paintings and masks; leave out --{name.replace('_', '-')}")
+        return self
 
 
 class ScoringOptions(Record):
@@ -79,7 +88,8 @@ class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):
 
 class ScoreOptions(ScoringOptions):
     restored: Annotated[list[Path], BeforeValidator(_one_or_more), Field(min_length=1)]
-    reference: Path
+    reference: Path | None = None  # None only with a suite, whose own export then serves
+    suite: str | None = None
     pictures: str | list[str] | None = ""
     masks: Path | None = None
     hole_colour: HoleColour = "white"

@@ -23,6 +23,7 @@ from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select
 from inkmend.runs.results import RECORD_FILE, Results
+from inkmend.suite import catalog as suites
 
 
 def run(options: RunOptions, scores_only: bool = False) -> Results:
@@ -32,7 +33,7 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
     """
     with offline(options.offline), generators_kept(), ExitStack() as stack:
         specs, guidance = parse_specs(options.methods), options.guidance()
-        metrics = select(options.metrics or DEFAULT_METRICS)
+        metrics = select(options.metrics or (suites.METRICS if options.suite else DEFAULT_METRICS))
         counted = tuple(name for name in COUNTS if name in metrics)
         untrained = [spec.name for spec in specs if spec.untrained]
         if untrained and not counted and "latency" not in metrics:
@@ -60,7 +61,7 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
         manifest = build_manifest(
             data, lambda cases: leaks.check(cases[0].image, cases[0].painting.image), guidance.identity()
         )
-        record = new_record(manifest, metrics, scorer, data.remarks())
+        record = new_record(manifest, metrics, scorer, data.remarks(), options.suite)
 
         executor: Executor = LocalExecutor(data, methods, scorer, machine)
         if cluster:

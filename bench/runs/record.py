@@ -95,6 +95,7 @@ class MethodRecord(Record):
     peak_memory_mb: float | None = None  # the most that one call adds to what is loaded
     seen_in_training: tuple[str, ...] | None = None  # test images, by name; None where it cannot be known
     untrained: bool = False  # it has random weights, and so latency but no other score, and no picture
+    shipped: bool = False  # its rows came with a suite, and were not computed by this run
     varies: bool = False  # two calls on one problem gave different outputs
     remarks: tuple[str, ...] = ()  # sentences on what else bears on its scores
     failure: str | None = None  # a method that failed has no scores
@@ -123,6 +124,7 @@ class RunRecord(Record):
     methods: tuple[MethodRecord, ...]
     versions: dict[str, str]
     hardware: dict[str, str]
+    suite: str | None = None
     remarks: tuple[str, ...] = ()  # sentences on the paintings, labels and masks, shown under every table
 
     @property

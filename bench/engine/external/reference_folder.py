@@ -27,14 +27,14 @@ from inkmend.runs.record import ALL_RATIOS
 class ReferenceFolder:
     """Originals and their masks, paired by name. Those of an export keep its cells, groups and labels."""
 
-    def __init__(self, options: ScoreOptions) -> None:
-        self._dataset = dataset = FolderDataset(options.reference)
+    def __init__(self, folder: Path, options: ScoreOptions) -> None:
+        self._dataset = dataset = FolderDataset(folder)
         self.paths = dataset.paths  # by stem
         self.pool = Pool()  # whose processes decode its files, and those of the results
         self._remarks: dict[str, tuple[str, ...]] = {}
         self._hole_colour = options.hole_colour
-        home = options.reference.resolve().parent
-        exported = options.reference.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
+        home = folder.resolve().parent
+        exported = folder.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
         self.export = export = ExportRecord.read(home) if exported else None
         masks = options.masks or (home / "masks" if export else None)
         self.masks_folder = masks
@@ -46,7 +46,7 @@ class ReferenceFolder:
             self.names = list(export.groups)
             pair(
                 [self.stem(cell, name) for cell in self.cells for name in self.names],
-                options.reference,
+                folder,
                 "original",
             )
             self._labels = pair(self.names, home / "labels", "label map") if protocol.labels_sha256 else {}

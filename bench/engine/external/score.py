@@ -14,23 +14,30 @@ from inkmend.datasets.listing import as_text
 from inkmend.engine.cases import Case
 from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import LocalExecutor
-from inkmend.engine.external.export import EXPORT_FILE
+from inkmend.engine.external.export import EXPORT_FILE, export
 from inkmend.engine.external.output_folder import OutputFolder
 from inkmend.engine.external.reference_folder import ReferenceFolder
 from inkmend.engine.manifest import build_manifest
-from inkmend.engine.options import ScoreOptions
+from inkmend.engine.options import ExportOptions, ScoreOptions
 from inkmend.metrics.catalog import DEFAULT_METRICS, METRICS, OF_THE_METHOD
 from inkmend.metrics.custom import select
 from inkmend.runs.results import RECORD_FILE, Results
+from inkmend.suite import catalog as suites
 
 
 def score(options: ScoreOptions) -> Results:
-    metrics = select(options.metrics or [name for name in DEFAULT_METRICS if name != "latency"])
+    usual = [name for name in DEFAULT_METRICS if name != "latency"]
+    metrics = select(options.metrics or (suites.METRICS if options.suite else usual))
     if costs := [name for name in OF_THE_METHOD if name in metrics]:
         raise BadInput(
             f"{costs[0]} cannot be measured from finished images; use `bench run` with FILE.py:FUNCTION"
         )
-    data = ReferenceFolder(options)
+    if options.suite and (options.reference or options.masks):
+        raise BadInput("a suite has its own originals and masks; leave out --reference and --masks")
+    reference = _suite_originals(options.suite, options.offline) if options.suite else options.reference
+    if reference is None:
+        raise BadInput("name the originals with --reference DIR, or give --suite")
+    data = ReferenceFolder(reference, options)
     has_masks = data.masks_folder is not None
     hole_only = [name for name in METRICS if name in metrics and name.endswith("-hole")]
     if hole_only and not has_masks:
@@ -52,15 +59,24 @@ def score(options: ScoreOptions) -> Results:
         if data.export and not data.export.describes(manifest.protocol):
             raise BadInput(
                 f"the originals, labels or masks are not those that {EXPORT_FILE} beside "
-                f"{options.reference} describes; export them again, or delete that file "
+                f"{reference} describes; export them again, or delete that file "
                 "to score them as they are"
             )
         if has_masks:
             fractions = manifest.cases.hole_fraction
             note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
-        record = new_record(manifest, metrics, scorer, data.remarks())
+        record = new_record(manifest, metrics, scorer, data.remarks(), options.suite)
         record = record.changed(methods=tuple(method.record(options.force) for method in methods))
         return evaluate(manifest, record, LocalExecutor(data, methods, scorer, machine), options)
+
+
+def _suite_originals(name: str, offline: bool) -> Path:
+    """Of an export in the cache, which is completed if it has to be."""
+    import pooch
+
+    folder = Path(pooch.os_cache("inkmend"), "exports", suites.find_suite(name).name)
+    export(ExportOptions(suite=name, offline=offline, out=folder))
+    return folder / "reference"
 
 
 def _named(folders: Sequence[Path]) -> list[tuple[str, Path]]:
