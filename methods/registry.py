@@ -33,7 +33,8 @@ class Entry:
     plugin: bool = False  # from another package, whose class declares its own tracks
     library: str | None = None  # a module that it imports, which the extra of the same name as it installs
     source: str = ""  # where to get a checkpoint, for a network that comes with none
-    borrows: str = ""  # the method whose network and weights it runs
+    borrows: str = ""  # the method whose network it runs, and whose weights unless it has its own
+    in_all: bool = True  # whether `--methods all` takes it, once it is ready
     pipeline: bool = False  # its weights are a diffusers folder, and its `load` also takes the options
 
     @property
@@ -49,8 +50,9 @@ class Entry:
     def weights(self) -> Path | None:
         if not self.network:
             return None
-        path = shipped_weights(self.borrows or self.name, ".".join(self.target.split(".")[:2]))
-        return path if path.is_file() else None
+        package = ".".join(self.target.split(".")[:2])
+        paths = (shipped_weights(name, package) for name in (self.name, self.borrows or self.name))
+        return next(filter(Path.is_file, paths), None)
 
     @property
     def installed(self) -> bool:
@@ -112,6 +114,14 @@ _BUILT_IN = (
         tuple(Track),
         "inkmend.methods.ssgr.presets:PRESETS",
         "inkmend.methods.ssgr.recipe:SsgrRecipe",
+    ),
+    Entry(
+        "ssgr-map",
+        "inkmend.methods.ssgr.method:load",
+        "ssgr, fine-tuned to paint from a semantic map alone",
+        tuple(Track),
+        borrows="ssgr",
+        in_all=False,
     ),
     _inpainter("tcsmaf", "cascaded predictive filtering", "methods.tcsmaf.network"),
     Entry(

@@ -79,7 +79,7 @@ def _specs_of(method: Any, label: object) -> list[Spec]:
     if not isinstance(method, str):
         spec = Spec(getattr(method, "__name__", type(method).__name__), given=method)
     elif method.lower() == "all" and label is None:
-        return [parse_spec(entry.name) for entry in entries() if entry.ready]
+        return [parse_spec(entry.name) for entry in entries() if entry.ready and entry.in_all]
     else:
         spec = parse_spec(method, timing=True)
     return [spec if label is None else _labelled(spec, str(label))]

@@ -12,7 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("image", metavar="IMAGE", help="a scan, or a folder of them")
     add("--mask", required=True, metavar="FILE", help="a mask, marked copy or LabelMe file; or a folder")
-    add("--method", metavar="M", help="as for `bench run` (default: texture-transfer, or ssgr with a map)")
+    defaults = "texture-transfer; ssgr-map with --semantic; ssgr with --sketch alone"
+    add("--method", metavar="M", help=f"as for `bench run` (default: {defaults})")
     add("--semantic", metavar="FILE", help="the semantic map from `bench guide`, as you edited it")
     add("--sketch", metavar="FILE", help="the sketch from `bench guide`, as you edited it")
     add("--out", required=True, metavar="FILE", help="the fill, a preview and a record go beside it")

@@ -28,6 +28,8 @@ from inkmend.reproduce.tables import rebuild
 from inkmend.reproduce.trainings import Trainer, Trainings, train_all
 
 _FOR_TRAINING = ("minutes", "steps", "seeds", "synthetic", "changes")
+# The weights that trained for as long as their rivals', where those are not the method's default.
+_SHIPPED = {"ssgr": "ssgr-map"}
 
 
 def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> list[ReproducedTable]:
@@ -97,7 +99,8 @@ class _Group:
             }
             sources = sorted({own[0].out.parent.name for own in jobs.values()})
         else:
-            methods = {variant.name: [variant.method] for variant in self.experiments[0].variants}
+            variants = self.experiments[0].variants
+            methods = {variant.name: [_SHIPPED.get(variant.method, variant.method)] for variant in variants}
             sources = [fingerprint(parse_spec(own[0])) for own in methods.values()]
         if not methods:
             raise MethodFailed(" ".join(failures.values()))
@@ -147,5 +150,6 @@ def _variant_record(methods: Sequence[str]) -> VariantRecord:
     specs = [parse_spec(method) for method in methods]
     first = specs[0]
     assert first.weights is not None and first.entry is not None
-    card = read_card(first.weights, first.entry.name).model_copy(update={"trained_on": None})
+    network = first.entry.borrows or first.entry.name
+    card = read_card(first.weights, network).model_copy(update={"trained_on": None})
     return VariantRecord(methods=tuple(spec.name for spec in specs), card=card)

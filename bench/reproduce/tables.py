@@ -113,7 +113,8 @@ def _differences(experiment: Experiment, record: TableRecord, results: Results) 
     ours = "none" if paper.track == Track.SYNTHESIS else f"{kinds} at {', '.join(experiment.ratios)}%"
     yield f"Masks: {ours}, in the {paper.track} track. The paper: {paper.masks}."
 
-    seeds = counted(record.seeds, "seed") if record.seeds else "the shipped weights"
+    shipped = ", ".join(weights.methods[0] for weights in record.variants.values())
+    seeds = counted(record.seeds, "seed") if record.seeds else f"the shipped weights of {shipped}"
     yield f"Training: {seeds}. The paper's {paper.method.upper()}: {paper.training}."
     if record.fine_tuned:
         stages = next(iter(cards.values())).earlier

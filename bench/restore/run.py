@@ -13,6 +13,7 @@ from inkmend.core.wording import counted
 from inkmend.datasets.encoding import is_lossy, require_fit, write_layer, write_scan
 from inkmend.datasets.images import write_image
 from inkmend.datasets.scans import read_header
+from inkmend.methods.registry import find
 from inkmend.methods.specs import parse_spec
 from inkmend.methods.user.process import open_restorer
 from inkmend.restore.composite import insert_fill
@@ -22,21 +23,27 @@ from inkmend.restore.jobs import MOST_FILLS, RestoreOptions, ScanTask, fill_role
 from inkmend.restore.preview import Preview
 from inkmend.restore.record import File, Files, RestorationRecord, RestorationSettings, read_record
 
-AUTOMATIC_METHOD = "texture-transfer"
-GUIDED_METHOD = "ssgr"
+
+def _default_method(options: RestoreOptions) -> str:
+    if options.semantic:
+        return "ssgr-map"
+    return "ssgr" if options.sketch else "texture-transfer"
 
 
 def restore(options: RestoreOptions) -> Iterator[Files | None]:
     """Yields each scan's files once they are written, or None if the method failed on that scan."""
     with offline(options.offline):
-        spec = parse_spec(options.method or (GUIDED_METHOD if options.guided else AUTOMATIC_METHOD))
+        spec = parse_spec(options.method or _default_method(options))
+        if options.semantic and not options.sketch and spec.weights == find("ssgr").weights:
+            note("ssgr has not learnt to paint from a semantic map alone; ssgr-map has.")
         guidance, settings = options.guidance(), RestorationSettings.of(options, spec)
         waiting = _check(options, settings, [*filter(None, (spec.file, spec.weights)), *guidance.files])
         machine = Machine(options.device)
         with open_restorer(spec, machine, guidance) as method:
             if settings.track not in method.tracks:
                 raise BadInput(
-                    f"{method.name} takes no maps; leave out --semantic and --sketch, or use {GUIDED_METHOD}."
+                    f"{method.name} takes no maps; leave out --semantic and --sketch, "
+                    f"or use {_default_method(options)}."
                     if options.guided
                     else f"{method.name} needs maps; give --semantic and --sketch (see `bench guide`)."
                 )

@@ -1,6 +1,6 @@
 """Does a fill become the class that its map is repainted to? The segmenter reads the result.
 
-    python recipes/ssgr/repaint_map.py paintings ssgr sdm real [--split val] [--picture FILE]
+    python recipes/ssgr/repaint_map.py paintings ssgr-map sdm real [--split val] [--picture FILE]
 
 The middle quarter of a painting is a hole with no sketch. Its map is set to each common class in turn,
 except the one that the hole has already. A case counts if that class is then the commonest in the hole.

@@ -13,7 +13,7 @@ from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Problem, Track, composite, make_problem
 from inkmend.methods.registry import entries
 from inkmend.methods.restorer import load_restorer
-from inkmend.methods.specs import parse_spec
+from inkmend.methods.specs import parse_spec, parse_specs
 
 READY = [entry for entry in entries() if entry.ready]
 EVERY_TRACK = pytest.mark.parametrize(
@@ -47,11 +47,20 @@ def test_every_network_of_ours_ships_with_weights():
     }
 
 
+def test_all_has_one_ssgr_whose_budget_is_the_first_stage_of_the_other():
+    assert [spec.name for spec in parse_specs(["all"]) if "ssgr" in spec.name] == ["ssgr"]
+    assert restorer("ssgr").card.stages == restorer("ssgr-map").card.stages[:1]
+    card = parse_spec("ssgr-map").weights.with_suffix(".md")
+    assert card.read_text(encoding="utf-8") == restorer("ssgr-map").card.markdown()
+
+
 def test_the_networks_of_each_table_had_the_same_data_and_near_budgets():
     minutes = {}
     for name in NETWORKS:
         card = restorer(name).card
         assert card.trained_on == restorer("tcsmaf").card.trained_on
+        if name == "ssgr":  # the first stage of ssgr-map, which stands for it in its paper's table
+            continue
         [(device, spent)] = card.minutes_by_device.items()
         minutes.setdefault((device, len(restorer(name).tracks)), []).append(spent)
     assert len(minutes) == 2

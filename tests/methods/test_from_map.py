@@ -39,7 +39,7 @@ def test_only_the_middle_of_a_wide_hole_with_a_brushed_class_is_invented(painted
 
 
 def test_the_map_scale_strengthens_a_class_without_tinting_it():
-    [strong], [plain] = (restored(spec, problem(Class.TREES)) for spec in ("ssgr", "ssgr+map-scale=1"))
+    [strong], [plain] = (restored(f"ssgr-map{more}", problem(Class.TREES)) for more in ("", "+map-scale=1"))
     darker = (plain - strong)[MIDDLE].mean((0, 1))
     assert darker.min() > 10
     assert np.ptp(darker) < darker.min() / 2
@@ -47,13 +47,13 @@ def test_the_map_scale_strengthens_a_class_without_tinting_it():
 
 def test_a_users_steps_and_temperature_hold_for_a_map_too():
     [short], [both] = (
-        restored(f"ssgr+steps=1+temperature=0{more}", problem(Class.TREES))
+        restored(f"ssgr-map+steps=1+temperature=0{more}", problem(Class.TREES))
         for more in ("", "+map-steps=1+map-temperature=0")
     )
     np.testing.assert_array_equal(short, both)
 
 
-@pytest.mark.parametrize("method", ["ssgr", "sdm"])
+@pytest.mark.parametrize("method", ["ssgr-map", "sdm"])
 def test_an_image_painted_from_its_map_changes_no_other_in_its_batch(method):
     drawn, from_map = problem(Class.TREES, None), problem(Class.TREES)
     nothing_undrawn = replace(drawn, guidance=replace(drawn.guidance, undrawn=np.zeros_like(HOLE)))

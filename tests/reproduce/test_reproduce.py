@@ -267,6 +267,14 @@ def test_mended_code_is_trained_again(data, shortened, tmp_path, monkeypatch, ca
     assert len(list(tmp_path.rglob("*.safetensors"))) == 2
 
 
+def test_ssgr_is_compared_with_the_weights_that_had_its_rivals_budget(data, shortened, capsys):
+    shortened("ssgr-1", "ssgr")
+    command = "reproduce ssgr-1 --dataset data --size 32 --metrics psnr --out out"
+    assert main(command.split()) == 0
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "weights of ssgr-map" in shown and shown.count(", then ") >= 2
+
+
 def test_a_comparison_scores_the_shipped_weights_and_outlives_a_trial(data, shortened, tmp_path, capsys):
     shortened("tcsmaf-1", "tcsmaf")
     command = "reproduce tcsmaf-1 --dataset data --size 32 --metrics psnr --steps 5 --out out"

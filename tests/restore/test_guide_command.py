@@ -42,7 +42,7 @@ def restored(desk, out, **maps):
 
 
 def roughly(desk, out, **maps):
-    return restored(desk, out, method="ssgr+steps=1", **maps)
+    return restored(desk, out, method="ssgr-map+steps=1", **maps)
 
 
 def test_the_files_are_what_an_editor_needs(desk):
@@ -112,6 +112,15 @@ def test_a_sketch_alone_is_the_same_as_both_unedited_and_a_semantic_map_alone_dr
     both = roughly(desk, tmp_path / "both.png", **maps)
     assert np.array_equal(roughly(desk, tmp_path / "a.png", sketch=maps["sketch"]), both)
     assert not np.array_equal(roughly(desk, tmp_path / "b.png", semantic=maps["semantic"]), both)
+
+
+def test_a_semantic_map_goes_to_the_checkpoint_that_obeys_it(desk, tmp_path, capsys):
+    semantic = desk / "maps/semantic.png"
+    restored(desk, tmp_path / "a.png", semantic=semantic)
+    assert json.loads((tmp_path / "a.record.json").read_text())["method"] == "ssgr-map"
+    assert "has not learnt" not in capsys.readouterr().err
+    restored(desk, tmp_path / "b.png", semantic=semantic, method="ssgr+steps=1")
+    assert "has not learnt" in capsys.readouterr().err
 
 
 def test_a_soft_brush_on_the_semantic_map_changes_the_fill(desk, tmp_path):
