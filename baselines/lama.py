@@ -1,11 +1,13 @@
 """LaMa (Suvorov et al., WACV 2022): big-lama, or the same with fewer blocks. The network is spandrel's."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from spandrel.architectures.LaMa import LaMa
 from torch import Tensor, nn
 
+from inkmend.core.networks.pretrained import BIG_LAMA, is_intact
 from inkmend.methods.networks.batching import AcceptedSizes
 from inkmend.methods.networks.card import UserCheckpoint
 from inkmend.methods.networks.inpainter import Inpainter
@@ -38,4 +40,7 @@ def load(weights: Path, device: str) -> tuple[Inpainter, UserCheckpoint]:
     if "model.model.1.bn_l.weight" in state:  # spandrel's wrapper
         state = {key.removeprefix("model."): value for key, value in state.items()}
     network = fitted(weights, "lama", state, _build, device)
-    return Inpainter(network, AcceptedSizes(8, least=16), device), UserCheckpoint.of(network)
+    card = UserCheckpoint.of(network)
+    if is_intact(weights, BIG_LAMA):
+        card = replace(card, budget="by its authors, on Places")
+    return Inpainter(network, AcceptedSizes(8, least=16), device), card

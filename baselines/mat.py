@@ -1,7 +1,7 @@
 """MAT (Li et al., CVPR 2022), called as its authors call it. The network is spandrel's; research use only."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -11,6 +11,7 @@ from spandrel_extra_arches.architectures.MAT.__arch.MAT import Generator
 from torch.nn import functional as F
 
 from inkmend.core.arrays import Image
+from inkmend.core.networks.pretrained import MAT_PLACES, is_intact
 from inkmend.core.networks.tensors import to_images
 from inkmend.core.system.global_state import seed_generators
 from inkmend.methods.interface import Problem, Track
@@ -57,4 +58,7 @@ def load(weights: Path, device: str) -> tuple[Mat, UserCheckpoint]:
     noisy = any(key.endswith("noise_strength") for key in state)
     network = Generator(_LATENT, 0, _LATENT, max(sides), 3, {"use_noise": noisy})
     load_strictly(network, weights, "mat", state)
-    return Mat(network.to(device).eval(), torch.device(device)), UserCheckpoint.of(network)
+    card = UserCheckpoint.of(network)
+    if is_intact(weights, MAT_PLACES):
+        card = replace(card, budget=f"by its authors, on Places ({MAT_PLACES.terms})")
+    return Mat(network.to(device).eval(), torch.device(device)), card

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.networks.pretrained import BIG_LAMA, MAT_PLACES, Pretrained
 from inkmend.core.tracks import Track
 
 ENTRY_POINT_GROUP = "inkmend.methods"
@@ -32,14 +33,15 @@ class Entry:
     recipe: str = ""  # and that of its `Recipe`
     plugin: bool = False  # from another package, whose class declares its own tracks
     library: str | None = None  # a module that it imports, which the extra of the same name as it installs
-    source: str = ""  # where to get a checkpoint, for a network that comes with none
+    published: Pretrained | None = None  # the weights that are downloaded, for a network that comes with none
+    source: str = ""  # or else where the user can get some
     borrows: str = ""  # the method whose network it runs, and whose weights unless it has its own
     in_all: bool = True  # whether `--methods all` takes it, once it is ready
     pipeline: bool = False  # its weights are a diffusers folder, and its `load` also takes the options
 
     @property
     def network(self) -> bool:
-        return bool(self.recipe or self.source or self.borrows)
+        return bool(self.recipe or self.published or self.source or self.borrows)
 
     @property
     def guided(self) -> bool:
@@ -70,7 +72,7 @@ class Entry:
     def needs(self) -> list[str]:
         """What the user must supply before it runs."""
         needs = [] if self.installed else [self.install_command]
-        if self.network and self.weights is None:
+        if self.network and not (self.weights or self.published):
             needs.append(self.with_weights)
         return needs
 
@@ -142,16 +144,18 @@ _BUILT_IN = (
     Entry(
         "lama",
         "inkmend.baselines.lama:load",
-        "Fourier convolutions (spandrel)",
+        "Fourier convolutions (spandrel; downloads its weights)",
         library="spandrel",
-        source="big-lama.zip at huggingface.co/smartywu/big-lama",
+        published=BIG_LAMA,
+        in_all=False,
     ),
     Entry(
         "mat",
         "inkmend.baselines.mat:load",
-        "mask-aware transformer (spandrel; research use only)",
+        f"mask-aware transformer (spandrel; downloads its weights; {MAT_PLACES.terms})",
         library="spandrel_extra_arches",
-        source="Places_512_FullData.pkl, linked from github.com/fenglinglwb/MAT",
+        published=MAT_PLACES,
+        in_all=False,
     ),
     Entry(
         "diffusers",

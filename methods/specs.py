@@ -10,6 +10,7 @@ from typing import Any
 
 from inkmend.core.errors import BadInput
 from inkmend.core.hashing import hash_of_files, sha256_of
+from inkmend.core.networks.pretrained import fetch
 from inkmend.core.references import QUOTE_HINT, parse_reference
 from inkmend.methods.guidance.config import trained_file
 from inkmend.methods.registry import Entry, entries, find, is_registered
@@ -48,8 +49,9 @@ class Spec:
 
 
 def parse_specs(methods: Iterable[Any]) -> list[Spec]:
-    """Check names and files, loading nothing. Tables show a file by name, unless two would look alike.
+    """Check names and files, and download published weights, loading nothing.
 
+    Tables show a file by name, unless two would look alike.
     An item may be a dictionary of labels and their methods.
     """
     specs: list[Spec] = []
@@ -142,7 +144,7 @@ def _registered(entry: Entry, path: str | None, options: dict[str, str], text: s
                 f"no weights come with {entry.name}; give a checkpoint as {entry.with_weights}. "
                 f"docs/baselines.md says which files fit{source}"
             )
-        return replace(spec, weights=entry.weights)
+        return replace(spec, weights=fetch(entry.published) if entry.published else entry.weights)
     if not entry.pipeline:
         return _with_weights(spec, path, entry.borrows or entry.name)
     folder = Path(path).expanduser()

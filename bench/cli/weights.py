@@ -9,7 +9,7 @@ from inkmend.core.errors import BadInput, WeightsUnavailable
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", default="list", choices=("list", "fetch"), help="default: list")
     parser.add_argument(
-        "--all", action="store_true", help="also what only `bench train sketcher` needs (0.7 GB)"
+        "--all", action="store_true", help="also those of lama, mat and `bench train sketcher` (1.2 GB more)"
     )
 
 
@@ -23,12 +23,15 @@ def main(options: dict[str, Any]) -> int:
         pretrained.INCEPTION: "fid, kid, is",
         pretrained.INCEPTION_TV: "fid-tv, kid-tv, is-tv",
         pretrained.ALEXNET: "lpips-alex",
+        pretrained.CLIP: "training the sketcher",
+        pretrained.DEPTH_ANYTHING: "training the sketcher, and using it then",
+        pretrained.BIG_LAMA: "lama",
+        pretrained.MAT_PLACES: "mat",
     }
-    if options.get("all"):
-        uses[pretrained.CLIP] = "training the sketcher"
-        uses[pretrained.DEPTH_ANYTHING] = "training the sketcher, and using it then"
     fetching, status = options["action"] == "fetch", 0
     for part, use in uses.items():
+        if part.optional and not options.get("all"):
+            continue
         try:
             with pretrained.offline(not fetching):
                 print(f"ready    {use}: {pretrained.fetch(part)}")

@@ -189,9 +189,8 @@ def test_a_missing_extra_says_how_to_install_it(refusal, monkeypatch, capsys, na
     assert command in " ".join(capsys.readouterr().out.split())
 
 
-def test_lama_says_where_to_get_a_checkpoint_and_refuses_others(checkpoint, refusal):
+def test_lama_refuses_another_networks_checkpoint(checkpoint, refusal):
     pytest.importorskip("spandrel")
-    assert "big-lama.zip" in refusal("lama")
     assert "is not a checkpoint of lama" in refusal(f"lama@{checkpoint('aot-gan')}")
 
 

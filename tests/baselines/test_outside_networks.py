@@ -1,5 +1,6 @@
 """LaMa, MAT and diffusers, on small networks with stand-in weights in the published files' formats."""
 
+import hashlib
 import json
 import pickle
 import shutil
@@ -16,7 +17,7 @@ from torch import nn
 
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
-from inkmend.core.networks.pretrained import offline
+from inkmend.core.networks.pretrained import MAT_PLACES, offline
 from inkmend.core.networks.tensors import image_batch, plane_batch, to_images
 from inkmend.core.networks.torch_files import read_tensors
 from inkmend.methods.interface import Problem, erase
@@ -95,7 +96,10 @@ def test_mat_is_called_as_spandrel_calls_it(load, problem, tmp_path, monkeypatch
     for name, weight in reference.named_parameters():
         weight.mul_(0.05 if "toRGB.conv.weight" in name else 1)  # or its output is black and white
     torch.save(reference.model.state_dict(), tmp_path / "G.pth")
+    checksum = hashlib.md5((tmp_path / "G.pth").read_bytes()).hexdigest()
+    monkeypatch.setitem(vars(MAT_PLACES), "checksum", checksum)
     mat = load(f"mat@{tmp_path / 'G.pth'}")
+    assert "non-commercial" in mat.card.budget
     large = replace(problem, damaged=np.tile(problem.damaged, (2, 2, 1)), hole=np.tile(problem.hole, (2, 2)))
     [output] = mat.restore([large])
 

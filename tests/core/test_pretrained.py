@@ -115,8 +115,8 @@ def test_the_users_folder_comes_first_and_is_verified(publisher, tmp_path, monke
 
 
 def test_a_file_is_hashed_once(publisher, monkeypatch):
-    hashed, sha256_of = [], pretrained.sha256_of
-    monkeypatch.setattr(pretrained, "sha256_of", lambda path: hashed.append(path) or sha256_of(path))
+    hashed, file_digest = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda *given: hashed.append(given) or file_digest(*given))
     assert len({fetch(publisher.part) for _ in range(3)}) == len(hashed) == 1
 
 

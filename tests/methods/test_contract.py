@@ -15,7 +15,7 @@ from inkmend.methods.registry import entries
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec, parse_specs
 
-READY = [entry for entry in entries() if entry.ready]
+READY = [entry for entry in entries() if entry.ready and not entry.published]
 EVERY_TRACK = pytest.mark.parametrize(
     ("name", "track"), [(entry.name, track) for entry in READY for track in entry.tracks]
 )

@@ -1,16 +1,17 @@
 """Pretrained parts: where each comes from, and the one way to get it onto this machine."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from inkmend.core.errors import WeightsUnavailable
-from inkmend.core.hashing import sha256_of
 from inkmend.core.outputs import atomic
+from inkmend.core.progress import note
 
 FOLDER_VARIABLE = "INKMEND_WEIGHTS"
 _TIMEOUT_S = 15
@@ -24,10 +25,13 @@ class Pretrained:
     """One file as its publisher released it."""
 
     name: str  # its path under the folder that INKMEND_WEIGHTS names
-    sha256: str  # or the leading digits, where the publisher gives no more
+    checksum: str  # or the leading digits, where the publisher gives no more
     hub_repo: str | None = None  # on Hugging Face, where the file is the last part of `name`
     revision: str | None = None  # the commit there that holds the file
     url: str | None = None
+    algorithm: Literal["SHA-256", "MD5"] = "SHA-256"
+    optional: bool = False  # `bench weights` takes it only with --all
+    terms: str = ""  # where they restrict its use
 
     @property
     def source(self) -> str:
@@ -58,14 +62,17 @@ def downloader(progress: bool) -> Any:
 
 def fetch(part: Pretrained) -> Path:
     """The verified file: from the user's folder, the cache, or else its publisher."""
+    if part.terms:
+        note(f"{part.name} is {part.terms}.")
     folder = os.environ.get(FOLDER_VARIABLE)
     if folder and Path(folder, part.name).is_file():
         path = Path(folder, part.name)
     else:
         path = _from_hub(part, part.hub_repo) if part.hub_repo else _from_url(part)
-    if not _is_intact(path, part):
+    if not is_intact(path, part):
         raise WeightsUnavailable(
-            f"{path} is cut off or is not the published file (wrong SHA-256); replace it with {part.source}"
+            f"{path} is cut off or is not the published file (wrong {part.algorithm}); "
+            f"replace it with {part.source}"
         )
     return path
 
@@ -77,7 +84,7 @@ def _from_hub(part: Pretrained, repo: str) -> Path:
     if isinstance(cached := try_to_load_from_cache(repo, filename, revision=part.revision), str):
         return Path(cached)
     # The same file may have been fetched with another commit, as the head of the branch.
-    if isinstance(cached := try_to_load_from_cache(repo, filename), str) and _is_intact(Path(cached), part):
+    if isinstance(cached := try_to_load_from_cache(repo, filename), str) and is_intact(Path(cached), part):
         return Path(cached)
     _require_network(part)
     try:
@@ -96,7 +103,7 @@ def _from_url(part: Pretrained) -> Path:
     try:
         with atomic(cached) as partial:
             downloader(progress=True)(part.source, str(partial), None)
-            if not _is_intact(partial, part):
+            if not is_intact(partial, part):
                 raise _unavailable(part, "arrived with the wrong checksum")
     except OSError as error:
         raise _unavailable(part, f"could not be downloaded ({type(error).__name__})") from error
@@ -105,15 +112,19 @@ def _from_url(part: Pretrained) -> Path:
 
 def _require_network(part: Pretrained) -> None:
     if is_offline():
-        raise _unavailable(part, "is not cached (`bench weights fetch` downloads it; --offline does not)")
+        command = "bench weights fetch --all" if part.optional else "bench weights fetch"
+        raise _unavailable(part, f"is not cached (`{command}` downloads it; --offline does not)")
 
 
-def _is_intact(path: Path, part: Pretrained) -> bool:
+def is_intact(path: Path, part: Pretrained) -> bool:
     """A process hashes a file once, unless it changes. VGG-16 alone is 550 MB."""
     status = path.stat()
     seen = (part, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)
-    if seen not in _intact and sha256_of(path).startswith(part.sha256):
-        _intact.add(seen)
+    if seen not in _intact:
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, part.algorithm.replace("-", "").lower()).hexdigest()
+        if found.startswith(part.checksum):
+            _intact.add(seen)
     return seen in _intact
 
 
@@ -162,10 +173,28 @@ CLIP = Pretrained(
     "a63082132ba4f97a80bea76823f544493bffa8082296d62d71581a4feff1576f",
     hub_repo="openai/clip-vit-base-patch32",
     revision="3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
+    optional=True,
 )
 DEPTH_ANYTHING = Pretrained(
     "Depth-Anything-V2-Small-hf/model.safetensors",
     "3152477ce0d8d6978d76b995120de97cb5b928701fd0f817769f59e249a16b70",
     hub_repo="depth-anything/Depth-Anything-V2-Small-hf",
     revision="5426e4f0f36572d16453bbda7a8389317b1bef99",
+    optional=True,
+)
+# The authors' networks as IOPaint converted them: a TorchScript file, and a bare state dict.
+BIG_LAMA = Pretrained(
+    "big-lama.pt",
+    "e3aa4aaa15225a33ec84f9f4bc47e500",
+    url="https://github.com/Sanster/models/releases/download/add_big_lama/big-lama.pt",
+    algorithm="MD5",
+    optional=True,
+)
+MAT_PLACES = Pretrained(
+    "Places_512_FullData_G.pth",
+    "8ca927835fa3f5e21d65ffcb165377ed",
+    url="https://github.com/Sanster/models/releases/download/add_mat/Places_512_FullData_G.pth",
+    algorithm="MD5",
+    optional=True,
+    terms="for non-commercial research only",
 )
