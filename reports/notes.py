@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import product
 
 from inkmend.core.networks.pretrained import VGG16
@@ -48,7 +48,23 @@ def data(results: Results) -> str:
     paintings = groups[groups != ""].nunique() + results.cases["image"][groups == ""].nunique()
     crops = f" from {counted(paintings, 'painting')}" if paintings < protocol.images else ""
     size = "at their own size" if protocol.size == "native" else f"at {protocol.size}x{protocol.size}"
-    return f"{name}, N = {counted(protocol.images, 'image')}{crops} {size}"
+    noun = "damaged scan" if protocol.real_damage else "image"
+    return f"{name}, N = {counted(protocol.images, noun)}{crops} {size}"
+
+
+def real_damage(record: RunRecord, labels: Mapping[str, str]) -> list[str]:
+    """`labels` are those of the metrics that are shown."""
+    protocol = record.protocol
+    if not protocol.real_damage:
+        return []
+    notes = ["The damage is real, so no score says whether a restoration is true to what was lost."]
+    if distances := [label for name, label in labels.items() if name in METRICS and METRICS[name].unpaired]:
+        notes.append(
+            f"{_listed(distances)}: distance to {protocol.sound_images:,} sound paintings "
+            f"({protocol.sound_paintings}). It also reflects how those differ in subject and style, and "
+            "compares only with values of the same scans and sound paintings."
+        )
+    return notes
 
 
 def model(method: MethodRecord) -> str:
@@ -81,7 +97,7 @@ def caveats(record: RunRecord, leaderboards: list[Leaderboard], metrics: Iterabl
     """What limits the reading of these metrics' columns."""
     labels = {name: record.metrics[name].label for name in metrics}
     methods = _rows(leaderboards)
-    notes = [*record.remarks, *leaks(record, methods)]
+    notes = [*real_damage(record, labels), *record.remarks, *leaks(record, methods)]
     notes += dict.fromkeys(f"{method.name}: {remark}" for method in methods for remark in method.remarks)
     if record.protocol.readers:
         notes.append(f"Guidance was read with {record.protocol.readers}.")

@@ -2,18 +2,13 @@
 
 import re
 import tomllib
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from inkmend.core.errors import BadInput
 from inkmend.core.records import Record
-from inkmend.core.references import parse_reference, quoted, split_list, unquoted
-from inkmend.datasets.catalog import DATASETS
-from inkmend.masks.kinds import KINDS
-from inkmend.methods.registry import find, is_registered
-
-_PATH_TYPES = (Path, Path | None, list[Path])
+from inkmend.engine.config_paths import under, with_paths_moved
 
 
 def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]:
@@ -33,15 +28,10 @@ def with_config(options: dict[str, Any], record: type[Record]) -> dict[str, Any]
         raise BadInput(f"{path} gives an option twice, with a hyphen and with an underscore")
     record.require_known(fields, str(path))
     for key, value in fields.items():
-        is_path = record.model_fields[key].annotation in _PATH_TYPES
-        if key in ("methods", "metrics", "masks") and isinstance(value, str) and not is_path:
-            value = split_list(value) or value
-        items = value if isinstance(value, list) else [value]
-        for index, item in enumerate(items):
+        for item in value if isinstance(value, list) else [value]:
             if isinstance(item, str):
                 _require_plain_text(item, f"{path}: {key}")
-                items[index] = _under(path.parent, item) if is_path else _located(key, item, path.parent)
-        fields[key] = items if isinstance(value, list) else items[0]
+    fields = with_paths_moved(fields, record, partial(under, path.parent), path.parent)
     return fields | {key: value for key, value in options.items() if key != "config"}
 
 
@@ -57,28 +47,3 @@ def _require_plain_text(text: str, where: str) -> None:
         raise BadInput(f"{where} is empty; give it a value, or remove it")
     if re.search(r"[\0-\x1f]", text):  # TOML reads the \n of "runs\new" as a line break
         raise BadInput(f"{where} is {text!r}, with a control character; write paths with /, not \\")
-
-
-def _under(home: Path, path: str) -> str:
-    return path if home == Path() else str(home / Path(path).expanduser())
-
-
-def _located(key: str, text: str, home: Path) -> str:
-    """For the options that take built-in names as well as paths."""
-    if key == "dataset" and text not in DATASETS:
-        return _under(home, text)
-    if key == "masks" and text not in KINDS:
-        return quoted(_under(home, unquoted(text)))
-    if key == "sketcher" and "@" in text:
-        name, _, path = text.partition("@")
-        return f"{name}@{_under(home, unquoted(path))}"
-    if key not in ("methods", "metrics"):
-        return text
-    reference = parse_reference(text, is_registered)
-    target, weights = reference.target, reference.weights
-    if reference.names_a_file:
-        target = _under(home, target)
-    may_be_on_the_hub = is_registered(target) and find(target).pipeline
-    if weights and (not may_be_on_the_hub or (home / weights).exists()):
-        weights = _under(home, weights)
-    return str(replace(reference, target=target, weights=weights))

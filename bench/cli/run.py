@@ -15,6 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="all, or [LABEL=]NAME[@WEIGHTS][+KEY=VALUE]; NAME is in `bench list methods`, or FILE.py:NAME",
     )
     add_data(parser)
+    add("--real-damage", action="store_true", help="the paintings are damaged scans, each with its mask")
+    add(
+        "--sound-paintings",
+        metavar="NAME|DIR",
+        help="with --real-damage, the set to which distances are measured",
+    )
     add("--track", metavar="T[,T]", help="inpaint (default), guided or synthesis")
     add("--batch-size", type=int, metavar="N", help="images a call; latency is a call's over N (default: 1)")
     add("--workers", type=int, metavar="N", help="share the work out over N processes, one a GPU")

@@ -9,12 +9,14 @@ from typing import Literal, NamedTuple, Protocol
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
+from inkmend.core.references import quoted
 from inkmend.core.system.children import SECONDS_A_FILE, Pool, process_pool
 from inkmend.core.wording import counted
 from inkmend.datasets import paintings_200
 from inkmend.datasets.catalog import DATASETS, open_dataset
-from inkmend.datasets.dataset import Painting, fixed_sample, summarise_remarks
+from inkmend.datasets.dataset import Dataset, Painting, fixed_sample, summarise_remarks
 from inkmend.datasets.folder import FolderDataset
+from inkmend.datasets.real_damage import DamagedScans, require_undamaged
 from inkmend.datasets.synthetic import SECONDS_A_PAINTING
 from inkmend.engine.options import DataOptions
 from inkmend.masks.folder import MaskFolder, PairedMasks
@@ -40,6 +42,7 @@ class Origin:
     synthetic: bool
     size: int | Literal["native"]
     seed: int
+    real_damage: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,20 @@ def load_cases(data: CaseSource, name: str) -> list[Case]:
     return [Case(cell, name, painting, data.hole(name, cell, (height, width))) for cell in data.cells]
 
 
+def _with_masks(options: DataOptions) -> tuple[Dataset, str]:
+    """The data set, and what names its masks."""
+    if not options.real_damage:
+        dataset = open_dataset(options.dataset, "test")
+        require_undamaged(dataset)
+        return dataset, options.masks
+    if options.dataset in DATASETS:
+        raise BadInput("--real-damage needs a folder of damaged scans; name it with --dataset DIR")
+    scans = DamagedScans(Path(options.dataset).expanduser())
+    if "masks" in options.model_fields_set:
+        return scans, options.masks
+    return scans, f"{quoted(str(scans.masks_folder()))}+pool=false"
+
+
 class DamagedDataset:
     """A data set's test split, with masks from generators or folders."""
 
@@ -92,7 +109,8 @@ class DamagedDataset:
         names = self._open_suite(options.suite) if options.suite else self._open(options)
         self.cells = list(self._masks)
         synthetic = options.dataset == "synthetic" and not options.suite
-        self.origin = Origin(options.suite or self._dataset.title, synthetic, options.size, options.seed)
+        title = options.suite or self._dataset.title
+        self.origin = Origin(title, synthetic, options.size, options.seed, options.real_damage)
         self.names = fixed_sample(names, options.limit)
         small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
         self._shapes: dict[str, tuple[int, int] | None] = {}  # of the files that were read
@@ -108,9 +126,13 @@ class DamagedDataset:
     def _open(self, options: DataOptions) -> Sequence[str]:
         """Returns the paintings that have a mask."""
         ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
-        self._dataset = open_dataset(options.dataset, "test")
-        self._sources = open_masks(options.masks, options.hole_colour, self._dataset.names, self._size)
+        self._dataset, masks = _with_masks(options)
+        self._sources = open_masks(masks, options.hole_colour, self._dataset.names, self._size)
         paired = [source for source in self._sources if isinstance(source, PairedMasks)]
+        if options.real_damage and paired != self._sources:
+            raise BadInput(
+                "each damaged scan needs its own mask; give --masks a folder of masks with their names"
+            )
         if paired and not options.mask_ratio:
             ratios = {ALL_RATIOS: RatioBin(0, 100)}
         for source in self._sources:
@@ -156,7 +178,7 @@ class DamagedDataset:
 
     def describe(self) -> str:
         """How the input was read, for stderr."""
-        count = counted(len(self._dataset.names), "painting")
+        count = counted(len(self._dataset.names), "damaged scan" if self.origin.real_damage else "painting")
         if self._options.suite:
             cells = ", ".join(f"{kind} {ratio}%" for kind, ratio in self.cells)
             return f"{self.origin.dataset}: {count}, each with the suite's masks ({cells})."

@@ -14,7 +14,9 @@ from inkmend.core.system.devices import Machine
 from inkmend.engine.executor import Executor, Request, Task
 from inkmend.engine.folder import default_folder, opened, with_other_rows, write_run
 from inkmend.engine.manifest import Manifest
-from inkmend.engine.options import ScoringOptions
+from inkmend.engine.options import RunOptions, ScoreOptions, ScoringOptions
+from inkmend.engine.real_damage import SoundPaintings, untouched_row
+from inkmend.engine.run_config import with_source_from, write_config
 from inkmend.engine.store import Store, open_store
 from inkmend.metrics.catalog import OF_THE_METHOD
 from inkmend.metrics.custom import UserMetric
@@ -46,12 +48,13 @@ def new_record(
     side, name = min((min(of.height, of.width), name) for name, of in manifest.hashes.items())
     if side < scorer.min_side:
         raise BadInput(f"{name} has a side of {side} pixels, and these metrics need {scorer.min_side}")
+    described = scorer.describe(metrics, manifest.protocol.images, paired=not manifest.protocol.real_damage)
     return RunRecord(
         finished=False,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         protocol=manifest.protocol,
         protocol_hash=manifest.protocol.digest(),
-        metrics={of.name: MetricRecord.of(of) for of in scorer.describe(metrics, manifest.protocol.images)},
+        metrics={of.name: MetricRecord.of(of) for of in described},
         methods=(),
         versions=Machine.versions(),
         hardware={},
@@ -61,7 +64,12 @@ def new_record(
 
 
 def evaluate(
-    manifest: Manifest, record: RunRecord, executor: Executor, options: ScoringOptions, views: bool = True
+    manifest: Manifest,
+    record: RunRecord,
+    executor: Executor,
+    options: RunOptions | ScoreOptions,
+    views: bool = True,
+    sound: SoundPaintings | None = None,
 ) -> Results:
     """Without `views`, the run gets no picture and no report."""
     named = None if options.pictures is None else naming.paintings(options.pictures, manifest.hashes)
@@ -69,10 +77,13 @@ def evaluate(
     pictured = gallery.pictured(record, manifest.cases, pixels, options.save_images, named)
     shipped = shipped_rows(record)
     folder = options.out or default_folder(record)
+    record = record.changed(methods=tuple(with_source_from(folder, each, options) for each in record.methods))
     with (
         opened(folder, record, manifest.cases, options.overwrite) as earlier,
-        open_store(folder, manifest, record) as store,
+        open_store(folder, manifest, record, sound) as store,
     ):
+        if earlier is None:  # so that it serves for resuming too
+            write_config(folder, options, record, record)
         protected = [] if earlier is None or options.overwrite else earlier.record.scored_methods
         evaluation = _Evaluation(folder, manifest, record, executor, store, protected)
         evaluation.score(lambda case: views and pictured(case))
@@ -82,7 +93,8 @@ def evaluate(
         finished = record.changed(finished=True, methods=methods, hardware=hardware)
         # A method that failed gets no row: a mean over the images that it managed would pass for a whole one.
         scored = finished.scored_methods
-        scores, sets = store.rows(scored)
+        finished = finished.changed(methods=(*untouched_row(finished), *methods))
+        scores, sets = store.rows(finished.scored_methods)
         for other in (earlier, shipped):
             if other:
                 finished, scores, sets = with_other_rows(finished, scores, sets, other)
@@ -95,6 +107,7 @@ def evaluate(
         store.discard_other_pictures()
         if views:
             publish.publish(results, "long", options.overwrite)
+        write_config(folder, options, record, results.record)
     return results
 
 

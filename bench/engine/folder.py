@@ -76,7 +76,9 @@ def _require_nothing_lost(earlier: Results, record: RunRecord, cases: pd.DataFra
     if len(earlier.cases[columns].merge(cases[columns])) != len(cases):
         raise BadInput(f"the paintings have been renamed since the run in {folder}; give a new --out")
     named = {method.key: method for method in record.methods}
-    unnamed = [method.name for method in before.scored_methods if method.key not in named]
+    unnamed = [
+        method.name for method in before.scored_methods if method.key not in named and not method.untouched
+    ]
     for name, old in before.computed.items():
         new = record.metrics.get(name)
         if new and new.unavailable:
@@ -99,7 +101,9 @@ def _is_another(old: MethodRecord, new: MethodRecord) -> bool:
     if old.fingerprint == new.fingerprint:
         return False
     made_elsewhere = old.batch_size is None or new.batch_size is None
-    if made_elsewhere or old.weights_sha256 != new.weights_sha256 or old.stands_for != new.stands_for:
+    # A row that was called by its file's path gets that name as a label in run.toml.
+    relabelled = old.stands_for != new.stands_for and not (old.file and new.file and old.stands_for is None)
+    if made_elsewhere or old.weights_sha256 != new.weights_sha256 or relabelled:
         return True
     return bool(old.file and new.file and Path(old.file).exists() and not Path(old.file).samefile(new.file))
 

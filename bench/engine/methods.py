@@ -57,6 +57,13 @@ class MethodSettings:
     counted: Sequence[str] = ()  # of params and flops
 
 
+def tracks_served(declared: Sequence[Track], asked: Sequence[Track]) -> list[Track]:
+    """A method that takes no guidance still serves for comparison."""
+    if tracks := [track for track in dict.fromkeys(asked) if track in declared]:
+        return tracks
+    return [Track.INPAINT] if Track.GUIDED in asked and Track.INPAINT in declared else []
+
+
 class NamedMethod:
     """What the user named, for all its tracks. It is loaded when first needed, and closed with `stack`."""
 
@@ -73,16 +80,20 @@ class NamedMethod:
             raise BadInput(f"{self.spec.weights} changed while it was in use; run the command again")
         return restorer
 
-    def tracks_among(self, asked: Sequence[Track]) -> list[Track]:
-        """Those that it declares. One that takes no guidance still serves for comparison."""
+    @property
+    def tracks(self) -> tuple[Track, ...]:
+        """Those that it declares."""
         spec = self.spec
         declared = spec.entry.tracks if spec.entry and spec.built_in else self.restorer.tracks
-        if tracks := [track for track in dict.fromkeys(asked) if track in declared]:
-            return tracks
-        if Track.GUIDED in asked and Track.INPAINT in declared:
-            note(f"{spec.name} takes no guidance, so it runs in the inpaint track and is ranked apart.")
-            return [Track.INPAINT]
-        raise BadInput(f"{spec.name} has no {' or '.join(asked)} track, only: {', '.join(declared)}")
+        return tuple(track for track in Track if track in declared)
+
+    def tracks_among(self, asked: Sequence[Track]) -> list[Track]:
+        name, served = self.spec.name, tracks_served(self.tracks, asked)
+        if not served:
+            raise BadInput(f"{name} has no {' or '.join(asked)} track, only: {', '.join(self.tracks)}")
+        if served[0] not in asked:
+            note(f"{name} takes no guidance, so it runs in the inpaint track and is ranked apart.")
+        return served
 
     def files_hash(self) -> str:
         """Of its options, and of the files that were named."""

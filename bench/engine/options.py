@@ -53,9 +53,10 @@ class DataOptions(Record):
     masks: Text = "mixed"
     mask_ratio: Names | None = None  # None is 20-30, or any where paintings have their own masks
     hole_colour: HoleColour | None = None  # None is white, unless the masks look inverted
-    limit: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
     size: Annotated[int | Literal["native"], BeforeValidator(_size)] = 256
     seed: int = 0
+    real_damage: bool = False  # the pictures are damaged scans, each with its own mask
 
     @model_validator(mode="after")
     def _suite_alone(self) -> Self:
@@ -84,6 +85,20 @@ class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):
     batch_size: int = Field(1, ge=1)
     workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     scheduler: str | None = Field(None, min_length=1)
+    sound_paintings: Text | None = None  # a data set, to which distances are measured under real damage
+
+    @model_validator(mode="after")
+    def _without_originals(self) -> Self:
+        if self.sound_paintings and not self.real_damage:
+            raise BadInput(
+                "--sound-paintings stand in for missing originals; add --real-damage, or leave it out"
+            )
+        if self.real_damage and set(self.track) != {Track.INPAINT}:
+            raise BadInput(
+                "the guided and synthesis tracks read their maps from the original, and a really damaged "
+                "scan has none; leave out --track"
+            )
+        return self
 
 
 class ScoreOptions(ScoringOptions):
@@ -100,3 +115,11 @@ class ScoreOptions(ScoringOptions):
 class ExportOptions(DataOptions):
     offline: bool = False
     out: Path
+
+    @model_validator(mode="after")
+    def _of_originals(self) -> Self:
+        if self.real_damage:
+            raise BadInput(
+                "really damaged scans have no originals to export; give your model the scans and masks"
+            )
+        return self

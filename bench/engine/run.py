@@ -1,6 +1,7 @@
 """`bench run`: damage a data set, restore it with each method, and score the results."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
@@ -18,10 +19,13 @@ from inkmend.engine.executor import Executor, LocalExecutor
 from inkmend.engine.leaks import Leaks
 from inkmend.engine.manifest import build_manifest
 from inkmend.engine.methods import MethodSettings, build_methods
-from inkmend.engine.options import RunOptions
+from inkmend.engine.options import DataOptions, RunOptions
+from inkmend.engine.real_damage import SoundPaintings, metrics_without_originals
+from inkmend.engine.run_config import method_texts
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select
+from inkmend.runs.record import Source
 from inkmend.runs.results import RECORD_FILE, Results
 from inkmend.suite import catalog as suites
 
@@ -33,8 +37,12 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
     """
     with offline(options.offline), generators_kept(), ExitStack() as stack:
         specs, guidance = parse_specs(options.methods), options.guidance()
-        metrics = select(options.metrics or (suites.METRICS if options.suite else DEFAULT_METRICS))
+        if options.real_damage:
+            metrics = metrics_without_originals(options)
+        else:
+            metrics = select(options.metrics or (suites.METRICS if options.suite else DEFAULT_METRICS))
         counted = tuple(name for name in COUNTS if name in metrics)
+        texts = method_texts(options.methods, specs)
         untrained = [spec.name for spec in specs if spec.untrained]
         if untrained and not counted and "latency" not in metrics:
             raise BadInput(
@@ -52,15 +60,21 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
         methods = build_methods(specs, machine, settings, stack)
         scorer = make_scorer(metrics, options, machine)
         data.check()
+        size = None if options.size == "native" else options.size
+        sound = SoundPaintings(options.sound_paintings, size, scorer) if options.sound_paintings else None
 
         data.read_ahead()
         cards = [method.load() for method in methods]
         if not scores_only:
             note(data.describe())
-        leaks = Leaks(cards)
+        leaks, sound_leaks = Leaks(cards), Leaks(cards)
         manifest = build_manifest(
             data, lambda cases: leaks.check(cases[0].image, cases[0].painting.image), guidance.identity()
         )
+        if sound:
+            manifest = replace(
+                manifest, protocol=manifest.protocol.changed(**sound.read(manifest, sound_leaks))
+            )
         record = new_record(manifest, metrics, scorer, data.remarks(), options.suite)
 
         executor: Executor = LocalExecutor(data, methods, scorer, machine)
@@ -76,6 +90,17 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
             else:
                 own = method.warm_up(first)
             seen = () if own.untrained else leaks.seen(card)
+            if familiar := sound_leaks.seen(card):
+                remark = (
+                    f"It trained on {len(familiar):,} of the sound paintings, which flatters its distances."
+                )
+                own = own.changed(remarks=(*own.remarks, remark))
+            if own.name in texts:
+                source = Source.model_construct(text=texts[own.name], tracks=method.named.tracks)
+                own = own.changed(source=source)
             largest_batch = min(own.batch_size or 1, manifest.largest_batch())
             records.append(own.changed(seen_in_training=seen, batch_size=largest_batch))
-        return evaluate(manifest, record.changed(methods=tuple(records)), executor, options, not scores_only)
+        record = record.changed(methods=tuple(records))
+        if not options.suite and options.masks != DataOptions().masks:
+            options = options.changed(masks=data.located.masks)  # as they were read: a pool, or paired
+        return evaluate(manifest, record, executor, options, not scores_only, sound)

@@ -21,26 +21,35 @@ from inkmend.core.hashing import digest, hash_of_set, numerical_libraries, our_f
 from inkmend.core.system.limits import in_threads
 from inkmend.datasets.images import write_image
 from inkmend.engine.executor import TaskResult
+from inkmend.engine.guidance import harness_work
 from inkmend.engine.manifest import Manifest
+from inkmend.engine.real_damage import SoundPaintings
 from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.family import Features
 from inkmend.metrics.sets import set_value
 from inkmend.runs.record import MethodKey, MethodRecord, RunRecord
 from inkmend.runs.results import COLUMNS, WHOLE_SET, CaseName, picture_path, table_of
-from inkmend.runs.statistics import CELL, blocks, in_cell
+from inkmend.runs.statistics import CELL, blocks, in_cell, sound_blocks
 
 STORE_FILE = "work.sqlite"
 _WAITING = ".new-pictures"
 _TABLE = """CREATE TABLE IF NOT EXISTS measurements
 (name TEXT PRIMARY KEY, inputs TEXT, output TEXT, command TEXT, costs TEXT, scores TEXT, features BLOB)"""
+_INSERT = "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 class Store:
     def __init__(
-        self, connection: sqlite3.Connection, folder: Path, manifest: Manifest, record: RunRecord
+        self,
+        connection: sqlite3.Connection,
+        folder: Path,
+        manifest: Manifest,
+        record: RunRecord,
+        sound: SoundPaintings | None,
     ) -> None:
         self._connection, self._folder, self._manifest, self._record = connection, folder, manifest, record
         self._methods = {method.key: method for method in record.methods}
+        self._sound = sound
         self._command = uuid.uuid4().hex
         # A user's metric may depend on anything, so its scores hold for this command only.
         metrics = {
@@ -67,12 +76,11 @@ class Store:
     def keep(self, result: TaskResult) -> None:
         """The pictures first, so that a stored measurement never lacks its own."""
         self._keep_pictures(result)
-        insert = "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)"
         update = "UPDATE measurements SET command = ?, costs = ? WHERE name = ?"
         with self._connection:
             for image, original in result.originals.items():
                 row = _name("original", image), "", "", "", "{}", "{}", _packed(original.features)
-                self._connection.execute(insert, row)
+                self._connection.execute(_INSERT, row)
             for each in result.scored:
                 name, costs = _name(each.method, each.case), json.dumps(each.costs)
                 if each.measurement is None:
@@ -80,7 +88,7 @@ class Store:
                     continue
                 identity = name, self._inputs(each.method, each.case), each.output_sha256, self._command
                 values, features = json.dumps(each.measurement.values), _packed(each.measurement.features)
-                self._connection.execute(insert, [*identity, costs, values, features])
+                self._connection.execute(_INSERT, [*identity, costs, values, features])
 
     def _keep_pictures(self, result: TaskResult) -> None:
         outputs = {(each.method, each.case): each.output_sha256 for each in result.scored}
@@ -111,7 +119,8 @@ class Store:
             cases, place = in_cell(self._manifest.cases, cell), (cell.mask_kind, cell.mask_ratio)
             names = [(*place, image) for image in cases.image]
             for method in methods:
-                scores.append(self._scores(method, cases, names))
+                if not method.untouched:
+                    scores.append(self._scores(method, cases, names))
                 if set_metrics and not method.untrained:
                     values = self._set_values(set_metrics, method, names, blocks(cases))
                     sets += [(*method.key, *place, *value) for value in values]
@@ -141,17 +150,41 @@ class Store:
         self, metrics: Sequence[str], method: MethodRecord, cases: list[CaseName], block: np.ndarray
     ) -> Iterator[tuple[str, int, float]]:
         """Each on the whole set, and with each block left out."""
-        originals = self._features("original", [image for _, _, image in cases])
-        restored = self._features(method.key, cases)
-        for left_out in (WHOLE_SET, *np.unique(block).tolist()):
+        protocol, numbers = self._record.protocol, np.unique(block).tolist()
+        reference, reference_block = self._features("original", [image for _, _, image in cases]), block
+        restored = reference if method.untouched else self._features(method.key, cases)
+        if self._sound:
+            reference, dealt = (
+                self._sound_features(self._sound),
+                sound_blocks(self._sound.table, len(numbers)),
+            )
+            if dealt is None:  # an interval would leave out what so few paintings add to the error
+                dealt, numbers = np.zeros(len(self._sound.table)), []
+            reference_block = dealt
+        for left_out in (WHOLE_SET, *numbers):
             for metric in metrics:
                 kind = METRICS[metric].features
                 kept = [
-                    {kind: side[kind][block != left_out]} if kind in side else {}
-                    for side in (originals, restored)
+                    {kind: side[kind][own != left_out]} if kind in side else {}
+                    for side, own in ((reference, reference_block), (restored, block))
                 ]
-                yield metric, left_out, set_value(metric, kept[0], kept[1], self._record.protocol.seed)
+                yield (
+                    metric,
+                    left_out,
+                    set_value(metric, kept[0], kept[1], protocol.seed, not protocol.real_damage),
+                )
                 del kept  # or two copies of the features would be held at once
+
+    def _sound_features(self, sound: SoundPaintings) -> Features:
+        """They are computed once, and stored in one row."""
+        name, inputs = _name("sound", ""), digest(self._common, sound.table["image_sha256"].tolist())
+        query = "SELECT 1 FROM measurements WHERE name = ? AND inputs = ?"
+        if not self._connection.execute(query, [name, inputs]).fetchone():
+            with harness_work("computing the metrics"), self._connection:
+                self._connection.execute(
+                    _INSERT, [name, inputs, "", "", "{}", "{}", _packed(sound.features())]
+                )
+        return dict(np.load(io.BytesIO(self._read("features", "sound", "")[0])))
 
     def _features(self, owner: MethodKey | str, cases: Sequence[CaseName | str]) -> Features:
         """A row for each case."""
@@ -175,7 +208,7 @@ class Store:
                 else:
                     path = self._waiting(owner.key, case, self._read("output", owner.key, case)[0])
                 if path in waiting:
-                    moves[path] = picture_path(self._folder, *case, owner)
+                    moves[path] = picture_path(self._folder, *case, owner, self._record.protocol.real_damage)
         return moves
 
     def discard_other_pictures(self) -> None:
@@ -215,12 +248,14 @@ def _packed(features: Features) -> bytes | None:
 
 
 @contextmanager
-def open_store(folder: Path, manifest: Manifest, record: RunRecord) -> Iterator[Store]:
+def open_store(
+    folder: Path, manifest: Manifest, record: RunRecord, sound: SoundPaintings | None
+) -> Iterator[Store]:
     path = folder / STORE_FILE
     try:
         with closing(sqlite3.connect(path)) as connection:
             connection.execute(_TABLE)
-            yield Store(connection, folder, manifest, record)
+            yield Store(connection, folder, manifest, record, sound)
     except sqlite3.OperationalError as error:
         raise BadInput(
             f"cannot write {path}: {error}; mend that and repeat the command to carry on"

@@ -104,7 +104,9 @@ def _measured_part(record: RunRecord, kept: dict[ScoreKey, RunScore]) -> Iterato
     yield _table(
         ["metrics"], {n: of.model_dump(include={"version", "definition"}) for n, of in metrics.items()}
     )
-    yield _table(["protocol"], record.protocol.model_dump(exclude={"cells"}, exclude_none=True))
+    yield _table(
+        ["protocol"], record.protocol.model_dump(exclude={"cells"}, exclude_none=True, exclude_defaults=True)
+    )
     for cell in record.protocol.cells:
         yield "[[protocol.cells]]\n" + tomlkit.dumps(cell.model_dump()).rstrip()
     yield _table(["versions"], record.versions)

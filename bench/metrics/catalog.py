@@ -40,6 +40,7 @@ class MetricInfo:
     uses_labels: bool = False
     features: str = ""  # for a metric of the whole set: which of the family's features it reads, and
     formula: str = ""  # the import path of its function of (originals' rows, restorations' rows, seed)
+    unpaired: str = ""  # that of a distance's formula for two unrelated sets, of any sizes
     unavailable: str | None = None  # in a run: why it is not computed, and how to change that
 
     @property
@@ -63,10 +64,12 @@ _INCEPTION_TV: dict[str, Any] = {"family": "inkmend.metrics.inception:Torchvisio
                                  "network": parts.INCEPTION_TV}
 _DINO: dict[str, Any] = {"family": "inkmend.metrics.dino:DinoFeatures", "network": parts.DINOV2}
 _FRECHET: dict[str, Any] = {"formula": "inkmend.metrics.sets:frechet_distance", "interval": "jackknife",
-                            "min_images": 2, "needs_equal_n": True, "tolerance": "0.5%"}
+                            "min_images": 2, "needs_equal_n": True, "tolerance": "0.5%",
+                            "unpaired": "inkmend.metrics.sets:frechet_distance"}
 # A kernel distance lies near zero and can be negative, so a tolerance as a share would mean nothing.
 _KERNEL: dict[str, Any] = {"formula": "inkmend.metrics.sets:kernel_distance", "interval": "jackknife",
-                           "min_images": 2, "bounds": (None, None), "version": 2}
+                           "min_images": 2, "bounds": (None, None), "version": 2,
+                           "unpaired": "inkmend.metrics.sets:unpaired_kernel_distance"}
 # In simulations, the jackknife's interval covers too rarely at any N.
 _SCORE: dict[str, Any] = {"formula": "inkmend.metrics.sets:inception_score", "interval": "none",
                           "min_images": 2, "higher_is_better": True, "digits": 2, "bounds": (1, None),
@@ -145,6 +148,9 @@ OF_THE_METHOD = tuple(info.name for info in _CATALOG if info.family is None)
 """Those that are measured while a method runs."""
 
 COUNTS = ("params", "flops")
+
+WITHOUT_ORIGINALS = (*(info.name for info in _CATALOG if info.unpaired), "is", "is-tv", *OF_THE_METHOD)
+"""Those that compare no image with its own original, and so serve for real damage."""
 
 DEFAULT_METRICS = (
     "psnr",

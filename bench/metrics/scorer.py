@@ -72,14 +72,21 @@ class Scorer:
             extended += [name, *substitutes([name])] if name in self.unavailable else [name]
         return list(dict.fromkeys(extended))
 
-    def describe(self, metrics: Iterable[str | UserMetric], images: int) -> list[MetricInfo]:
-        """`metrics` and their substitutes, as a run on so many images records them."""
+    def describe(
+        self, metrics: Iterable[str | UserMetric], images: int, paired: bool = True
+    ) -> list[MetricInfo]:
+        """`metrics` and their substitutes, as a run on so many images records them.
+
+        Unless `paired`, the distances are to other paintings than the originals.
+        """
         known, infos = METRICS | {each.info.name: each.info for each in self.custom}, []
         names = (each if isinstance(each, str) else each.info.name for each in metrics)
         for info in (known[name] for name in self._with_substitutes(names)):
             definition, why = info.definition, self.unavailable.get(info.name)
             if info.name == "miou":  # another segmenter makes it another metric
                 definition += f" (segmenter {sha256_of(shipped_weights('segmenter'))[:8]})"
+            if info.unpaired and not paired:
+                definition = f"to the sound paintings, unpaired: {definition.removeprefix('paired ')}"
             if not why and images < info.min_images:
                 why = f"a metric of the whole set needs at least {info.min_images} images, not {images}"
             infos.append(replace(info, definition=definition, unavailable=why))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import product
 from pkgutil import resolve_name
 
 import numpy as np
@@ -15,13 +16,18 @@ _BLOCK = 4096  # rows held in float64 at once
 
 
 def set_value(
-    name: str, reference: Mapping[str, np.ndarray], restored: Mapping[str, np.ndarray], seed: int
+    name: str,
+    reference: Mapping[str, np.ndarray],
+    restored: Mapping[str, np.ndarray],
+    seed: int,
+    paired: bool = True,
 ) -> float:
-    """One set metric, or NaN for too few images. The rows may be in any order, the same on both sides."""
+    """One set metric, or NaN for too few images. `paired` rows are in any order, the same on both sides."""
     info = METRICS[name]
     if len(restored[info.features]) < info.min_images:
         return math.nan
-    return resolve_name(info.formula)(reference.get(info.features), restored[info.features], seed)
+    formula = info.formula if paired or not info.unpaired else info.unpaired
+    return resolve_name(formula)(reference.get(info.features), restored[info.features], seed)
 
 
 def miou_formula(reference: None, restored: np.ndarray, seed: int) -> float:
@@ -57,6 +63,11 @@ def kernel_distance(originals: np.ndarray, restored: np.ndarray, seed: int) -> f
     order = rng_for(seed, "kernel distance").permutation(_content_order(originals, restored))
     subsets = np.array_split(order, math.ceil(len(order) / _BLOCK))
     return float(np.mean([_paired_mmd(originals[subset], restored[subset]) for subset in subsets]))
+
+
+def unpaired_kernel_distance(first: np.ndarray, second: np.ndarray, seed: int) -> float:
+    """Unbiased squared MMD of two independent sets (Gretton et al. 2012, eq. 3), on all their rows."""
+    return _mean_kernel(first) + _mean_kernel(second) - 2 * _mean_kernel(first, second)
 
 
 def inception_score(originals: np.ndarray | None, logits: np.ndarray, seed: int) -> float:
@@ -97,8 +108,18 @@ def _paired_mmd(originals: np.ndarray, restored: np.ndarray) -> float:
     return total / (len(originals) * (len(originals) - 1))
 
 
-def _kernel_sum(first: np.ndarray, second: np.ndarray) -> float:
-    """Over the pairs of different images: none is compared with itself or its own restoration."""
+def _mean_kernel(first: np.ndarray, second: np.ndarray | None = None) -> float:
+    """Over all pairs across two sets, or over the pairs of different rows of one."""
+    other, total = first if second is None else second, 0.0
+    for top, left in product(range(0, len(first), _BLOCK), range(0, len(other), _BLOCK)):
+        x, y = first[top : top + _BLOCK].astype(np.float64), other[left : left + _BLOCK].astype(np.float64)
+        total += _kernel_sum(x, y, diagonal=second is not None or top != left)
+    return total / (len(first) * (len(first) - 1 if second is None else len(second)))
+
+
+def _kernel_sum(first: np.ndarray, second: np.ndarray, diagonal: bool = False) -> float:
+    """Without the `diagonal`, no image is compared with itself or its own restoration."""
     base = first @ second.T / first.shape[1] + 1
-    np.fill_diagonal(base, 0)
+    if not diagonal:
+        np.fill_diagonal(base, 0)
     return float((base * base * base).sum())

@@ -6,7 +6,17 @@ from typing import Literal
 from inkmend.runs.record import Definition, Protocol
 
 Aspect = Literal[
-    "number of images", "size", "seed", "guidance", "damage", "pixels", "masks", "labels", "groups"
+    "number of images",
+    "size",
+    "seed",
+    "guidance",
+    "damage",
+    "pixels",
+    "masks",
+    "labels",
+    "groups",
+    "real damage",
+    "sound paintings",
 ]
 
 
@@ -17,6 +27,9 @@ def protocol_differences(
 
     Causes only: another size also changes every hash, which would say nothing more.
     """
+    if first.real_damage != second.real_damage:
+        real, ordinary = places if first.real_damage else reversed(places)
+        return {"real damage": f"{real} is of really damaged scans, and {ordinary} of originals"}
     ours, theirs = ({cell.name: cell.masks_sha256 for cell in of.cells} for of in (first, second))
     settings: dict[Aspect, tuple[object, object]] = {
         "number of images": (first.images, second.images),
@@ -41,6 +54,11 @@ def protocol_differences(
         found["labels"] = "the images' label maps differ"
     if first.groups_sha256 != second.groups_sha256:
         found["groups"] = "the images are grouped into paintings differently"
+    if first.sound_sha256 != second.sound_sha256:
+        one, other = (of.sound_paintings or "none" for of in (first, second))
+        found["sound paintings"] = (
+            f"the sound paintings differ ({one} in {places[0]}, {other} in {places[1]})"
+        )
     return {aspect: sentence for aspect, sentence in found.items() if aspect not in tolerated}
 
 

@@ -17,7 +17,7 @@ _TELLING = ("lpips", "lpips-alex", "ssim", "psnr")  # nearest to the eye first
 
 
 def has_pictures(method: MethodRecord) -> bool:
-    return not (method.failure or method.untrained)
+    return not (method.failure or method.untrained or method.untouched)
 
 
 def pictured(

@@ -20,6 +20,8 @@ _CURES = {
     "guidance": "--sketcher and --segmenter",
     "labels": "label maps, or leave miou and the guided and synthesis tracks out of one",
     "groups": "groups.csv",
+    "real damage": "kind of pictures, or report them apart",
+    "sound paintings": "--sound-paintings",
 }
 
 

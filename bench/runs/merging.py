@@ -115,7 +115,8 @@ def _methods_of(run: Results, renaming: dict[CaseName, CaseName]) -> Iterator[_M
     images = {old[2]: new[2] for old, new in renaming.items()}
     for method in run.record.methods:
         # Runs up to 0.4.1 do not say which command timed a method, so the run stands for it.
-        record = method.changed(timed_in=method.timed_in or digest(run.record.model_dump_json())[:16])
+        timed_in = method.timed_in or digest(run.record.model_dump_json())[:16]
+        record = method.changed(timed_in=timed_in, source=None)  # whose paths lead from another folder
         if seen := method.seen_in_training:
             record = record.changed(seen_in_training=tuple(images.get(name, name) for name in seen))
         yield _MethodInRun(run, method, record, _rows_of(method, scores), _rows_of(method, sets))

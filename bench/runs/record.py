@@ -39,11 +39,16 @@ class Protocol(Record):
     seed: int
     cells: tuple[Cell, ...]
     readers: str | None = None  # the sketch extractor and segmenter of the guidance; None is the defaults
+    real_damage: bool = False  # the images are damaged scans, and there are no originals
+    # The set to which distances are then measured: its title, its size, and its pixels and groups.
+    sound_paintings: str | None = None
+    sound_images: int | None = None
+    sound_sha256: str | None = None
 
     def digest(self) -> str:
-        """Leaves out the data set's title: a folder may be renamed."""
-        unhashed = {"dataset"} if self.readers else {"dataset", "readers"}
-        return hashlib.sha256(self.model_dump_json(exclude=unhashed).encode()).hexdigest()
+        """Leaves out titles, as a folder may be renamed, and unused fields, which earlier releases lack."""
+        hashed = self.model_dump_json(exclude={"dataset", "sound_paintings"}, exclude_defaults=True)
+        return hashlib.sha256(hashed.encode()).hexdigest()
 
 
 class Definition(Record):
@@ -73,6 +78,13 @@ class MetricRecord(Definition):
         return cls.model_validate({key: getattr(info, key, None) for key in cls.model_fields} | changes)
 
 
+class Source(Record):
+    """How run.toml names a method."""
+
+    text: str  # as in --methods, or a folder of results. In a stored run, paths are relative to its folder.
+    tracks: tuple[Track, ...] = ()  # all that the method declares
+
+
 class MethodRecord(Record):
     """One method in one track."""
 
@@ -82,6 +94,7 @@ class MethodRecord(Record):
     fingerprint: str
     stands_for: str | None = None  # the method as it was named, where `name` is a label
     file: str | None = None  # of a user's method, as it was given
+    source: Source | None = None  # None for an object from Python, and in merged runs
     code_sha256: str | None = None  # of that file; for a built-in method, its fingerprint
     weights_sha256: str | None = None
     preset: str | None = None
@@ -95,6 +108,7 @@ class MethodRecord(Record):
     peak_memory_mb: float | None = None  # the most that one call adds to what is loaded
     seen_in_training: tuple[str, ...] | None = None  # test images, by name; None where it cannot be known
     untrained: bool = False  # it has random weights, and so latency but no other score, and no picture
+    untouched: bool = False  # the row of really damaged scans as they are, which has no picture of its own
     shipped: bool = False  # its rows came with a suite, and were not computed by this run
     varies: bool = False  # two calls on one problem gave different outputs
     remarks: tuple[str, ...] = ()  # sentences on what else bears on its scores

@@ -47,9 +47,18 @@ def table_of(name: str, rows: list[tuple[object, ...]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(COLUMNS[name])).astype(COLUMNS[name])
 
 
-def picture_path(folder: Path, mask_kind: str, mask_ratio: str, image: str, what: MethodRecord | str) -> Path:
+def picture_path(
+    folder: Path,
+    mask_kind: str,
+    mask_ratio: str,
+    image: str,
+    what: MethodRecord | str,
+    real_damage: bool = False,
+) -> Path:
     """`what` is a method, "original" or "hole". A run keeps pictures of some of its cases only."""
     stem = what if isinstance(what, str) else what.file_stem
+    if real_damage and stem == "original":
+        stem = "damaged-scan"
     return folder / "pictures" / file_stem(f"{mask_kind} {mask_ratio} {image}") / f"{stem}.png"
 
 
@@ -69,7 +78,9 @@ class Results:
         return [method for method in self.record.methods if method.failure]
 
     def picture_file(self, case: CaseName, what: MethodRecord | str) -> Path:
-        return self.locate(case, what) if self.locate else picture_path(self.folder, *case, what)
+        if self.locate:
+            return self.locate(case, what)
+        return picture_path(self.folder, *case, what, self.record.protocol.real_damage)
 
     def write(self, pictures: Mapping[Path, Path] | None = None) -> None:
         """All of it replaces an earlier run, or none. `pictures` are files to move, with their places."""

@@ -58,6 +58,17 @@ def blocks(cases: pd.DataFrame) -> np.ndarray:
     return _round_robin(group_keys(cases), _BLOCKS if len(cases) <= _LARGE_SET else _BLOCKS_OF_LARGE_SET)
 
 
+def sound_blocks(sound: pd.DataFrame, count: int) -> np.ndarray | None:
+    """Of the sound paintings, each left out with the scans' block of its number. None if they are too few."""
+    keys = group_keys(sound)
+    sizes = np.bincount(blocks(sound))
+    if len(set(keys)) < _SET_INTERVAL_FROM or count < 2:
+        return None
+    if round(uncertainty.degrees_of_freedom(sizes)) < _JACKKNIFE_FROM:
+        return None
+    return _round_robin(keys, count)
+
+
 def _round_robin(keys: np.ndarray, bins: int) -> np.ndarray:
     """Assign whole groups to bins round-robin, the largest first."""
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)

@@ -1,5 +1,6 @@
 """The comparison grid: a row for each case, a column for each method, and a magnified inset on the damage."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Literal
 
@@ -35,7 +36,11 @@ def comparison_grid(
     tile = (inches - margin) / (columns * (1 + _GAP))
     lefts = margin + tile * (_GAP / 2 + np.arange(columns) * (1 + _GAP))
     letters = max(8, int(tile / _LETTER_INCHES))
-    titles = ["Damaged", *(fonts.label(method.name, letters) for method in methods), "Original"][-columns:]
+    real_damage = rows[0][0].results.record.protocol.real_damage
+    names = [fonts.label(method.name, letters) for method in methods]
+    titles = ["Damaged", *names, "Original"][-columns:]
+    if real_damage:
+        titles = [textwrap.fill("Damaged scan", letters), "Mask", *names]
     top = 0.05 + _LINE_INCHES * max(title.count("\n") + 1 for title in titles)
     figure = Figure()
     axes = figure.add_axes((0, 0, 1, 1))
@@ -51,7 +56,8 @@ def comparison_grid(
         height = tile * float(np.clip(original.shape[0] / original.shape[1], 0.5, 1))
         images = [damaged(original, hole)]
         images += [shown.read(method) if method in shown.methods else None for method in methods]
-        for left, image in zip(lefts, [*images, original][-columns:], strict=True):
+        images = [original, *images] if real_damage else [*images, original][-columns:]
+        for left, image in zip(lefts, images, strict=True):
             if image is not None:
                 frames += _tile(axes, (left, top, tile, height), image, square)
         if margin:

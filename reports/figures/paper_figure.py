@@ -81,11 +81,13 @@ def paper_figure(results: Results, options: FigureOptions) -> Drawing:
     inches = options.width or (COLUMN_INCHES if len(methods) <= _METHODS_IN_A_COLUMN else PAGE_INCHES)
 
     fonts = Fonts([*(method.name for method in methods), *(kind for kind, _ in cells)])
+    subjects = "Synthetic paintings" if results.record.protocol.synthetic else "Paintings"
+    if results.record.protocol.real_damage:
+        subjects = "Damaged scans"
     caption = (
         f"{methods[0].track.capitalize()} track. "
         f"Damage: {', '.join(describe_cell(*cell) for cell in cells)}. "
-        f"{'Synthetic paintings' if results.record.protocol.synthetic else 'Paintings'}, from the top: "
-        f"{', '.join(names)}.{fonts.explanation}"
+        f"{subjects}, from the top: {', '.join(names)}.{fonts.explanation}"
     )
     for method in methods:
         if seen := [name for name in names if name in (method.seen_in_training or ())]:

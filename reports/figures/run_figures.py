@@ -47,7 +47,8 @@ def _figures(
     methods = tuple(m for m in record.methods if not m.untrained and any(m in s.rows for s in leaderboards))
     style = plots.MethodStyle(methods, fonts)
     synthetic = "synthetic " if record.protocol.synthetic else ""
-    data = f"N = {record.protocol.images:,} {synthetic}images."
+    real_damage = record.protocol.real_damage
+    data = f"N = {record.protocol.images:,} {synthetic}{'damaged scans' if real_damage else 'images'}."
     data = " ".join([data, *notes.leaks(record, [method for method in methods if method.seen_in_training])])
 
     sample = pictured_cases(results, gallery.sample(results.cases), track)
@@ -60,6 +61,10 @@ def _figures(
             f"A random sample of the {synthetic}paintings. Damage: {damage}. "
             f"The insets magnify where most brushwork {'was lost' if shown_cases[0].has_hole else 'is'}."
         )
+        if real_damage:
+            caption = (
+                f"A random sample of the damaged scans. Masks: {damage}. The insets magnify some damage."
+            )
         for number, part in enumerate(parts, 1):
             grid = comparison_grid([(shown, "auto") for shown in shown_cases], part, fonts, inches)
             yield f"comparison-{number}" if number > 1 else "comparison", caption, grid

@@ -38,6 +38,7 @@ def page(results: Results, leaderboards: list[Leaderboard], drawings: list[Drawi
     tables = [table for table in tables_of(results, leaderboards) if table.axis == BY_RATIO]
     return template("inkmend.reports.html", "report.html").render(
         record=record,
+        real_damage=record.protocol.real_damage,
         data=notes.data(results),
         leaderboards=leaderboards,
         tables=sorted(tables, key=lambda table: list(Track).index(table.leaderboards[0].track)),

@@ -40,6 +40,7 @@ class Key(Record):
     protocol_hash: str
     track: Track
     original_shown: bool
+    real_damage: bool = False  # raters then see the damaged scan
     instructions: str
     criteria: tuple[str, ...]
     methods: tuple[str, ...]

@@ -64,6 +64,11 @@ def make(options: StudyOptions) -> Key:
         raise BadInput(f"{options.out} holds a study, whose answers need its key; give a new --out")
     require_own_folder(options.out, KEY_FILE)
     results = select(Results.read(options.run), options.methods, None)
+    real_damage = results.record.protocol.real_damage
+    if real_damage and options.show_original:
+        raise BadInput(
+            "really damaged scans have no original; leave out --show-original, and raters see the scan"
+        )
     methods = _methods(results, options)
     shown_cases = _chosen_cases(results, methods, options.images)
     cases = results.cases.set_index([*CELL, "image"]).loc[[shown.case for shown in shown_cases]]
@@ -75,6 +80,7 @@ def make(options: StudyOptions) -> Key:
         protocol_hash=results.record.protocol_hash,
         track=methods[0].track,
         original_shown=options.show_original or not all(shown.has_hole for shown in shown_cases),
+        real_damage=real_damage,
         instructions=options.instructions,
         criteria=options.criteria,
         methods=tuple(method.name for method in methods),
@@ -135,6 +141,8 @@ def _page(key: Key, shown_cases: list[PicturedCase], language: str) -> str:
             beside["damaged"] = _uri(np.where(hole[..., None], _LOST, original))
         if key.original_shown:
             beside["original"] = _uri(original)
+        if key.real_damage:
+            beside["scan"] = _uri(original)
         cases.append(beside)
         for item, method in zip(case.items, shown.methods, strict=True):
             items[item] = {"id": item, "case": number, "picture": _uri(shown.read(method))}
@@ -142,6 +150,7 @@ def _page(key: Key, shown_cases: list[PicturedCase], language: str) -> str:
     words = json.loads((files("inkmend.reports.study") / "templates" / "words.json").read_bytes())
     return template("inkmend.reports.study", "study.html").render(
         study={"format": answers.ANSWERS_FORMAT, "id": key.study, "cases": cases, "items": shuffled},
+        kinds=("scan", "damaged", "restored") if key.real_damage else ("damaged", "original", "restored"),
         criteria=key.criteria,
         instructions=key.instructions,
         top=TOP_RATING,

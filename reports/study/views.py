@@ -79,9 +79,12 @@ def _with_interval(value: float, low: float, high: float) -> str:
 
 def _caption(results: StudyResults) -> str:
     key, raters = results.key, len(results.panel.raters)
+    beside = "with the original" if key.original_shown else "without the original"
+    if key.real_damage:
+        beside = "with the damaged scan"
     return (
         f"Mean ratings from 0 to {TOP_RATING}. Raters: {raters}. Images: {len(key.cases)}, "
-        f"{'with' if key.original_shown else 'without'} the original in view. Track: {key.track}. "
+        f"{beside} in view. Track: {key.track}. "
         f"Drawn from: {key.data}."
     )
 

@@ -258,7 +258,7 @@ def test_a_method_changes_with_its_code_and_not_with_its_card(monkeypatch, file,
 @pytest.mark.parametrize("changed", ["paintings/10.png", "pool/a.png", "paintings/labels/10.png"])
 def test_a_changed_file_is_seen_whatever_its_date(run, paintings, tmp_path, changed):
     for path in list(paintings.rglob("*.png")):
-        write_image(paintings / "labels" / path.relative_to(paintings), np.eye(64, dtype=np.uint8))
+        write_image(paintings / "labels" / path.relative_to(paintings), np.eye(64, dtype=np.uint8) + 1)
     write_image(tmp_path / "pool" / "a.png", np.tri(64, k=-18, dtype=bool))
     run(masks=tmp_path / "pool")
     overwrite(tmp_path / changed, lambda path: write_image(path, read_image(path)[::-1]))

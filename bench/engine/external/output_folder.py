@@ -1,5 +1,6 @@
 """A folder of results that were made elsewhere, in the place of a method."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from inkmend.core.progress import note
 from inkmend.core.system.limits import in_threads
 from inkmend.core.tracks import Track
 from inkmend.datasets.images import has_lossy_compression, read_image, read_profile
+from inkmend.datasets.listing import as_text
 from inkmend.engine.cases import Case
 from inkmend.engine.external.agreement import Agreement, compare
 from inkmend.engine.external.reference_folder import ReferenceFolder
 from inkmend.engine.external.result_checks import check_results
 from inkmend.engine.methods import Output
 from inkmend.methods.interface import composite
-from inkmend.runs.record import MethodRecord
+from inkmend.runs.record import MethodRecord, Source
 
 
 class OutputFolder:
@@ -43,7 +45,10 @@ class OutputFolder:
         for remark in remarks:
             note(f"{self.key[0]}: {remark}")
         fingerprint = hash_of_set(stem + pixels for stem, (pixels, _) in self._compared.items())
-        return MethodRecord(name=self.key[0], track=self._track, fingerprint=fingerprint, remarks=remarks)
+        source = Source.model_construct(text=str(self._folder))  # a path need not be valid Unicode
+        return MethodRecord(
+            name=self.key[0], track=self._track, fingerprint=fingerprint, remarks=remarks, source=source
+        )
 
     def outputs(self, cases: Sequence[Case]) -> Iterator[Output]:
         return in_threads(self._output, cases)
@@ -86,3 +91,12 @@ def _distance(image: Image, case: Case) -> float:
     """From the original, outside the hole."""
     known = None if case.hole is None else (~case.hole).view("uint8")
     return cv2.norm(image, case.painting.image, cv2.NORM_L1, known)
+
+
+def named_folders(folders: Sequence[Path]) -> list[tuple[str, Path]]:
+    """Each folder's name, with as many of its parents as it takes to tell them apart."""
+    distinct = {folder.resolve(): folder for folder in folders}
+    depth = 1
+    while max(Counter(path.parts[-depth:] for path in distinct).values()) > 1:
+        depth += 1
+    return [(as_text("/".join(path.parts[-depth:])), folder) for path, folder in distinct.items()]

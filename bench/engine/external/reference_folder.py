@@ -18,6 +18,7 @@ from inkmend.datasets.images import (
     require_same_size,
 )
 from inkmend.datasets.listing import as_text, pair
+from inkmend.datasets.real_damage import require_undamaged
 from inkmend.engine.cases import CellName, Origin
 from inkmend.engine.external.export import EXPORT_FILE, ExportRecord
 from inkmend.engine.options import ScoreOptions
@@ -29,6 +30,7 @@ class ReferenceFolder:
 
     def __init__(self, folder: Path, options: ScoreOptions) -> None:
         self._dataset = dataset = FolderDataset(folder)
+        require_undamaged(dataset)
         self.paths = dataset.paths  # by stem
         self.pool = Pool()  # whose processes decode its files, and those of the results
         self._remarks: dict[str, tuple[str, ...]] = {}

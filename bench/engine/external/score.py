@@ -1,6 +1,5 @@
 """`bench score`: score folders of restorations that were made elsewhere, at their own size."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from inkmend.core.outputs import require_own_folder
 from inkmend.core.progress import note
 from inkmend.core.system.children import SECONDS_A_FILE, process_pool
 from inkmend.core.system.devices import Machine
-from inkmend.datasets.listing import as_text
 from inkmend.engine.cases import Case
 from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import LocalExecutor
 from inkmend.engine.external.export import EXPORT_FILE, export
-from inkmend.engine.external.output_folder import OutputFolder
+from inkmend.engine.external.output_folder import OutputFolder, named_folders
 from inkmend.engine.external.reference_folder import ReferenceFolder
 from inkmend.engine.manifest import build_manifest
 from inkmend.engine.options import ExportOptions, ScoreOptions
@@ -45,7 +43,9 @@ def score(options: ScoreOptions) -> Results:
     if options.out:
         require_own_folder(options.out, RECORD_FILE)
     machine = Machine(options.device)
-    methods = [OutputFolder(name, folder, data, options.track) for name, folder in _named(options.restored)]
+    methods = [
+        OutputFolder(name, folder, data, options.track) for name, folder in named_folders(options.restored)
+    ]
     files = len(data.paths) * (len(methods) + (2 if has_masks else 1))
     with offline(options.offline), process_pool(files * SECONDS_A_FILE) as data.pool:
         scorer = make_scorer(metrics, options, machine)
@@ -77,12 +77,3 @@ def _suite_originals(name: str, offline: bool) -> Path:
     folder = Path(pooch.os_cache("inkmend"), "exports", suites.find_suite(name).name)
     export(ExportOptions(suite=name, offline=offline, out=folder))
     return folder / "reference"
-
-
-def _named(folders: Sequence[Path]) -> list[tuple[str, Path]]:
-    """Each folder's name, with as many of its parents as it takes to tell them apart."""
-    distinct = {folder.resolve(): folder for folder in folders}
-    depth = 1
-    while max(Counter(path.parts[-depth:] for path in distinct).values()) > 1:
-        depth += 1
-    return [(as_text("/".join(path.parts[-depth:])), folder) for path, folder in distinct.items()]

@@ -182,10 +182,10 @@ function setUpViewer() {
     stage.focus();
   }
 
-  for (const copy of document.querySelectorAll("img.original")) {
-    const original = copy.closest(".case").querySelector(".tile:last-child img");
-    Object.assign(copy.dataset, original.dataset);
-    copy.src = original.src;
+  for (const copy of document.querySelectorAll("img.beneath")) {
+    const whole = copy.closest(".case").querySelector(".whole img");
+    Object.assign(copy.dataset, whole.dataset);
+    copy.src = whole.src;
   }
   for (const image of document.querySelectorAll(".tile img")) image.onload = draw;
   refill(byId("painting"), paintings, paintings[0]);
