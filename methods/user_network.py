@@ -15,15 +15,17 @@ from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images
 from inkmend.core.progress import note
 from inkmend.core.references import option_value
-from inkmend.core.system.global_state import generators_kept, seed_generators
+from inkmend.core.system.global_state import seed_generators
 from inkmend.core.user_files import describe_error
+from inkmend.core.wording import some
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import damaged_batch
 from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import has_card, read_card
-from inkmend.methods.networks.state_dicts import find_state, load_strictly
+from inkmend.methods.networks.state_dicts import find_state, load_strictly, places_of, read_state
 from inkmend.methods.specs import Spec
 from inkmend.methods.user.conventions import Conventions
+from inkmend.methods.user.wrappers import inner_networks
 
 
 class Network:
@@ -48,14 +50,15 @@ class NetworkMethod:
     @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
         images, hole = damaged_batch(problems, self.device)
-        if not self.checked:  # not before now, since a network may take only one size
-            with generators_kept():
-                self.conventions.check_output(self.network, self.name, images)
+        # First, so that a fault of the network's shows on the user's picture, and the checks cannot alter it.
+        output = self.conventions.call(self.network, images, hole)
+        if not self.checked:
+            self.conventions.check_output(self.network, self.name, images)
             self.checked = True
         if len(problems) > 1 and not self.batches_checked:
             self.conventions.check_batches(self.network, self.name, images, hole)
             self.batches_checked = True
-        return to_images(self.conventions.call(self.network, images, hole))
+        return to_images(output)
 
 
 def copied(network: nn.Module) -> nn.Module:
@@ -74,10 +77,27 @@ def trained_options(card: Card | None) -> dict[str, str]:
     return card.settings["architecture"] if card else {}
 
 
+class _Config(dict[str, Any]):
+    """For constructors that read `args.rates`, as from argparse or EasyDict."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"the dictionary has no {name!r}")
+        return self[name]
+
+
+def _with_attributes(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return _Config({key: _with_attributes(item) for key, item in value.items()})
+
+
 def build(target: Any, options: Mapping[str, str], name: str) -> tuple[nn.Module, Conventions]:
     """From a class, a function that returns a module, or a module."""
     conventions = Conventions.of(options, name)
-    arguments = {key: option_value(value) for key, value in options.items() if "." not in key}
+    arguments = {
+        key: _with_attributes(option_value(value)) for key, value in options.items() if "." not in key
+    }
     network = target
     if isinstance(target, nn.Module):
         if arguments:
@@ -105,8 +125,24 @@ def _bare(network: nn.Module) -> nn.Module:
 
 
 def load_weights(network: nn.Module, weights: Path, conventions: Conventions) -> None:
-    state = find_state(weights, network, conventions.checkpoint_key)
-    load_strictly(network, weights, type(network).__name__, state)
+    """Into the network, or if the file has none of its names, into the one that it wraps."""
+    tensors, key = read_state(weights), conventions.checkpoint_key
+    parts = {"": network} | dict(inner_networks(network))
+    name = next((name for name, part in parts.items() if places_of(tensors, part, key)), "")
+    state = find_state(weights, parts[name], key, tensors)
+    try:
+        load_strictly(parts[name], weights, type(parts[name]).__name__, state)
+    except BadInput as error:
+        inner = next((each for each in parts if each), "")
+        if name or not inner or not places_of(tensors, parts[inner], inner):
+            raise
+        raise BadInput(f"{error}. If only its {inner!r} is meant, add +checkpoint.key={inner}") from error
+    if name:
+        others = dict.fromkeys(
+            each.partition(".")[0] for each in network.state_dict() if not each.startswith(f"{name}.")
+        )
+        kept = f", and not into {some(list(others))}" if others else ""
+        note(f"{weights} is loaded into {type(network).__name__}.{name}{kept}.")
 
 
 def load_network(spec: Spec, target: Any, device: str) -> tuple[NetworkMethod, Card | UserCheckpoint | None]:

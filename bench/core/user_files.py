@@ -109,7 +109,12 @@ def _package_root(error: BaseException, root: Path) -> Path:
     if "attempted relative import" in str(error):
         return next((folder for folder in root.parents if not (folder / "__init__.py").exists()), root)
     package = (error.name or "").partition(".")[0]
-    return next((folder.parent for folder in (root, *root.parents[:-1]) if folder.name == package), root)
+    for folder in (root, *root.parents[:-1]):
+        above = folder.parent
+        is_repository = above == Path.cwd() or (above / ".git").exists()
+        if folder.name == package or (is_repository and package in _names_in(above)):
+            return above
+    return root
 
 
 def load_object(file: Path, name: str) -> Any:

@@ -99,22 +99,32 @@ def _misfits(state: State, wanted: State) -> Iterator[str]:
         yield f"the network has no place for {key!r}"
 
 
-def find_state(path: Path, network: nn.Module, key: str = "") -> State:
-    """The network's part of a file, wherever in it (below `key`) and however wrapped it was saved."""
-    tensors, wanted = read_state(path), network.state_dict(keep_vars=True)
-    names = {_unwrapped(name): name for name in wanted}
+def places_of(tensors: State, network: nn.Module, key: str = "") -> list[str]:
+    """The prefixes, below `key`, behind which the network's names occur; those with the most come first."""
+    names = {_unwrapped(name) for name in network.state_dict()}
     matches: Counter[str] = Counter()
     for name in tensors:
         parts = name.split(".")
         matches.update(".".join(parts[:at]) for at in range(len(parts)) if ".".join(parts[at:]) in names)
+    return [place for place, _ in matches.most_common() if _is_below(place, _unwrapped(key))]
+
+
+def _is_below(place: str, key: str) -> bool:
+    return not key or f"{place}.".startswith(f"{key}.")
+
+
+def find_state(path: Path, network: nn.Module, key: str = "", tensors: State | None = None) -> State:
+    """The network's part of a file, wherever in it (below `key`) and however wrapped it was saved."""
+    tensors, wanted = tensors or read_state(path), network.state_dict(keep_vars=True)
+    names = {_unwrapped(name): name for name in wanted}
     states = {
         place: {names.get(name, name): value for name, value in _below(tensors, place).items()}
-        for place, _ in matches.most_common()
+        for place in places_of(tensors, network)
     }
     raw = next(iter(states.values()), {})  # averages have no buffers of their own
     states |= {place: raw | average for place, average in _averages(tensors, network)}
     if key := _unwrapped(key):
-        states = {place: state for place, state in states.items() if f"{place}.".startswith(f"{key}.")}
+        states = {place: state for place, state in states.items() if _is_below(place, key)}
         if not states:
             tops = list(dict.fromkeys(name.partition(".")[0] for name in tensors))
             raise BadInput(f"{path} has no weights that fit under {key!r}, only under: {', '.join(tops[:8])}")

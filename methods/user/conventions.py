@@ -1,31 +1,41 @@
 """How a user's network is called, in a run and in training: ranges, the mask's meaning and the stride."""
 
 import inspect
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any, Literal, Self
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from itertools import product
+from typing import Any, Literal, Self, get_args
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from inkmend.core.errors import BadInput, unknown_name
+from inkmend.core.errors import BadInput, is_out_of_gpu_memory, unknown_name
+from inkmend.core.progress import note
 from inkmend.core.records import Record
 from inkmend.core.references import unquoted
 from inkmend.core.system.global_state import generators_kept, seed_generators
 from inkmend.core.user_files import describe_error
 from inkmend.methods.interface import ERASED
 from inkmend.methods.networks.batching import AcceptedSizes, cropped
+from inkmend.methods.user.trial import Trial, is_clearly_less
+from inkmend.methods.user.wrappers import needs_wrapper
 
 Range = Literal["0..1", "-1..1", "0..255"]
 
-_BOUNDS: dict[Range, tuple[int, int]] = {"0..1": (0, 1), "-1..1": (-1, 1), "0..255": (0, 255)}
+_CONTROL = "0..65535"  # a range that no network is trained on
+_BOUNDS = {"0..1": (0, 1), "-1..1": (-1, 1), "0..255": (0, 255), _CONTROL: (0, 65535)}
 _FILLS = {"grey": ERASED / 255, "black": 0.0, "white": 1.0}
-_DARK = (0.1, 0.25)  # levels of the test picture, on which the ranges lie far apart
-_OVERSHOOT = 0.25  # of a range, which an output without a last activation may show
-_STRAY_SHARE = 0.1
-_COPY_ERROR = 0.05
-_FAR = 16
+_TRIED = {
+    "input_range": get_args(Range),
+    "input_mask": ("hole", "known"),
+    "input_fill": tuple(_FILLS),
+    "output_range": (None, *get_args(Range)),
+}
+_SHAPE_ERROR = re.compile(r"channels|shape|\bsizes?\b", re.IGNORECASE)
+_STRIDE_HINT = "If its sides must be multiples of N, add +input.stride=N"
 _ROUNDING = 0.1 / 255
 
 
@@ -37,6 +47,22 @@ def _from_unit(images: Tensor, name: Range) -> Tensor:
 def _to_unit(images: Tensor, name: Range) -> Tensor:
     low, high = _BOUNDS[name]
     return (images - low) / (high - low)
+
+
+def _as_options(settings: Mapping[str, object]) -> str:
+    return "".join(f"+{name.replace('_', '.')}={value}" for name, value in settings.items())
+
+
+@contextmanager
+def _zeroed(network: nn.Module) -> Iterator[None]:
+    saved = {weight: weight.data for weight in network.parameters()}
+    try:
+        for weight in saved:
+            weight.data = torch.zeros_like(weight)
+        yield
+    finally:
+        for weight, data in saved.items():
+            weight.data = data
 
 
 class Conventions(Record):
@@ -62,8 +88,7 @@ class Conventions(Record):
 
     def __str__(self) -> str:
         """As options, with the defaults spelt out."""
-        settings = self.model_dump(exclude_none=True, exclude={"checkpoint_key"})
-        return "".join(f"+{name.replace('_', '.')}={value}" for name, value in settings.items())
+        return _as_options(self.model_dump(exclude_none=True, exclude={"checkpoint_key"}))
 
     @property
     def _output_range(self) -> Range:
@@ -85,18 +110,17 @@ class Conventions(Record):
             .contiguous()
             for each in (damaged, mask)
         )
-        name = type(network).__name__
+        arguments = self._arguments(image, mask)
         try:
-            output = network(*self._arguments(image, mask))
+            output = network(*arguments)
         except RuntimeError as error:
-            if "channels, but got" not in str(error):
+            if is_out_of_gpu_memory(error) or not _SHAPE_ERROR.search(str(error)):
                 raise
-            raise BadInput(
-                f"{name} wants other channels than +input.layout={self.input_layout} gives it "
-                f"({describe_error(error)}); choose another layout, or name a subclass whose "
-                "forward(image, hole) builds its input, as docs/your-method.md shows"
-            ) from error
-        return cropped(self._image_in(output, image.shape, name), images).float()
+            shapes = " and ".join(str(list(each.shape)) for each in arguments)
+            cure = "Try another +input.layout" if "channels" in str(error) else _STRIDE_HINT
+            reason = f"{type(network).__name__} cannot take {shapes} ({describe_error(error)}). {cure}"
+            raise needs_wrapper(network, reason) from error
+        return cropped(self._image_in(output, image.shape, network), images).float()
 
     def _arguments(self, image: Tensor, mask: Tensor) -> list[Tensor]:
         if self.input_layout == "stacked":
@@ -105,7 +129,8 @@ class Conventions(Record):
             return [torch.cat([mask, image], 1)]
         return [image, mask] if self.input_layout == "separate" else [image]
 
-    def _image_in(self, output: Any, shape: torch.Size, name: str) -> Tensor:
+    def _image_in(self, output: Any, shape: torch.Size, network: nn.Module) -> Tensor:
+        name = type(network).__name__
         if isinstance(output, Mapping | tuple | list):
             items = dict(output.items() if isinstance(output, Mapping) else enumerate(output))
             images = {str(key): each for key, each in items.items() if getattr(each, "shape", None) == shape}
@@ -118,11 +143,12 @@ class Conventions(Record):
                     f"name the result, as in +output.item={[*images][-1]}"
                 )
         if not isinstance(output, Tensor):
-            raise BadInput(f"{name} returned a {type(output).__name__} and no tensor of shape {list(shape)}")
+            reason = f"{name} returned a {type(output).__name__} and no tensor of shape {list(shape)}"
+            raise needs_wrapper(network, reason)
         if output.shape != shape:
+            reason = f"{name} returned the shape {list(output.shape)}, not {list(shape)}"
             same_channels = output.shape[:2] == shape[:2]
-            hint = "; if its sides must be multiples of N, add +input.stride=N" if same_channels else ""
-            raise BadInput(f"{name} returned the shape {list(output.shape)}, not {list(shape)}{hint}")
+            raise needs_wrapper(network, f"{reason}. {_STRIDE_HINT}" if same_channels else reason)
         return output
 
     def check_arguments(self, network: nn.Module, name: str) -> None:
@@ -132,42 +158,57 @@ class Conventions(Record):
         except ValueError:  # TorchScript has no signature
             pass
         except TypeError as error:
-            raise BadInput(
+            raise needs_wrapper(
+                network,
                 f"the forward of {name} cannot take {inputs}: {error}; "
-                "+input.layout is separate, or for one input stacked, mask-first or image-only"
+                "+input.layout is separate, or for one input stacked, mask-first or image-only",
             ) from error
 
     @torch.no_grad()
     def check_output(self, network: nn.Module, name: str, like: Tensor) -> None:
-        """Refuse another range or mask. A pale painting would hide them, so it is shown a dark picture."""
-        height, width = like.shape[2:]
-        images = torch.linspace(*_DARK, width, device=like.device).repeat(1, 3, height, 1)
-        hole = torch.zeros_like(images[:, :1])
-        hole[..., height // 2 : height * 5 // 8 + 1, width // 2 : width * 5 // 8 + 1] = 1
-        raw, inside = self._raw_output(network, images, hole), (hole > 0).expand_as(images)
-        declared, output = self._output_range, _to_unit(raw, self._output_range)
-        errors = {each: (_to_unit(raw, each) - images)[~inside].abs().mean() for each in _BOUNDS}
-        if (
-            ((output[inside] - 0.5).abs() > 0.5 + _OVERSHOOT).float().mean() > _STRAY_SHARE
-            or any(error < _COPY_ERROR for each, error in errors.items() if each != declared)
-            or (declared == "-1..1" and raw.min() >= 0)
-            or (declared == "0..255" and raw.max() < 2)
-        ):
+        """Refuse these conventions if others are clearly better. What the user has stated is not varied."""
+        unstated = [field for field in _TRIED if field not in self.model_fields_set]
+        if not unstated:
+            return
+        trial = self._trial(network, like)
+        choices = product(*(_TRIED[field] for field in unstated))
+        rivals = [self.changed(**dict(zip(unstated, values, strict=True))) for values in choices]
+        best = trial.winner(sorted(rivals, key=lambda rival: len(self._changes_in(rival))))
+        if best is not None and not self._is_only_muted(best, trial, network, like):
+            present = self.changed(output_range=self._output_range).model_dump(include=set(unstated))
             raise BadInput(
-                f"{name} returned values from {raw.min():.3g} to {raw.max():.3g} for a dark picture, so its "
-                f"range is not {declared}; give +input.range or +output.range as one of {', '.join(_BOUNDS)}"
+                f"{name} fills the built-in paintings clearly better with "
+                f"{_as_options(self._changes_in(best))} (an error of {trial.mean_error(best):.1f} levels, "
+                f"against {trial.mean_error(self):.1f}). Add that; or, if it was trained as it is now "
+                f"called, add {_as_options(present)}"
             )
-        if (output[inside] - _FILLS[self.input_fill]).abs().max() < 1e-4 < errors[declared]:
-            other = "known" if self.input_mask == "hole" else "hole"
-            raise BadInput(
-                f"{name} left the hole as it was and repainted the rest, so its mask is the other way round; "
-                f"give +input.mask={other}"
+        if not trial.is_skilled(self):
+            note(
+                f"{name} fills the built-in paintings badly. If it is trained, compare these settings with "
+                "its inference code; docs/your-method.md shows a wrapper for any other convention."
             )
-        if not self.model_fields_set & {"input_range", "output_range"} and self._is_signed(network, images):
-            raise BadInput(
-                f"the output of {name} is bounded to -1..1, as by a tanh; give +input.range=-1..1, "
-                "or +input.range=0..1 if it was trained on that"
-            )
+
+    def _trial(self, network: nn.Module, like: Tensor) -> "Trial[Conventions]":
+        raw_output = cache(lambda called, images, hole: called._raw_output(network, images, hole))
+
+        def fill(tried: Conventions, images: Tensor, hole: Tensor) -> Tensor:
+            return _to_unit(raw_output(tried.changed(output_range=None), images, hole), tried._output_range)
+
+        return Trial(fill, self, like)
+
+    def _is_only_muted(
+        self, best: "Conventions", trial: "Trial[Conventions]", network: nn.Module, like: Tensor
+    ) -> bool:
+        """Untrained layers on top of a fixed fill gain by whatever mutes them, and more by having no say."""
+        error = trial.mean_error(best)
+        control = best.changed(input_range=_CONTROL, output_range=None)
+        if best.input_range != self.input_range and not is_clearly_less(error, trial.mean_error(control)):
+            return True
+        with _zeroed(network):
+            return is_clearly_less(self._trial(network, like).mean_error(self), error)
+
+    def _changes_in(self, other: "Conventions") -> dict[str, object]:
+        return {field: value for field, value in other if value != getattr(self, field)}
 
     @torch.no_grad()
     def check_batches(self, network: nn.Module, name: str, images: Tensor, hole: Tensor) -> None:
@@ -185,14 +226,3 @@ class Conventions(Record):
                 f"the result of {name} for one image depends on the others in its batch, as when it reads "
                 "only the first mask; use --batch-size 1"
             )
-
-    def _is_signed(self, network: nn.Module, like: Tensor) -> bool:
-        """To a network for -1..1, any picture on 0..1 is only a pale one. Its bounds show far beyond both."""
-        height, width = like.shape[2:]
-        images = torch.linspace(-_FAR, _FAR, width, device=like.device).expand_as(like)
-        hole, rows = torch.zeros_like(like[:, :1]), slice(height // 2, height * 9 // 16 + 1)
-        hole[:, :, rows] = 1
-        with suppress(AssertionError, ValueError):  # it checks its input, so it does take 0..1
-            fill = self._raw_output(network, images, hole)[:, :, rows]
-            return bool(fill.min() < -0.5 and fill.abs().max() <= 1)
-        return False

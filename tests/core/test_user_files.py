@@ -59,6 +59,18 @@ def test_a_package_in_the_working_directory():
     assert UserFile(file).get("VALUE") == 7
 
 
+@pytest.mark.parametrize("start", ["repository", "."])
+def test_the_root_of_a_repository_wins_where_a_neighbour_hides_its_package(start, monkeypatch):
+    files = {
+        "model/net.py": "from utils.base import VALUE",
+        "model/utils.py": "",
+        "utils/base.py": "VALUE = 7",
+    }
+    file = write(Path("repository").resolve(), files | {".git/HEAD": ""})
+    monkeypatch.chdir(start)
+    assert UserFile(file).get("VALUE") == 7
+
+
 def test_a_missing_library_is_named_and_not_the_relative_import():
     file = write(Path(), {"model/net.py": "from . import base", "model/base.py": "import absent"})
     with pytest.raises(BadInput, match="No module named 'absent'"):
