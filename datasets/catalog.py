@@ -82,7 +82,7 @@ def own_copy(name: str) -> Path | None:
 
 
 def open_dataset(spec: str | Path, split: Split = "test") -> Dataset:
-    """A named data set, or a folder of paintings. A folder with such a name is given as `./name`."""
+    """A named data set, a folder (`./name` if it has such a name), or a training's split.json."""
     if isinstance(spec, Path):
         spec = str(spec.expanduser().absolute())
     if spec == "synthetic":
@@ -102,6 +102,11 @@ def open_dataset(spec: str | Path, split: Split = "test") -> Dataset:
     root = Path(spec).expanduser()
     if not spec or (root.name == spec and not root.exists()):
         raise BadInput(f"{unknown_name('data set', spec, DATASETS)} Or give a folder of paintings.")
+
+    if root.is_file() and root.suffix == ".json":
+        from inkmend.datasets.splitting import open_part
+
+        return open_part(root, split)
 
     from inkmend.datasets.folder import FolderDataset
 

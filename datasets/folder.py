@@ -1,5 +1,6 @@
 """Any folder of paintings as a data set, with optional splits, label maps and groups."""
 
+import copy
 import csv
 import json
 import os
@@ -8,6 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Self
 
 from inkmend.core.errors import BadInput
 from inkmend.datasets.dataset import Painting, Split
@@ -59,7 +61,7 @@ class FolderDataset:
         self.root = Path(root)
         self.split = split
         splits = painting_splits(self.root) if self.root.is_dir() else {}
-        self.has_splits = bool(splits)
+        self.splits = set(splits)
         if splits and split not in splits:
             present = ", ".join(folder.name for folder in splits.values())
             raise BadInput(
@@ -76,6 +78,17 @@ class FolderDataset:
             require_same_size(labels, self.paths[name], "label map")
         self.names, self.has_labels = list(self.paths), bool(self.label_paths)
         self._groups = self._find_groups()
+
+    @property
+    def has_splits(self) -> bool:
+        return bool(self.splits)
+
+    def part(self, split: Split, names: Collection[str]) -> Self:
+        """These paintings of a folder without splits, as if they lay in the folder of `split`."""
+        part = copy.copy(self)
+        part.split, part.splits, part.names = split, set(_SPLIT_WORDS), sorted(set(names))
+        part.paths = {name: self.paths[name] for name in part.names}
+        return part
 
     @property
     def title(self) -> str:

@@ -1,19 +1,41 @@
-"""Train a network, or carry on a training that was interrupted."""
+"""Train networks on an equal budget, or carry on trainings that were interrupted."""
 
 from argparse import ArgumentParser
 from typing import Any
 
-from inkmend.cli.options import add_changes, add_guidance, add_machine, add_seed
+from inkmend.cli.options import add_changes, add_guidance, add_hole_colour, add_machine, add_seed
+from inkmend.core.errors import MethodFailed
+from inkmend.core.progress import note
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "method", metavar="METHOD", help="a network of `bench list methods` or of guidance, or FILE.py:CLASS"
+        "method",
+        metavar="METHOD[,...]",
+        help="[LABEL=]NAME: a network of `bench list methods` or of guidance, or FILE.py:CLASS",
     )
     parser.add_argument(
         "--dataset", required=True, metavar="NAME|DIR", help="its train and val splits are used"
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the same folder again resumes")
+    parser.add_argument(
+        "--test-share",
+        type=float,
+        metavar="S",
+        help="of a folder without splits, kept for testing (default: 0.2)",
+    )
+    parser.add_argument(
+        "--masks", metavar="KIND|DIR[,...]", help="kinds, folders or FILE.py:FUNCTION (default: every kind)"
+    )
+    parser.add_argument(
+        "--mask-ratio",
+        metavar="LOW-HIGH[,...]",
+        help="percent that is lost (default: 10-60, or all of a folder)",
+    )
+    add_hole_colour(parser)
+    parser.add_argument(
+        "--smooth-start", action="store_true", help="start your own networks from the smooth fill, as ours do"
+    )
     parser.add_argument("--preset", metavar="NAME", help="compact (default), gpu, paper or ablation")
     parser.add_argument("--init", metavar="NAME|PATH", help="fine-tune shipped weights, or a checkpoint")
     parser.add_argument("--minutes", type=float, metavar="M", help="budget in minutes of training")
@@ -26,15 +48,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--devices", type=int, metavar="N", help="share each batch among N GPUs or processes")
     add_guidance(parser)
     add_seed(parser)
+    parser.add_argument("--seeds", type=int, metavar="N", help="train each with N seeds, from --seed on")
     add_machine(parser)
 
 
 def main(options: dict[str, Any]) -> int:
-    from inkmend.methods.training.job import Job
+    from inkmend.methods.training.lineup import Lineup
 
-    job = Job.checked(options | {"changes": dict(options.get("changes", []))})
-
-    from inkmend.methods.training.loop import train
-
-    print(train(job))
+    lineup = Lineup(options | {"changes": dict(options.get("changes", []))})
+    failures = lineup.train()
+    finished = [job for job in lineup.jobs if job.out not in failures]
+    for job in finished:
+        print(job.weights, flush=True)
+    if command := lineup.run_command(finished):
+        note(f"Score the weights with:\n{command}")
+    if failures:
+        raise MethodFailed(" ".join(failures.values()))
     return 0

@@ -97,6 +97,12 @@ class Card(Stage):
         return *self.earlier, Stage(**self.model_dump(include=set(Stage.model_fields)))
 
     @property
+    def smooth_start(self) -> bool:
+        """Whether it adds to the smooth fill: as one of ours in its frame, or a user's in `SmoothStart`."""
+        framed = self.settings.get("architecture", {}).get("framed") is True
+        return framed or self.settings.get("smooth_start", False)
+
+    @property
     def minutes_by_device(self) -> dict[str, float]:
         """Over all stages. Every processor counts as "CPU"."""
         totals: dict[str, float] = {}

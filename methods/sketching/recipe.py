@@ -31,8 +31,8 @@ from inkmend.methods.sketching.depth_recipe import depth_picture
 from inkmend.methods.sketching.generator import Generator
 from inkmend.methods.sketching.published import CLIP_SIDE, clip
 from inkmend.methods.sketching.sketcher import Preset, Semantic, Sketcher, grey_and_depth
-from inkmend.methods.training.crops import SCORED_SIDE
 from inkmend.methods.training.discriminators import PatchDiscriminator
+from inkmend.methods.training.plan import SCORED_SIDE
 from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validation
 
 Loaded = TypeVar("Loaded")

@@ -14,13 +14,14 @@ from inkmend.core.seeds import derive_seed
 from inkmend.core.system.children import process_pool
 from inkmend.core.system.limits import in_threads, memory_bytes
 from inkmend.core.wording import counted
-from inkmend.datasets.catalog import PUBLISHED, open_dataset
+from inkmend.datasets.catalog import DATASETS, PUBLISHED, open_dataset
 from inkmend.datasets.dataset import Dataset, Painting, summarise_remarks
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
+from inkmend.datasets.splitting import FolderSplit
 from inkmend.datasets.synthetic import SECONDS_A_PAINTING, SyntheticDataset
-from inkmend.methods.training.crops import SCORED_SIDE
+from inkmend.methods.training.plan import SCORED_SIDE
 
 LARGEST_SAMPLE = 20_000  # of a named data set: 3.9 GB at 256x256
 MOST_PAINTINGS = 1_000_000  # their hashes take up to 86 MB of the 100 MB that a safetensors header may
@@ -37,6 +38,7 @@ class Corpus:
     sources: dict[str, list[Painting]]  # training paintings, by the title of their data set
     validation: dict[str, Painting]  # by name, at the scored size
     validation_title: str
+    split: FolderSplit | None = None  # of a folder that has no splits of its own
 
     @cached_property
     def paintings(self) -> list[Painting]:
@@ -56,18 +58,37 @@ class Corpus:
         return hash_images(painting.image for painting in self.paintings)
 
 
-def read_corpus(spec: str, synthetic: int) -> Corpus:
-    """The data set's training split, and `synthetic` of the built-in paintings besides."""
+def is_flat(spec: str) -> bool:
+    """Whether it is a folder that neither has splits nor is one."""
+    folder = Path(spec).expanduser()
+    if spec in DATASETS or not folder.is_dir():
+        return False
+    return not painting_splits(folder) and not split_named(folder.resolve())
+
+
+def read_corpus(spec: str, synthetic: int, test_share: float = 0) -> Corpus:
+    """The data set's training split, and `synthetic` of the built-in paintings besides.
+
+    `test_share` of a flat folder is set aside.
+    """
     if Path(spec).is_dir() and split_named(Path(spec).resolve()) == "test":
         raise BadInput(f"{spec} is a test split; give the folder that holds train/, or train/ itself")
-    train = open_dataset(spec, "train")
+    train, split = open_dataset(spec, "train"), None
     val: Dataset
-    if isinstance(train, FolderDataset) and "val" not in painting_splits(train.root):
+    if test_share:
+        if not isinstance(train, FolderDataset) or not is_flat(spec):
+            raise BadInput(f"{spec} is split already; leave out --test-share")
+        split = FolderSplit.of(train, test_share)
+        train, val = train.part("train", split.train), train.part("val", split.val)
+        train_names, val_names, validation_title = split.train, split.val, val.title
+    elif isinstance(train, FolderDataset) and "val" not in train.splits:
         val, (train_names, val_names) = train, _hold_out(train)
         validation_title = f"{train.title}, held out of training"
     else:
         val = open_dataset(spec, "val")
         train_names, val_names, validation_title = list(train.names), list(val.names), val.title
+        if spec not in DATASETS and Path(spec).expanduser().is_file():
+            split = FolderSplit.read(Path(spec).expanduser())
 
     if synthetic and spec == "synthetic":
         train_names = train_names[:synthetic]
@@ -90,9 +111,9 @@ def read_corpus(spec: str, synthetic: int) -> Corpus:
     validation = {name: val.load(name, SCORED_SIDE) for name in _shuffled(val_names)[:_MOST_VALIDATED]}
     learnt = " and ".join(f"{counted(len(each), 'painting')} of {of}" for of, each in sources.items())
     note(f"Training on {learnt}; validating on {len(validation)} of {validation_title}.")
-    if isinstance(train, FolderDataset) and not (train.has_splits or split_named(train.root.resolve())):
+    if is_flat(spec) and not split:
         note(f"{spec} has no splits, so no test part is left; score the weights on other paintings.")
-    return Corpus(sources, validation, validation_title)
+    return Corpus(sources, validation, validation_title, split)
 
 
 def _read(dataset: Dataset, names: Sequence[str], side: int | None, spare: int) -> list[Painting]:

@@ -2,30 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from inkmend.core.arrays import Hole, Image, Labels
+from inkmend.core.arrays import Image, Labels
 from inkmend.core.networks.tensors import upload
-from inkmend.core.system.children import Pool, process_pool
-from inkmend.core.system.limits import in_threads
 from inkmend.datasets.classes import Class
-from inkmend.masks.kinds import KINDS, generate
-from inkmend.masks.ratio import RatioBin
-from inkmend.masks.sources import Generated
-from inkmend.methods.training.plan import Batches
+from inkmend.methods.training.holes import DEFAULT_MASKS, open_holes
+from inkmend.methods.training.job import MaskOptions
+from inkmend.methods.training.plan import SCORED_SIDE, Batches
 
-SCORED_SIDE = 256
-
-_MASKS_KEPT = 1500
-_masks: dict[int, Hole] = {}
-_BINS = [RatioBin(low, low + 10) for low in (10, 20, 20, 30, 30, 40, 50)]
-# Thin damage is easy to fill, so the kinds with wide holes come up more often.
-_KINDS = [*KINDS, "stroke", "stroke", "stroke", "stroke", "flake", "mixed"]
 _TRIES = 6  # windows looked at for one that shows a wanted class
 
 
@@ -51,16 +41,18 @@ class Square(NamedTuple):
 
 
 class Crops:
-    def __init__(self, images: Sequence[Image], labels: Sequence[Labels] | None) -> None:
-        self.images, self.labels = images, labels
+    def __init__(
+        self, images: Sequence[Image], labels: Sequence[Labels] | None, masks: MaskOptions = DEFAULT_MASKS
+    ) -> None:
+        self.images, self.labels, self._holes = images, labels, open_holes(masks)
         self._planes: dict[torch.device, tuple[list[Tensor], list[Tensor]]] = {}
 
     def draw(self, plan: Batches, rng: np.random.Generator, device: torch.device) -> Batch:
         windows = [self.any_window(rng, plan.side) for _ in range(plan.count)]
         images, labels = self.cut(windows, plan, rng, device)
         if device.type != "cpu":  # a GPU would wait for each new mask
-            _generate_all_masks()
-        holes = np.stack([_hole(rng, plan.side) for _ in windows])
+            self._holes.make_all()
+        holes = np.stack([self._holes.draw(rng, plan.side) for _ in windows])
         return Batch(images, upload(holes, device)[:, None].float(), [w.source for w in windows], labels)
 
     def any_window(self, rng: np.random.Generator, side: int, source: int | None = None) -> Square:
@@ -137,28 +129,6 @@ def _area_weights(centres: Tensor, spans: Tensor, length: int) -> Tensor:
     edges = torch.arange(length + 1, device=centres.device).minimum(spans)[:, None]
     weights = edges.clamp(centres[..., None] - half, centres[..., None] + half).diff()
     return weights / weights.sum(2, keepdim=True)
-
-
-def _hole(rng: np.random.Generator, side: int) -> Hole:
-    """A window on a generated mask that has both damage to learn from and paint to go by."""
-    while True:
-        index, top, left, turns = rng.integers([_MASKS_KEPT, *[SCORED_SIDE - side + 1] * 2, 4]).tolist()
-        window = _mask(index, Pool())[top : top + side, left : left + side]
-        if 0.1 <= np.count_nonzero(window) / window.size <= 0.7:
-            return np.rot90(window, turns)
-
-
-def _mask(index: int, pool: Pool) -> Hole:
-    if index not in _masks:
-        kind, ratio = _KINDS[index % len(_KINDS)], _BINS[index % len(_BINS)]
-        _masks[index] = pool.call(generate, kind, ratio, (SCORED_SIDE, SCORED_SIDE), index, "training")
-    return _masks[index]
-
-
-@cache
-def _generate_all_masks() -> None:
-    with process_pool(_MASKS_KEPT * Generated.seconds(SCORED_SIDE)) as pool:
-        list(in_threads(partial(_mask, pool=pool), range(_MASKS_KEPT)))
 
 
 def _recolour(rng: np.random.Generator, images: Tensor) -> Tensor:

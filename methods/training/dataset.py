@@ -17,8 +17,8 @@ from inkmend.masks.kinds import KINDS, check, generate
 from inkmend.masks.ratio import RatioBin
 from inkmend.methods.interface import ERASED
 from inkmend.methods.training.corpus import read_corpus
-from inkmend.methods.training.crops import SCORED_SIDE, Crops
-from inkmend.methods.training.plan import Batches
+from inkmend.methods.training.crops import Crops
+from inkmend.methods.training.plan import SCORED_SIDE, Batches
 
 Sample = tuple[Tensor, Tensor, Tensor]  # damaged, hole, original
 
@@ -26,9 +26,10 @@ _SIZES = range(16, 385)  # paintings are held at a short side of at most 384
 
 
 class DamagedPaintings(Dataset[Sample]):
-    """The paintings that `bench train` learns from, each with a new crop and mask whenever it is read.
+    """A data set's training paintings, each with a new crop and mask whenever it is read.
 
     They are drawn with PyTorch's generator, which a DataLoader seeds anew for each worker and epoch.
+    A folder without splits gets no test part here; a training's split.json gives that training's paintings.
     """
 
     def __init__(

@@ -33,7 +33,7 @@ class InpaintingRecipe(Recipe[InpaintingPlan]):
     def __init__(self, preset: InpaintingPlan, setting: Setting) -> None:
         super().__init__(preset, setting)
         vgg16(setting.device)  # so that missing weights are reported now, and not in the closing phase
-        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None)
+        self.crops = Crops([painting.image for painting in setting.corpus.paintings], None, setting.masks)
         self.network = self._network()
         kind = SoftMaskDiscriminator if preset.discriminator == "soft-mask" else PatchDiscriminator
         torch.manual_seed(derive_seed(setting.seed, "discriminator"))  # the same beside any network

@@ -26,13 +26,15 @@ from inkmend.core.seeds import derive_seed, rng_for
 from inkmend.core.system.devices import device_name, resolve_device
 from inkmend.datasets.images import write_image
 from inkmend.datasets.likeness import joined
+from inkmend.datasets.splitting import SPLIT_FILE
 from inkmend.methods.guidance.config import CLASSICAL
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import read_card, read_weights, save_checkpoint
 from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.training import user_recipe
-from inkmend.methods.training.corpus import Corpus, read_corpus
+from inkmend.methods.training.corpus import Corpus, is_flat, read_corpus
 from inkmend.methods.training.folder import IDENTITY_FILE, STATE_FILE, begin_or_resume, training_code
+from inkmend.methods.training.holes import masks_hash
 from inkmend.methods.training.job import Job
 from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.parallel import first_process_first, joint_times, launch, rank, share_out
@@ -40,6 +42,7 @@ from inkmend.methods.training.plan import Plan, changed, per_device
 from inkmend.methods.training.recipe import Recipe, Setting
 from inkmend.methods.user_network import card_of, copied
 
+_TEST_SHARE = 0.2
 _TUNED_FROM_STEPS = 1000  # a shorter training would not win back the time in which cuDNN tries its kernels
 _QUICK_VALIDATION = 12  # paintings; the last validation takes them all
 _QUEUED_STEPS = 16  # on a GPU, between two readings of the losses and the clock
@@ -61,36 +64,56 @@ def train(
     Trainings on one data set can share its `corpus`, and the folder of what a recipe has `prepared` from it.
     `shared_by` is for the card: how many trainings have the device at once.
     """
-    presets, recipe_class = _recipe_of(job)
-    named = preset is None
-    if named and job.preset not in presets:
-        raise unknown_name("preset", job.preset, presets)
-    if sum(budget is not None for budget in (job.minutes, job.cpu_minutes, job.steps)) > 1:
-        raise BadInput("give one budget: --minutes, --cpu-minutes or --steps")
-    guidance, start = job.guidance(), job.start
-    preset = preset or presets[job.preset]
-    if start and not job.user_network:  # its architecture, whatever the preset's
-        kept = read_card(start, job.method).settings
-        preset = changed(preset, {key: kept[key] for key in ("architecture", "width") if key in kept})
+    named, guidance, start = preset is None, job.guidance(), job.start
+    preset = per_device(preset_of(job, preset), job.devices)
     devices = share_out(resolve_device(job.device), job.devices)
-    preset = per_device(changed(preset, job.changes), job.devices)
+    masks = masks_hash(job.mask_options)
     with offline(job.offline):
-        corpus = corpus or read_corpus(job.dataset, job.synthetic)
+        corpus = corpus or read_corpus(job.dataset, job.synthetic, _test_share(job))
     identity = {
         "code": training_code(job),
         "method": job.name,
         "choice of preset": [job.preset, job.model_dump(mode="json")["changes"]],
         "seed": job.seed,
         "data set": corpus.fingerprint,
+        "choice of masks": masks,
+        "choice of --smooth-start": getattr(preset, "smooth_start", False) or None,
         "number of devices": job.devices if job.devices > 1 else None,
         "--init": sha256_of(start) if start else None,
         "sketcher or segmenter": guidance.identity(),
     }
     with claimed(job.out, IDENTITY_FILE):
         preset = begin_or_resume(job, identity, preset, named)
-        setting = Setting(corpus, devices[0], job.seed, prepared or job.out, job.drawings, guidance, start)
+        if corpus.split:
+            corpus.split.write(job.out / SPLIT_FILE)
+        else:  # that of a try which failed
+            (job.out / SPLIT_FILE).unlink(missing_ok=True)
+        _, recipe_class = _recipe_of(job)
+        setting = Setting(
+            corpus, devices[0], job.seed, prepared or job.out, job.drawings, guidance, start, job.mask_options
+        )
         launch(partial(_train_on, job, recipe_class, preset, setting, validations, shared_by), devices)
     return job.weights
+
+
+def preset_of(job: Job, preset: Plan | None = None) -> Plan:
+    """The named one, or `preset`, with the job's changes."""
+    presets, _ = _recipe_of(job)
+    if preset is None and job.preset not in presets:
+        raise unknown_name("preset", job.preset, presets)
+    preset = preset or presets[job.preset]
+    if job.start and not job.user_network:  # its architecture, whatever the preset's
+        kept = read_card(job.start, job.method).settings
+        preset = changed(preset, {key: kept[key] for key in ("architecture", "width") if key in kept})
+    return changed(preset, job.changes)
+
+
+def _test_share(job: Job) -> float:
+    """By default a flat folder gets a test part, unless the training began without one."""
+    if job.test_share is not None:
+        return job.test_share
+    began_whole = (job.out / STATE_FILE).exists() and not (job.out / SPLIT_FILE).exists()
+    return _TEST_SHARE if job.restores and is_flat(job.dataset) and not began_whole else 0
 
 
 def has_had(job: Job, steps: int | None) -> bool:
@@ -100,7 +123,9 @@ def has_had(job: Job, steps: int | None) -> bool:
 
 def _recipe_of(job: Job) -> tuple[Mapping[str, Plan], Callable[..., Recipe]]:
     if spec := job.user_network:
-        return user_recipe.presets(spec, job.start), partial(user_recipe.UserRecipe, spec=spec)
+        return user_recipe.presets(spec, job.start, job.smooth_start), partial(
+            user_recipe.UserRecipe, spec=spec
+        )
     entry = TRAINABLE[job.method]
     return pkgutil.resolve_name(entry.presets), pkgutil.resolve_name(entry.recipe)
 
@@ -162,11 +187,8 @@ class TrainingLoop:
 
     @property
     def progress(self) -> float:
-        if self.job.minutes:
-            return self.spent.seconds / (60 * self.job.minutes)
-        if self.job.cpu_minutes:
-            return self.spent.cpu_seconds / (60 * self.job.cpu_minutes)
-        return self.spent.steps / (self.job.steps or self.recipe.preset.steps)
+        spent = self.spent
+        return self.job.share_spent(spent.steps, spent.seconds, spent.cpu_seconds, self.recipe.preset)
 
     def run(self, validations: int) -> None:
         if self.state_path.exists():

@@ -10,6 +10,8 @@ from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.progress import note
 from inkmend.core.records import Record
 
+SCORED_SIDE = 256
+
 # The settings of any preset that are a number of crops in a step.
 _CROP_COUNTS = {"count", "crops", "whole", "judged_crops", "closing_crops", "semantic_crops"}
 

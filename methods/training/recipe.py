@@ -26,6 +26,8 @@ from inkmend.methods.interface import Method, Track, composite, erase, make_prob
 from inkmend.methods.networks.checkpoint import Network
 from inkmend.methods.networks.frame import smooth
 from inkmend.methods.training.corpus import Corpus
+from inkmend.methods.training.holes import DEFAULT_MASKS
+from inkmend.methods.training.job import MaskOptions
 from inkmend.methods.training.optimiser import Optimiser
 from inkmend.methods.training.plan import Optimisation, Preset
 
@@ -45,6 +47,7 @@ class Setting:
     drawings: Path | None = None  # a folder of line drawings, for a network that learns to draw
     guidance: GuidanceConfig = DEFAULT_GUIDANCE
     start: Path | None = None  # the checkpoint that is fine-tuned
+    masks: MaskOptions = DEFAULT_MASKS
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on GPUs that have bfloat16, which needs no loss scaling."""

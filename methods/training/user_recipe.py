@@ -10,24 +10,33 @@ import torch
 from torch import Tensor, nn
 
 from inkmend.core.errors import BadInput, InkmendError
+from inkmend.core.seeds import rng_for
 from inkmend.core.user_files import describe_error, load_object
 from inkmend.datasets.dataset import Painting
+from inkmend.methods.networks.smooth_start import SmoothStart
 from inkmend.methods.specs import Spec
-from inkmend.methods.training.crops import SCORED_SIDE
 from inkmend.methods.training.inpainting import InpaintingRecipe
 from inkmend.methods.training.phases import SCHEDULE, VGG, InpaintingPlan, small_presets
+from inkmend.methods.training.plan import SCORED_SIDE
 from inkmend.methods.training.recipe import Setting, Validation, validate_method
+from inkmend.methods.user.conventions import Conventions
 from inkmend.methods.user_network import NetworkMethod, build, card_of, load_weights, trained_options
 
 
 class Preset(InpaintingPlan):
     architecture: dict[str, str]  # the +KEY=VALUE options
     mixed_precision: bool = False  # off, since some layers, such as an FFT, have no bfloat16
+    smooth_start: bool = False
 
 
-def presets(spec: Spec, start: Path | None) -> dict[str, Preset]:
+def presets(spec: Spec, start: Path | None, smooth_start: bool) -> dict[str, Preset]:
     """At the lower of the baselines' two rates, at which all of them were stable."""
-    options = trained_options(card_of(start, spec.attribute)) | spec.options
+    card = card_of(start, spec.attribute)
+    options = trained_options(card) | spec.options
+    smooth_start = smooth_start or (card is not None and card.smooth_start)
+    departures = ["The user's own network, with the recipe of inkmend's baselines.", SCHEDULE, VGG]
+    if smooth_start:
+        departures.append("It predicts the difference from a smooth fill over the local contrast.")
     return small_presets(
         Preset,
         ("perceptual", "style", "adversarial"),
@@ -35,7 +44,8 @@ def presets(spec: Spec, start: Path | None) -> dict[str, Preset]:
         architecture={key: value for key, value in options.items() if key != "checkpoint.key"},
         composited=True,
         average=0.99,
-        departures=("The user's own network, with the recipe of inkmend's baselines.", SCHEDULE, VGG),
+        smooth_start=smooth_start,
+        departures=departures,
     )
 
 
@@ -55,12 +65,20 @@ class UserRecipe(InpaintingRecipe):
         self.conventions.check_arguments(network, spec.name)
         if not any(weight.requires_grad for weight in network.parameters()):
             raise BadInput(f"{spec.name} has no parameters to train")
+        card = card_of(start, spec.attribute)
+        if start and self.preset.smooth_start != (card is not None and card.smooth_start):
+            raise BadInput(f"{start} keeps the start that it was trained with; leave out --smooth-start")
+        if self.preset.smooth_start:
+            network, self.conventions = (
+                SmoothStart(network, self.conventions.call),
+                Conventions(input_stride=1),
+            )
         if start:
             load_weights(network, start, self.conventions)
         network.to(device).eval()
         blank = torch.zeros(1, 3, SCORED_SIDE, SCORED_SIDE, device=device)
         with self._users_code(), torch.no_grad():
-            if start and not card_of(start, spec.attribute):
+            if start and not card:
                 self.conventions.check_output(network, spec.name, blank)
             else:  # lazy layers take their shapes, and a fault shows now and not at the first validation
                 self.conventions.call(network, blank, blank[:, :1])
@@ -68,6 +86,10 @@ class UserRecipe(InpaintingRecipe):
         for layer in network.modules():
             if start and getattr(layer, "track_running_stats", False):  # a few crops would replace them
                 layer.eval()
+        if isinstance(network, SmoothStart) and not start:
+            batch = self.crops.draw(self.preset.phases[0].batches, rng_for("calibration"), device)
+            with self._users_code():
+                network.calibrate(batch.images, batch.hole)
         return network
 
     def _predict(self, images: Tensor, hole: Tensor) -> Tensor:

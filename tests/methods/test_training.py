@@ -132,7 +132,7 @@ def test_the_segmenter_learns_its_labels(paintings, tmp_path):
 
 
 def test_conditions_are_dropped_independently_and_only_in_the_second_stage(paintings, tmp_path, monkeypatch):
-    monkeypatch.setattr("inkmend.methods.training.crops._MASKS_KEPT", 10)
+    monkeypatch.setattr("inkmend.methods.training.holes._MASKS_KEPT", 10)
     preset = quick("ssgr")
     preset = changed(
         preset, batches=Batches(count=400, side=16), stages=changed(preset.stages, blind=0, repainted=0)
