@@ -22,6 +22,7 @@ from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import damaged_batch
 from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import has_card, read_card
+from inkmend.methods.networks.smooth_start import SmoothStart
 from inkmend.methods.networks.state_dicts import find_state, load_strictly, places_of, read_state
 from inkmend.methods.specs import Spec
 from inkmend.methods.user.conventions import Conventions
@@ -157,6 +158,9 @@ def load_network(spec: Spec, target: Any, device: str) -> tuple[NetworkMethod, C
     conventions = conventions or parsed
     conventions.check_arguments(network, spec.name)
     has_parameters = any(True for _ in network.parameters())
+    called = conventions
+    if card and card.smooth_start:
+        network, called = SmoothStart(network, conventions.call), Conventions(input_stride=1)
     if spec.weights:
         load_weights(network, spec.weights, conventions)
     elif has_parameters and not live:
@@ -166,11 +170,11 @@ def load_network(spec: Spec, target: Any, device: str) -> tuple[NetworkMethod, C
         raise BadInput(
             f"{spec.name} has parameters and no checkpoint, and an untrained network is never scored; {cure}"
         )
-    as_trained = card is not None and conventions == Conventions.of(trained, spec.name)
+    as_trained = card is not None and (card.smooth_start or conventions == Conventions.of(trained, spec.name))
     network.to(device)  # not chained, since a network's own `to` or `train` often returns nothing
     network.eval()
     note(f"{spec.name} is called with {conventions}")
     method = NetworkMethod(
-        network, conventions, torch.device(device), spec.name, checked=as_trained, batches_checked=False
+        network, called, torch.device(device), spec.name, checked=as_trained, batches_checked=False
     )
     return method, card or (UserCheckpoint.of(network) if has_parameters else None)

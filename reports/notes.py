@@ -76,6 +76,8 @@ def model(method: MethodRecord) -> str:
         facts.append(f"{method.preset} preset")
     if method.parameters:
         facts.append(f"{size(method.parameters)} parameters")
+    if method.smooth_start:
+        facts.append("smooth-fill start")
     if method.budget:
         facts.append(f"training: {method.budget}")
     return ", ".join(facts)
@@ -107,7 +109,7 @@ def caveats(record: RunRecord, leaderboards: list[Leaderboard], metrics: Iterabl
             if record.protocol.labels_sha256
             else "mIoU is measured against the segmenter's reading of the original: consistency only."
         )
-    notes += favoured(record, methods, labels)
+    notes += head_start(methods) + favoured(record, methods, labels)
     if biased := [label for name, label in labels.items() if record.metrics[name].needs_equal_n]:
         notes.append(f"{' and '.join(biased)} values compare only at equal N.")
     unranked, no_interval = defaultdict(list), []
@@ -146,6 +148,19 @@ def leaks(record: RunRecord, methods: Sequence[MethodRecord]) -> list[str]:
     if unknown := [method.name for method in methods if method.seen_in_training is None and method.budget]:
         notes.append(f"It is not known whether {_listed(unknown)} trained on any of the test images.")
     return notes
+
+
+def head_start(methods: Sequence[MethodRecord]) -> list[str]:
+    """Where only some networks start from the smooth fill. In synthesis there is nothing to fill from."""
+    filling = [method for method in methods if method.track != Track.SYNTHESIS]
+    have = [method.name for method in filling if method.smooth_start]
+    lack = [method.name for method in filling if method.smooth_start is False]
+    if not (have and lack):
+        return []
+    return [
+        f"The smooth-fill start, worth several dB in a short training, favours {_listed(have)} "
+        f"over {_listed(lack)}."
+    ]
 
 
 def favoured(record: RunRecord, methods: Sequence[MethodRecord], metrics: Collection[str]) -> list[str]:

@@ -89,7 +89,7 @@ class SdmRecipe(Denoising):
     def __init__(self, preset: Preset, setting: Setting) -> None:
         images = [painting.image for painting in setting.corpus.paintings]
         whole = WholeCrops(images, read_maps(setting)[0], preset.eased)
-        super().__init__(preset, setting, Crops(images, whole.labels))
+        super().__init__(preset, setting, Crops(images, whole.labels, setting.masks))
         self.sources = {whole: preset.whole, self.crops: preset.batches.count - preset.whole}
 
     def draw(self, rng: np.random.Generator) -> Batch:

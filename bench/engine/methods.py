@@ -138,6 +138,7 @@ class RunningMethod:
             preset=card.preset if card else None,
             parameters=card.parameters if card else None,
             budget=card.budget if card else None,
+            smooth_start=card.smooth_start if isinstance(card, Card) else None,
             batch_size=self._settings.batch_size,
             untrained=bool(spec.untrained),
         )

@@ -100,6 +100,7 @@ class MethodRecord(Record):
     preset: str | None = None
     parameters: int | None = None
     budget: str | None = None  # of its training
+    smooth_start: bool | None = None  # its network adds to the smooth fill; None where no card says
     device: str | None = None  # where it was timed; None for outputs made elsewhere
     precision: str | None = None  # of its arithmetic, on a GPU
     batch_size: int | None = None

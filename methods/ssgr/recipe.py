@@ -35,7 +35,7 @@ class SsgrRecipe(Denoising):
         plan = preset.architecture.model_copy(update={"attributes": len(centres)})
         classical = setting.guidance.sketcher == CLASSICAL
         departures = tuple(each for each in preset.departures if classical or each != XDOG)
-        crops = Crops([painting.image for painting in setting.corpus.paintings], labels)
+        crops = Crops([painting.image for painting in setting.corpus.paintings], labels, setting.masks)
         super().__init__(
             preset.model_copy(update={"architecture": plan, "departures": departures}), setting, crops
         )

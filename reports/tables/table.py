@@ -152,7 +152,7 @@ class Table:
                 found[f"{prefix}latency_p95"] = self.sections[section or label].latency_p95.get(method)
         if LATENCY in self.metrics:
             found |= method.model_dump(include={"peak_memory_mb", "device"})
-        found |= method.model_dump(include={"preset", "parameters", "budget"})
+        found |= method.model_dump(include={"preset", "parameters", "budget", "smooth_start"})
         remarks = notes.variants(self.record, self.metrics) + notes.caveats(
             self.record, leaderboards, self.metrics
         )

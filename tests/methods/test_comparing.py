@@ -3,7 +3,9 @@
 import json
 import shlex
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,16 +18,20 @@ from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.core.system.children import Child
 from inkmend.datasets.catalog import open_dataset
+from inkmend.datasets.dataset import Painting
 from inkmend.datasets.images import write_image
 from inkmend.datasets.splitting import FolderSplit
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.networks.frame import smooth_fill
 from inkmend.methods.networks.smooth_start import SmoothStart
 from inkmend.methods.registry import TRAINABLE
-from inkmend.methods.training.corpus import read_corpus
+from inkmend.methods.restorer import load_restorer
+from inkmend.methods.training.corpus import Corpus, read_corpus
 from inkmend.methods.training.holes import masks_hash, open_holes
 from inkmend.methods.training.job import MaskOptions
 from inkmend.methods.training.lineup import Lineup
+from inkmend.methods.training.plan import Batches
+from inkmend.methods.training.recipe import MAPS_FILE, Setting
 from inkmend.methods.user.conventions import Conventions
 from inkmend.runs.results import Results
 
@@ -205,3 +211,35 @@ def test_cards_say_which_of_our_networks_start_from_the_smooth_fill():
     shipped = [entry for entry in TRAINABLE.values() if entry.tracks]
     without = {entry.name for entry in shipped if not read_card(entry.weights, entry.name).smooth_start}
     assert without == {"spade", "clade", "oasis"}
+
+
+def test_a_run_repeats_the_start_by_itself_and_its_table_says_who_has_it(train, capsys, monkeypatch):
+    assert train("net.py:Net --steps 1 --out plain") == 0
+    assert train("net.py:Net --steps 1 --smooth-start --out first") == 0
+    assert train("net.py:Net --steps 1 --init first --out smooth") == 0
+    assert train("net.py:Net --steps 1 --init plain --smooth-start --out neither") == 2
+    capsys.readouterr()
+    monkeypatch.setattr("inkmend.reports.publish.publish", lambda *_: None)
+    monkeypatch.setattr(
+        "inkmend.engine.methods.open_restorer",
+        lambda spec, *_: nullcontext(load_restorer(spec, lambda: "cpu")),
+    )
+    methods = "A=net.py:Net@smooth,B=net.py:Net@plain,smooth-fill"
+    options = "--dataset plain/split.json --metrics psnr --size 64 --offline --out run"
+    assert main(["run", "--methods", methods, *options.split()]) == 0
+    assert "favours A over B." in " ".join(capsys.readouterr().out.split())
+    psnr = Results.read(Path("run")).scores.query("metric == 'psnr'").groupby("method").value.mean()
+    assert psnr["A"] == pytest.approx(psnr["smooth-fill"], abs=0.1) and psnr["B"] < psnr["A"] - 3
+
+
+@pytest.mark.parametrize("method", ["ssgr", "sdm"])
+def test_the_diffusion_networks_take_the_masks_too(method, tmp_path):
+    np.savez(tmp_path / MAPS_FILE, np.zeros((64, 64), np.uint8), styles=np.zeros((1, 2048), np.float32))
+    entry, cpu = TRAINABLE[method], torch.device("cpu")
+    corpus, masks = (
+        Corpus({"one": [Painting(picture(0))]}, {}, ""),
+        MaskOptions(masks="box", mask_ratio="1-2"),
+    )
+    setting = Setting(corpus, cpu, 0, tmp_path, masks=masks)
+    recipe = resolve_name(entry.recipe)(resolve_name(entry.presets)["compact"], setting)
+    assert recipe.crops.draw(Batches(count=2, side=256), np.random.default_rng(0), cpu).hole.mean() < 0.02
