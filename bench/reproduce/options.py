@@ -30,6 +30,10 @@ class ReproduceOptions(DataOptions):
     device: str = "auto"
     offline: bool = False
 
+    @property
+    def seed_range(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
     def of_the_table(self) -> dict[str, Any]:
         """Those that decide what a table is of, and not where or how fast it is made."""
         running = {"out", "estimate", "overwrite", "batch_size", "workers", "device", "offline"}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from inkmend.core.errors import BadInput, MethodFailed
@@ -18,6 +19,7 @@ from inkmend.engine.run import run
 from inkmend.methods.fingerprint import fingerprint
 from inkmend.methods.networks.checkpoint import read_card
 from inkmend.methods.specs import parse_spec
+from inkmend.methods.training.series import train_all
 from inkmend.metrics.catalog import METRICS, resolve
 from inkmend.metrics.scorer import Scorer
 from inkmend.reports.reproduction.claims import Experiment
@@ -25,7 +27,7 @@ from inkmend.reports.reproduction.table import ReproducedTable
 from inkmend.reproduce.options import ReproduceOptions, flag
 from inkmend.reproduce.record import WORKINGS, TableRecord, VariantRecord, place, require_same_table
 from inkmend.reproduce.tables import rebuild
-from inkmend.reproduce.trainings import Trainer, Trainings, train_all
+from inkmend.reproduce.trainings import Trainer, Trainings, attempts
 
 _FOR_TRAINING = ("minutes", "steps", "seeds", "synthetic", "changes")
 # The weights that trained for as long as their rivals', where those are not the method's default.
@@ -57,7 +59,8 @@ def reproduce(experiments: Sequence[Experiment], options: ReproduceOptions) -> l
             return []
         unfinished = [group.trainings for group in groups if group.trainings and group.trainings.todo]
         jobs = [job for trainings in unfinished for job in trainings.todo]
-        failures = train_all(trainer, jobs, [trainings.full_model for trainings in unfinished])
+        full_models = [trainings.full_model for trainings in unfinished]
+        failures = train_all(jobs, options.seed_range, partial(attempts, trainer), full_models)
         return [table for group in groups for table in group.score(failures)]
 
 

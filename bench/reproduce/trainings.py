@@ -3,8 +3,7 @@
 import gc
 import pkgutil
 import time
-from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -34,6 +33,7 @@ from inkmend.methods.training.job import Job
 from inkmend.methods.training.loop import has_had, train
 from inkmend.methods.training.plan import Plan, changed
 from inkmend.methods.training.recipe import Setting, read_maps
+from inkmend.methods.training.series import Attempts, duration, for_seeds
 from inkmend.reports.reproduction.claims import Experiment, Variant
 from inkmend.reproduce.catalog import TABLES
 from inkmend.reproduce.options import LEAST_STEPS, ReproduceOptions
@@ -144,10 +144,7 @@ class Trainings:
         folder = self._place("trainings", job.method, self._trainer.corpus.fingerprint, self.steps, code)
         name = variant.name if variant.changes else "full"
         shared = {"changes": {**self._changes, **variant.changes}, "steps": self.steps}
-        return [
-            job.model_copy(update=shared | {"seed": seed, "out": folder / f"{name}-seed-{seed}"})
-            for seed in range(options.seed, options.seed + options.seeds)
-        ]
+        return for_seeds(job.changed(**shared), options.seed_range, folder, name)
 
     @cached_property
     def jobs(self) -> dict[str, list[Job]]:
@@ -188,37 +185,6 @@ def measure_pace(job: Job, train: Callable[[Job], Path]) -> tuple[float, float]:
     return stepping / timed, whole - stepping
 
 
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.1f} {unit}"
-    return f"{seconds:.0f} seconds"
-
-
-def train_all(trainer: Trainer, jobs: Sequence[Job], full_models: Sequence[Job]) -> dict[Path, str]:
-    """Seed by seed, so that what is cut short can be scored with fewer. Returns the failures, by folder.
-
-    The failure of one of the `full_models` ends it all.
-    """
-    options, jobs = trainer.options, sorted(jobs, key=lambda job: job.seed)
-    count = min(options.workers or 1, len(jobs))
-    waiting, failures, started = Counter(job.seed for job in jobs), {}, time.monotonic()
-    with closing(_attempts(trainer, jobs, count)) as finished:
-        for number, (job, failure) in enumerate(finished, 1):
-            title = f"{job.method}, {job.out.name}"
-            if failure:
-                failures[job.out] = title = f"{title} failed: {failure}."
-                if job in full_models:
-                    raise MethodFailed(title)
-            note(f"Training {number} of {len(jobs)}, after {duration(time.monotonic() - started)}: {title}")
-            earliest = min(waiting)
-            waiting -= Counter([job.seed])
-            if earliest not in waiting:
-                whole = min(waiting, default=options.seed + options.seeds) - options.seed
-                note(f"Trained enough for --seeds {whole}.")
-    return failures
-
-
 def _attempt(trainer: Trainer, shared_by: int, job: Job | None) -> str | None:
     """Returns its failure. Without a job, it only reads the corpus."""
     try:
@@ -231,9 +197,9 @@ def _attempt(trainer: Trainer, shared_by: int, job: Job | None) -> str | None:
     return None
 
 
-def _attempts(
-    trainer: Trainer, jobs: Sequence[Job], count: int
-) -> Generator[tuple[Job, str | None], None, None]:
+def attempts(trainer: Trainer, jobs: Sequence[Job]) -> Attempts:
+    """Here, or in the workers that the options ask for."""
+    count = min(trainer.options.workers or 1, len(jobs))
     if count <= 1:
         yield from ((job, _attempt(trainer, 1, job)) for job in jobs)
         return

@@ -25,8 +25,8 @@ from inkmend.methods.registry import TRAINABLE
 from inkmend.methods.ssgr.conditions import Conditions
 from inkmend.methods.ssgr.method import load
 from inkmend.methods.ssgr.sampler import sample
-from inkmend.methods.training import crops
 from inkmend.methods.training.corpus import Corpus
+from inkmend.methods.training.holes import Holes
 from inkmend.methods.training.losses import total_variation
 from inkmend.methods.training.plan import changed
 from inkmend.methods.training.recipe import Setting
@@ -52,7 +52,7 @@ ABLATIONS = [table for table in TABLES.values() if not table.compares_methods]
 @pytest.fixture(autouse=True)
 def plain_holes(monkeypatch):
     """Generating masks, and validating at 256 pixels, would take longer than these trainings do."""
-    monkeypatch.setattr(crops, "_hole", lambda rng, side: rng.random((side, side)) < 0.3)
+    monkeypatch.setattr(Holes, "draw", lambda _, rng, side: rng.random((side, side)) < 0.3)
     monkeypatch.setattr("inkmend.methods.training.corpus.SCORED_SIDE", 64)
 
 
