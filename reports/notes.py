@@ -18,9 +18,9 @@ TEST = "paired tests with Holm's correction, at the 5% level"
 ARROWS = "↑: higher is better. ↓: lower is better."
 INTERVALS = "Brackets hold 95% intervals."
 _MOST_NAMED = 10
-_GUIDED = ("ssgr", "spade", "clade", "oasis", "sdm")  # by the segmenter's maps, in every track
+_GUIDED = ("ssgr", "ssgr-map", "spade", "clade", "oasis", "sdm")  # by the segmenter's maps, in every track
 # Every other recipe of `bench train`, that for a user's network too, has a loss on VGG-16's features.
-_WITHOUT_VGG = re.compile(r"oasis .*|(ssgr|sdm) (paper|ablation)")
+_WITHOUT_VGG = re.compile(r"oasis .*|(ssgr|ssgr-map|sdm) (paper|ablation)")
 
 
 def printable(text: str) -> str:

@@ -79,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return status
     except InkmendError as error:
-        return _fail(str(error), error.status)
+        return _fail(str(error), error.status, *getattr(error, "__notes__", ()))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), BadInput.status)
     except KeyboardInterrupt:
@@ -91,9 +91,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{place} ran out of memory; use a smaller size, tile or batch", BadInput.status)
 
 
-def _fail(message: str, status: int) -> int:
+def _fail(message: str, status: int, *notes: str) -> int:
     with suppress(OSError):
-        print(f"bench: {' '.join(message.splitlines())}", file=sys.stderr)
+        print(f"bench: {' '.join(message.splitlines())}", *notes, sep="\n", file=sys.stderr)
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -20,6 +20,7 @@ from inkmend.core.errors import BadInput
 from inkmend.core.hashing import sha256_of
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+CONFIG_FILE = "run.toml"
 _CHECKSUMS = ".views"
 _MOVES = ".moves.json"
 
@@ -92,7 +93,9 @@ def require_own_folder(folder: Path, marker: str) -> None:
     """Refuse a folder that holds anything but our own earlier work, which the file `marker` shows."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file; --out takes a folder")
-    if folder.is_dir() and not (folder / marker).exists() and any(folder.glob("[!.]*")):
+    # A run may go to the folder that holds its configuration.
+    others = (path for path in folder.glob("[!.]*") if path.name != CONFIG_FILE)
+    if folder.is_dir() and not (folder / marker).exists() and any(others):
         raise BadInput(f"{folder} holds other files; give --out a new or empty folder")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from inkmend.core.outputs import write_files
+from inkmend.core.outputs import CONFIG_FILE, write_files
 from inkmend.core.progress import note
 from inkmend.core.references import parse_reference
 from inkmend.core.tracks import Track
@@ -23,7 +23,6 @@ from inkmend.methods.specs import Spec, parse_specs
 from inkmend.reports.notes import printable
 from inkmend.runs.record import MethodRecord, RunRecord, Source
 
-CONFIG_FILE = "run.toml"
 # They are about one call and its machine, and a command line could not take them back.
 _NOT_REPEATED = {"overwrite", "offline", "workers", "scheduler"}
 _UNWRITABLE = re.compile(r"[\0-\x1f\ud800-\udfff]")  # control characters, and bytes that are not UTF-8

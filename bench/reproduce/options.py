@@ -37,7 +37,7 @@ class ReproduceOptions(DataOptions):
     def of_the_table(self) -> dict[str, Any]:
         """Those that decide what a table is of, and not where or how fast it is made."""
         running = {"out", "estimate", "overwrite", "batch_size", "workers", "device", "offline"}
-        return self.model_dump(mode="json", exclude={"table", "seeds", *running})
+        return self.model_dump(mode="json", exclude={"table", "seeds", "real_damage", *running})
 
 
 def flag(field: str) -> str:

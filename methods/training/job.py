@@ -116,7 +116,7 @@ class Job(GuidanceOptions, MaskOptions):
         """The checkpoint that `init` names."""
         if self.init is None:
             return None
-        entry = TRAINABLE.get(_registered_name(self.init))
+        entry = find(self.init) if is_registered(self.init) else TRAINABLE.get(self.init.lower())
         return entry.weights if entry and entry.weights else trained_file(self.init, self.name)
 
     def command(self) -> str:

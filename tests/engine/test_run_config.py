@@ -101,6 +101,15 @@ def test_a_file_of_the_users_is_kept(run, tmp_path, capsys):
     assert set(scores(tmp_path / "run").method) == {"telea", "navier-stokes"}
 
 
+def test_a_copy_in_a_folder_of_its_own_runs_there(run, tmp_path):
+    run(limit=1)
+    copy = tmp_path / "second/run.toml"
+    copy.parent.mkdir()
+    copy.write_text(text := (tmp_path / "run/run.toml").read_text() + "seed = 1\n")
+    assert main(["run", "--config", str(copy), "--offline"]) == 0
+    assert (copy.read_text(), inkmend.load(copy.parent).record.protocol.seed) == (text, 1)
+
+
 def test_it_repeats_scorings_even_after_the_project_has_moved(paintings, tmp_path, monkeypatch):
     project = tmp_path / "project"
     shutil.copytree(paintings, project / "paintings")

@@ -77,6 +77,12 @@ def test_a_metric_that_favours_a_method_is_named_only_where_it_does(make_run, tm
         assert "favours" not in chosen.table().markdown()
 
 
+def test_the_same_metrics_favour_both_checkpoints_of_ssgr(make_run, tmp_path):
+    methods = [("ssgr", 0, {"preset": "compact"}), ("ssgr-map", 0, {"preset": "gpu"})]
+    text = make_run(tmp_path, methods, ["lpips", "miou"]).table().markdown()
+    assert "VGG-16 favours ssgr, ssgr-map," in text and "mIoU favours ssgr, ssgr-map," in text
+
+
 def test_the_favoured_methods_are_those_that_the_presets_and_the_registry_give(make_run, tmp_path):
     record = make_run(tmp_path, metrics=["lpips", "miou"]).record
     for entry in (entry for entry in registry.TRAINABLE.values() if entry.tracks):
