@@ -19,6 +19,7 @@ from inkmend.datasets.dataset import Dataset, Painting, summarise_remarks
 from inkmend.datasets.folder import FolderDataset, painting_splits, split_named
 from inkmend.datasets.images import resize_image, resize_labels
 from inkmend.datasets.likeness import hash_images
+from inkmend.datasets.real_damage import require_undamaged
 from inkmend.datasets.splitting import FolderSplit
 from inkmend.datasets.synthetic import SECONDS_A_PAINTING, SyntheticDataset
 from inkmend.methods.training.plan import SCORED_SIDE
@@ -74,6 +75,7 @@ def read_corpus(spec: str, synthetic: int, test_share: float = 0) -> Corpus:
     if Path(spec).is_dir() and split_named(Path(spec).resolve()) == "test":
         raise BadInput(f"{spec} is a test split; give the folder that holds train/, or train/ itself")
     train, split = open_dataset(spec, "train"), None
+    require_undamaged(train)
     val: Dataset
     if test_share:
         if not isinstance(train, FolderDataset) or not is_flat(spec):

@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from inkmend.engine.folder import with_other_rows
+from inkmend.methods.registry import entries
 from inkmend.runs.differences import metric_differences, protocol_differences
 from inkmend.runs.results import COPY_FILE, RECORD_FILE, Results
 from inkmend.runs.statistics import summarise
@@ -38,6 +39,8 @@ def freeze(suite: str, folders: list[Path]) -> None:
         method.changed(shipped=True, device=None, peak_memory_mb=None, timed_in=None)
         for method in record.scored_methods
     ]
+    order = [entry.name for entry in entries()]
+    methods.sort(key=lambda method: order.index(method.name))
     protocol = record.protocol.changed(dataset=suite)
     record = record.changed(suite=suite, protocol=protocol, methods=tuple(methods))
     scores = pd.DataFrame(scores.round({"hole_fraction": 6, "value": 7}))  # which halves the file
