@@ -27,5 +27,6 @@ def main(options: dict[str, Any]) -> int:
 
     protocol = export(checked).protocol
     print(f"{protocol.images * len(protocol.cells)} damaged images are in {checked.out / 'damaged'}.")
-    print(f"Save your results under the same names, and score them against {checked.out / 'reference'}.")
+    against = f"with --suite {checked.suite}" if checked.suite else f"against {checked.out / 'reference'}"
+    print(f"Save your results under the same names, and score them {against}.")
     return 0

@@ -76,6 +76,9 @@ def evaluate(
     pixels = sum(of.height * of.width for of in manifest.hashes.values())
     pictured = gallery.pictured(record, manifest.cases, pixels, options.save_images, named)
     shipped = shipped_rows(record)
+    if shipped and shipped.record.methods:
+        remark = f"The rows of methods that were not run here come with the suite {record.suite}."
+        record = record.changed(remarks=(*record.remarks, remark))
     folder = options.out or default_folder(record)
     record = record.changed(methods=tuple(with_source_from(folder, each, options) for each in record.methods))
     with (

@@ -1,5 +1,6 @@
 """The rows that come with paintings-200: still true, and joined by a user's method."""
 
+import runpy
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -108,3 +109,9 @@ def test_a_suite_takes_no_other_data():
         inkmend.run("telea", suite=SUITE, limit=3)
     with pytest.raises(BadInput, match="Did you mean 'paintings-200'"):
         inkmend.run("telea", suite="painting-200")
+
+
+def test_the_manual_shows_the_shipped_rows():
+    root = Path(__file__).parents[2]
+    tables = runpy.run_path(str(root / "recipes/suite/table.py"))["tables"]()
+    assert tables in (root / "docs/results.md").read_text(encoding="utf-8")
