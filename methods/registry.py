@@ -179,6 +179,7 @@ _BUILT_IN = (
     ),
     _auxiliary("segmenter", "guidance.segmenter_recipe"),
     _auxiliary("detector", "detection.recipe"),
+    _auxiliary("cleaner", "cleaning.recipe"),
     _auxiliary("depth", "sketching.depth_recipe"),
     replace(_auxiliary("sketcher", "sketching.recipe"), presets="inkmend.methods.sketching.sketcher:PRESETS"),
 )

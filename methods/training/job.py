@@ -46,6 +46,7 @@ class Job(GuidanceOptions, MaskOptions):
     steps: int | None = Field(None, ge=1)
     changes: dict[str, Any] = Field(default_factory=dict)  # to the preset, by dotted key
     drawings: Path | None = None
+    stains: Path | None = None
     seed: int = 0
     device: str = "auto"
     devices: int = Field(1, ge=1, le=64)
@@ -154,6 +155,8 @@ class Job(GuidanceOptions, MaskOptions):
             words += ["--segmenter", self.segmenter.resolve().name]
         if self.drawings:
             words += ["--drawings", self.drawings.resolve().name]
+        if self.stains:
+            words += ["--stains", "/".join(self.stains.resolve().parts[-2:])]
         for key, value in self.model_dump(mode="json")["changes"].items():
             words += ["--set", f"{key}={json.dumps(value, separators=(',', ':'), ensure_ascii=False)}"]
         return shlex.join([*words, "--out", self.out.resolve().name])

@@ -90,7 +90,15 @@ def train(
             (job.out / SPLIT_FILE).unlink(missing_ok=True)
         _, recipe_class = _recipe_of(job)
         setting = Setting(
-            corpus, devices[0], job.seed, prepared or job.out, job.drawings, guidance, start, job.mask_options
+            corpus,
+            devices[0],
+            job.seed,
+            prepared or job.out,
+            job.drawings,
+            guidance,
+            start,
+            job.mask_options,
+            job.stains,
         )
         launch(partial(_train_on, job, recipe_class, preset, setting, validations, shared_by), devices)
     return job.weights

@@ -48,6 +48,7 @@ class Setting:
     guidance: GuidanceConfig = DEFAULT_GUIDANCE
     start: Path | None = None  # the checkpoint that is fine-tuned
     masks: MaskOptions = DEFAULT_MASKS
+    stains: Path | None = None  # a folder of real stains, for a network that learns to clean
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on GPUs that have bfloat16, which needs no loss scaling."""

@@ -1,0 +1,1 @@
+"""Taking stains away, and keeping the brushwork under them."""
