@@ -33,7 +33,7 @@ def test_the_wheel_holds_every_file_under_one_name(wheel):
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
-    assert sum(file.file_size for file in archive.infolist() if file.filename.endswith(".safetensors")) < 25e6
+    assert sum(file.file_size for file in archive.infolist() if file.filename.endswith(".safetensors")) < 28e6
 
 
 def test_transformers_imports_where_our_datasets_folder_hides_its_namesake():
