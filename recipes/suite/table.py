@@ -1,4 +1,4 @@
-"""Print the leaderboard of docs/results.md from the rows that come with the suite."""
+"""Print the leaderboard of docs/results/leaderboard.md from the rows that come with the suite."""
 
 from inkmend.runs.results import Results
 from inkmend.suite.catalog import SUITES

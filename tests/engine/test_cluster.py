@@ -49,7 +49,7 @@ def slurm_settings(tmp_path_factory):
     """What the documented script exports once it has made its key. The client is given the same."""
     import dask
 
-    page = (Path(__file__).parents[2] / "docs/cluster.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/cluster.md").read_text(encoding="utf-8")
     script = re.search(r"^openssl .*?\n\n", page, re.S | re.M)[0] + "env | grep ^DASK_DISTRIBUTED"
     given = os.environ | {"private": str(tmp_path_factory.mktemp("private"))}
     printed = subprocess.check_output(["bash", "-ec", script], env=given, text=True)

@@ -19,7 +19,7 @@ def test_a_typo_gets_the_nearest_name():
 
 
 def test_every_metric_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text(encoding="utf-8")
     for name, info in METRICS.items():
         assert f"| `{name}` | {'higher' if info.higher_is_better else 'lower'} |" in manual
 

@@ -114,4 +114,4 @@ def test_a_suite_takes_no_other_data():
 def test_the_manual_shows_the_shipped_rows():
     root = Path(__file__).parents[2]
     tables = runpy.run_path(str(root / "recipes/suite/table.py"))["tables"]()
-    assert tables in (root / "docs/results.md").read_text(encoding="utf-8")
+    assert tables in (root / "docs/results/leaderboard.md").read_text(encoding="utf-8")
