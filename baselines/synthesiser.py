@@ -14,10 +14,11 @@ from inkmend.core.errors import BadInput
 from inkmend.core.networks.tensors import to_images, upload
 from inkmend.core.progress import note
 from inkmend.core.records import Record
+from inkmend.core.tracks import HOLE_TRACKS
 from inkmend.datasets.classes import UNLABELLED, Class
 from inkmend.methods.guidance.config import GuidanceConfig
 from inkmend.methods.guidance.segmenter import load_segmenter
-from inkmend.methods.interface import Problem, Track
+from inkmend.methods.interface import Problem
 from inkmend.methods.networks.batching import cropped, damaged_batch
 from inkmend.methods.networks.card import Card, UserCheckpoint
 from inkmend.methods.networks.checkpoint import from_card, has_card, load_checkpoint
@@ -73,7 +74,7 @@ class Synthesiser:
     `network.condition(labels, noise)` turns N x H x W class ids into all that the network is given.
     """
 
-    tracks = tuple(Track)
+    tracks = HOLE_TRACKS
 
     def __init__(self, network: Any, labels: LabelReader) -> None:
         self.network, self.accepted_sizes = network, network.plan.accepted_sizes

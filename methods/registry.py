@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inkmend.core.errors import BadInput, unknown_name
 from inkmend.core.networks.pretrained import BIG_LAMA, MAT_PLACES, Pretrained
-from inkmend.core.tracks import Track
+from inkmend.core.tracks import HOLE_TRACKS, Track
 
 ENTRY_POINT_GROUP = "inkmend.methods"
 
@@ -47,6 +47,11 @@ class Entry:
     def guided(self) -> bool:
         """Its `load` then also takes the KEY=VALUE options and the `GuidanceConfig`."""
         return Track.GUIDED in self.tracks
+
+    @property
+    def cleans(self) -> bool:
+        """Whether it takes stains away, and so fills no holes."""
+        return self.tracks == (Track.STAINS,)
 
     @property
     def weights(self) -> Path | None:
@@ -99,7 +104,7 @@ def _synthesiser(
         f"inkmend.baselines.training.{presets}:{name.upper()}",
         f"inkmend.baselines.training.{recipe}",
     )
-    return Entry(name, f"inkmend.baselines.{name}:load", description, tuple(Track), presets, recipe)
+    return Entry(name, f"inkmend.baselines.{name}:load", description, HOLE_TRACKS, presets, recipe)
 
 
 def _auxiliary(name: str, module: str) -> Entry:
@@ -113,7 +118,7 @@ _BUILT_IN = (
         "ssgr",
         "inkmend.methods.ssgr.method:load",
         "diffusion guided by semantic maps and sketches",
-        tuple(Track),
+        HOLE_TRACKS,
         "inkmend.methods.ssgr.presets:PRESETS",
         "inkmend.methods.ssgr.recipe:SsgrRecipe",
     ),
@@ -121,7 +126,7 @@ _BUILT_IN = (
         "ssgr-map",
         "inkmend.methods.ssgr.method:load",
         "ssgr, fine-tuned to paint from a semantic map alone",
-        tuple(Track),
+        HOLE_TRACKS,
         borrows="ssgr",
         in_all=False,
     ),
@@ -177,9 +182,16 @@ _BUILT_IN = (
         "patches from the same image (pypatchmatch)",
         library="patchmatch",
     ),
+    Entry(
+        "cleaner",
+        "inkmend.methods.cleaning.method:load",
+        "a network that divides out what a stain absorbs",
+        (Track.STAINS,),
+        "inkmend.methods.cleaning.recipe:PRESETS",
+        "inkmend.methods.cleaning.recipe:CleanerRecipe",
+    ),
     _auxiliary("segmenter", "guidance.segmenter_recipe"),
     _auxiliary("detector", "detection.recipe"),
-    _auxiliary("cleaner", "cleaning.recipe"),
     _auxiliary("depth", "sketching.depth_recipe"),
     replace(_auxiliary("sketcher", "sketching.recipe"), presets="inkmend.methods.sketching.sketcher:PRESETS"),
 )

@@ -48,17 +48,18 @@ class Spec:
         return hash_of_files((file.relative_to(path).as_posix(), file) for file in files)
 
 
-def parse_specs(methods: Iterable[Any]) -> list[Spec]:
+def parse_specs(methods: Iterable[Any], stains: bool = False) -> list[Spec]:
     """Check names and files, and download published weights, loading nothing.
 
     Tables show a file by name, unless two would look alike.
     An item may be a dictionary of labels and their methods.
+    Only with `stains` does `all` take the methods that clean.
     """
     specs: list[Spec] = []
     texts: list[Any] = []  # as each was written, for telling two apart
     for item in methods:
         for label, method in item.items() if isinstance(item, Mapping) else [(None, item)]:
-            for spec in _specs_of(method, label):
+            for spec in _specs_of(method, label, stains):
                 if spec not in specs:
                     specs.append(spec)
                     texts.append(method)
@@ -77,11 +78,12 @@ def parse_specs(methods: Iterable[Any]) -> list[Spec]:
     return specs
 
 
-def _specs_of(method: Any, label: object) -> list[Spec]:
+def _specs_of(method: Any, label: object, stains: bool) -> list[Spec]:
     if not isinstance(method, str):
         spec = Spec(getattr(method, "__name__", type(method).__name__), given=method)
     elif method.lower() == "all" and label is None:
-        return [parse_spec(entry.name) for entry in entries() if entry.ready and entry.in_all]
+        taken = [entry for entry in entries() if entry.ready and entry.in_all]
+        return [parse_spec(entry.name) for entry in taken if stains or not entry.cleans]
     else:
         spec = parse_spec(method, timing=True)
     return [spec if label is None else _labelled(spec, str(label))]

@@ -93,6 +93,8 @@ class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):
             raise BadInput(
                 "--sound-paintings stand in for missing originals; add --real-damage, or leave it out"
             )
+        if Track.STAINS in self.track:
+            raise BadInput("the stains track cannot be run yet")
         if self.real_damage and set(self.track) != {Track.INPAINT}:
             raise BadInput(
                 "the guided and synthesis tracks read their maps from the original, and a really damaged "

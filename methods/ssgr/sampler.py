@@ -12,8 +12,9 @@ from torch.nn import functional as F
 
 from inkmend.core.arrays import Hole, Image
 from inkmend.core.networks.tensors import plane_batch, to_images, upload
+from inkmend.core.tracks import HOLE_TRACKS
 from inkmend.datasets.classes import Class
-from inkmend.methods.interface import Problem, Track
+from inkmend.methods.interface import Problem
 from inkmend.methods.networks.batching import AcceptedSizes, cropped, damaged_batch
 from inkmend.methods.ssgr.conditions import Conditions, canvas_for
 from inkmend.methods.ssgr.diffusion import Diffusion, sampling_steps
@@ -107,7 +108,7 @@ class DiffusionMethod(ABC):
     sizes: AcceptedSizes
     device: torch.device
 
-    tracks = tuple(Track)
+    tracks = HOLE_TRACKS
 
     @abstractmethod
     def conditions(self, problems: Sequence[Problem], undrawn: Tensor | None) -> Conditions:

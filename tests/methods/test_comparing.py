@@ -208,7 +208,7 @@ def test_any_untrained_network_starts_at_the_smooth_fill_and_cannot_see_under_th
 
 
 def test_cards_say_which_of_our_networks_start_from_the_smooth_fill():
-    shipped = [entry for entry in TRAINABLE.values() if entry.tracks]
+    shipped = [entry for entry in TRAINABLE.values() if entry.tracks and not entry.cleans]
     without = {entry.name for entry in shipped if not read_card(entry.weights, entry.name).smooth_start}
     assert without == {"spade", "clade", "oasis"}
 

@@ -15,7 +15,7 @@ from inkmend.methods.registry import entries
 from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_spec, parse_specs
 
-READY = [entry for entry in entries() if entry.ready and not entry.published]
+READY = [entry for entry in entries() if entry.ready and not entry.published and not entry.cleans]
 EVERY_TRACK = pytest.mark.parametrize(
     ("name", "track"), [(entry.name, track) for entry in READY for track in entry.tracks]
 )
@@ -40,11 +40,8 @@ def problem(track, shape=(64, 64), seed=1):
 
 
 def test_every_network_of_ours_ships_with_weights():
-    assert {entry.name for entry in entries() if entry.network} - set(NETWORKS) == {
-        "lama",
-        "mat",
-        "diffusers",
-    }
+    without = {entry.name for entry in entries() if entry.network and not entry.weights}
+    assert without == {"lama", "mat", "diffusers"}
 
 
 def test_all_has_one_ssgr_whose_budget_is_the_first_stage_of_the_other():
