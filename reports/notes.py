@@ -91,6 +91,17 @@ def models(leaderboards: list[Leaderboard]) -> list[str]:
     return list(dict.fromkeys(f"{each.name}: {model(each)}." for each in _rows(leaderboards) if model(each)))
 
 
+def models_in_brief(leaderboards: list[Leaderboard]) -> list[str]:
+    """For the terminal, which leaves each network's size and training to the report."""
+    methods, notes = _rows(leaderboards), []
+    trained = [method for method in methods if method.budget and not method.untrained]
+    if compact := [method.name for method in trained if not method.file and method.preset != "paper"]:
+        notes.append(f"Compact networks, which do not show how the papers' models rank: {_listed(compact)}.")
+    if trained:
+        notes.append("The report gives each network's size and training.")
+    return notes + [f"{method.name}: {model(method)}." for method in methods if method.untrained]
+
+
 def variants(record: RunRecord, metrics: Iterable[str]) -> list[str]:
     return [f"{record.metrics[name].label}: {record.metrics[name].definition}." for name in metrics]
 
@@ -212,6 +223,20 @@ def timing(leaderboards: list[Leaderboard]) -> list[str]:
         name = f"{method.name} ({method.track})" if several_tracks else method.name
         devices[method.device or "an unknown device"].append(f"{name}: {', '.join(facts)}")
     return [f"Latency is the median, on {device}. {'; '.join(each)}." for device, each in devices.items()]
+
+
+def timing_in_brief(leaderboards: list[Leaderboard]) -> list[str]:
+    """Only how the methods were timed, unless one has random weights, and is there for its cost alone."""
+    timed = [method for leaderboard in leaderboards for method in leaderboard.latency_p95]
+    if any(method.untrained for method in timed):
+        return timing(leaderboards)
+    conditions = defaultdict(list)
+    for method in timed:
+        batches = f", in batches of {method.batch_size}" if (method.batch_size or 1) > 1 else ""
+        conditions[f"on {method.device or 'an unknown device'}{batches}"].append(method.name)
+    if len(conditions) == 1:
+        return [f"Latency is the median, {how}." for how in conditions]
+    return [f"Latency of {_listed(names)} is the median, {how}." for how, names in conditions.items()]
 
 
 def gaps(record: RunRecord, leaderboards: list[Leaderboard]) -> list[str]:

@@ -23,6 +23,7 @@ from inkmend.reports.tables.terminal import WIDTH
 
 _NOTHING = PrintedValue("")
 _GAP = "  "
+_TRAINING, _DIFFERENCES = "Training", "How the set-ups differ"
 
 
 def _title(column: Column) -> str:
@@ -60,17 +61,18 @@ def _sections(table: ReproducedTable, decided: list[Decision]) -> dict[str, list
     trainings = defaultdict(list)
     for row in table.rows.values():
         trainings[row.training or "not trained"].append(row.label)
+    subject = "fine-tuning one checkpoint" if table.fine_tuned else "these networks, budgets and paintings"
     return {
-        "Training": [f"{'; '.join(labels)}: {training}." for training, labels in trainings.items()],
+        _TRAINING: [f"{'; '.join(labels)}: {training}." for training, labels in trainings.items()],
         "Claims": [f"{each.claim}: {each.verdict.upper()}. {each.reason}" for each in decided],
         "Notes": [
-            "A verdict is about these networks, budgets and paintings, and not about the paper's own.",
+            f"A verdict is about {subject}, and not about the paper's own models.",
             "± is the longer side of the 95% interval, over paintings"
             + (" and training seeds." if repeated else " alone, for these weights."),
             *(f"† Inconsistent in the paper. {doubt}" for doubt in doubts),
             *table.remarks,
         ],
-        "How the set-ups differ": list(table.differences),
+        _DIFFERENCES: list(table.differences),
     }
 
 
@@ -89,7 +91,10 @@ def render(table: ReproducedTable) -> str:
     lines = textwrap.wrap(printable(table.caption), WIDTH)
     for header, *rows in bands:
         lines += ["", header, "─" * len(header), *rows]
-    for title, items in _sections(table, decisions(table)).items():
+    sections = _sections(table, decisions(table))
+    del sections[_TRAINING], sections[_DIFFERENCES]
+    sections["Notes"].append(f"{table.name}.md gives each variant's training, and how the set-ups differ.")
+    for title, items in sections.items():
         lines += ["", title]
         for item in items:
             lines += textwrap.wrap(printable(item), WIDTH, initial_indent="- ", subsequent_indent=_GAP)

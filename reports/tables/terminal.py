@@ -1,4 +1,4 @@
-"""A run's tables for the terminal."""
+"""A run's tables for the terminal, with only those notes that change how they are read."""
 
 from collections.abc import Iterator
 
@@ -35,9 +35,9 @@ def render(results: Results) -> str:
     lines.append("")
     for note in (
         *_legend(leaderboards),
-        *notes.models(leaderboards),
+        *notes.models_in_brief(leaderboards),
         *notes.caveats(record, leaderboards, shown_metrics(record, leaderboards)),
-        *notes.timing(leaderboards),
+        *notes.timing_in_brief(leaderboards),
         *notes.gaps(record, leaderboards),
     ):
         lines += _wrapped(note)
@@ -49,7 +49,7 @@ def _legend(leaderboards: list[Leaderboard]) -> Iterator[str]:
         entry for leaderboard in leaderboards for row in leaderboard.rows.values() for entry in row.values()
     ]
     if any(entry.mark for entry in entries):
-        yield f"* best; ~ {notes.not_separated(leaderboards[0].images)} ({notes.TEST})."
+        yield f"* best; ~ {notes.not_separated(leaderboards[0].images)}."
     if any(entry.interval for entry in entries):
         yield "± is the longer side of the 95% interval."
 

@@ -19,7 +19,7 @@ def test_the_main_job(tmp_path, capsys):
     assert main([*command.split(), "psnr,ssim,l1,lpips,edge-ssim,hfen,miou,fd-dino,kd-dino,latency"]) == 0
     table = capsys.readouterr().out
     assert max(map(len, table.splitlines())) <= 100
-    assert all(word in table for word in ("ssgr", "tcsmaf", "synthetic", "gpu preset"))
+    assert all(word in table for word in ("ssgr", "tcsmaf", "synthetic", "Compact networks"))
     [folder] = (tmp_path / "runs").iterdir()
     summary = Results.read(folder).summary
     assert len(summary) == 20

@@ -39,6 +39,17 @@ def test_every_view_names_the_images_that_a_method_trained_on(make_run, tmp_path
     assert "scores: &lt;b&gt;, p01" in html
 
 
+def test_the_terminal_leaves_histories_to_the_report_and_keeps_what_limits_a_comparison(make_run, tmp_path):
+    trained = {"preset": "gpu", "budget": "9 steps, then 7 steps", "seen_in_training": ()}
+    methods = [("tcsmaf", 2, trained), ("Ours", 1, trained | {"file": "net.py", "batch_size": 8})]
+    run = make_run(tmp_path, [*methods, ("ssgr", 0, trained | {"preset": "paper"})])
+    text, html = terminal.render(run), page(run, leaderboards_of(run), [])
+    for detail in ("9 steps, then 7 steps", "p95"):
+        assert detail in html and detail in run.table().markdown() and detail not in text
+    assert "the papers' models rank: tcsmaf.\n" in text
+    assert re.search(r"^Latency of Ours is the median, on .*, in batches of 8\.$", text, re.MULTILINE)
+
+
 def test_a_method_that_saw_test_images_wins_nothing_and_takes_nothing(make_run, tmp_path):
     run = make_run(tmp_path, [("leaky", 5, {"seen_in_training": ["p03"]}), ("good", 1), ("poor", 0)])
     frame = run.table().frame()

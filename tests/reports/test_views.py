@@ -55,9 +55,9 @@ def test_the_terminal_table_fits_and_is_whole(make_run, tmp_path):
         "(synthetic)",
         "N = 12",
         "consistency only",
-        "compact preset, training: 2 h",
+        "Compact networks",
         "equal N",
-        "p95",
+        "Latency is the median",
     ):
         assert fact in " ".join(text.split())
 

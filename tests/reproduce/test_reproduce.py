@@ -159,8 +159,9 @@ def test_tables_resume_at_the_same_steps_and_share_their_work(data, shortened, t
     assert done == ["full-seed-0", "no-skm-seed-0", "no-skm-seed-0", "full-seed-1", "no-skm-seed-1"]
     assert {read_card(path, "tcsmaf").steps for path in tmp_path.rglob("*.safetensors")} == {6}
     shown = " ".join(capsys.readouterr().out.split())
-    for words in ("0.742", "SKM raises edge-SSIM: UNDECIDED", "vgg_stages = 2", "500,000 steps", "6 steps"):
-        assert words in shown
+    assert "0.742" in shown and "SKM raises edge-SSIM: UNDECIDED" in shown
+    written = (tmp_path / "out/tcsmaf-2.md").read_text(encoding="utf-8")
+    assert all(words in written for words in (r"vgg\_stages = 2", "500,000 steps", "6 steps"))
 
     assert main(["reproduce", "tcsmaf-3,tcsmaf-2", *options]) == 1
     assert done[5:] == ["no-style-seed-0", "no-style-seed-1"]
@@ -205,7 +206,8 @@ def test_fine_tuning_keeps_the_variants_that_fit_and_tests_no_size(data, shorten
     assert main(["reproduce", "tcsmaf-3", *options]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert "as other architectures: Kernels all 3; Kernels all 9." in shown
-    assert "one checkpoint, which had 2 steps" in shown
+    assert "about fine-tuning one checkpoint" in shown
+    assert "which had 2 steps" in (tmp_path / "runs/reproduce/tcsmaf-3.md").read_text(encoding="utf-8")
     assert len(pd.read_csv("runs/reproduce/tcsmaf-3-claims.csv")) == 1
     cards = [read_card(path, "tcsmaf") for path in tmp_path.glob("runs/**/*.safetensors")]
     assert [[stage.steps for stage in card.stages] for card in cards] == [[2, 5]] * 4
@@ -267,22 +269,23 @@ def test_mended_code_is_trained_again(data, shortened, tmp_path, monkeypatch, ca
     assert len(list(tmp_path.rglob("*.safetensors"))) == 2
 
 
-def test_ssgr_is_compared_with_the_weights_that_had_its_rivals_budget(data, shortened, capsys):
+def test_ssgr_is_compared_with_the_weights_that_had_its_rivals_budget(data, shortened, tmp_path, capsys):
     shortened("ssgr-1", "ssgr")
     command = "reproduce ssgr-1 --dataset data --size 32 --metrics psnr --out out"
     assert main(command.split()) == 0
-    shown = " ".join(capsys.readouterr().out.split())
-    assert "weights of ssgr-map" in shown and shown.count(", then ") >= 2
+    written = (tmp_path / "out/ssgr-1.md").read_text(encoding="utf-8")
+    assert "weights of ssgr-map" in written and written.count(", then ") >= 2
+    assert ", then " not in capsys.readouterr().out
 
 
 def test_a_comparison_scores_the_shipped_weights_and_outlives_a_trial(data, shortened, tmp_path, capsys):
     shortened("tcsmaf-1", "tcsmaf")
     command = "reproduce tcsmaf-1 --dataset data --size 32 --metrics psnr --steps 5 --out out"
     assert main(command.split()) == 0
-    shown = capsys.readouterr()
-    assert "add --retrain" in shown.err
-    assert "ratios are our choice" in shown.out
-    assert read_card(TRAINABLE["tcsmaf"].weights, "tcsmaf").budget in " ".join(shown.out.split())
+    assert "add --retrain" in capsys.readouterr().err
+    written = (tmp_path / "out/tcsmaf-1.md").read_text(encoding="utf-8")
+    assert "ratios are our choice" in written
+    assert read_card(TRAINABLE["tcsmaf"].weights, "tcsmaf").budget in written
     rows = pd.read_csv("out/tcsmaf-1.csv")
     assert rows.dropna(subset="value").mask_ratio.tolist() == ["10-20", "20-30", "30-40"]
     assert rows.published.isna().all()
