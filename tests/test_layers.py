@@ -26,6 +26,7 @@ MAY_IMPORT = {
     "bench/gate": "core metrics runs reports gate",
     "bench/restore": "core datasets masks methods restore",
     "bench/detect": "core datasets methods restore detect",
+    "bench/edit": "core datasets masks methods restore detect edit",
     "bench/pairs": "core datasets methods runs reports engine restore pairs",
     "bench/reproduce": "core datasets masks methods metrics runs reports engine reproduce",
 }

@@ -25,6 +25,7 @@ COMMANDS = (
     "report",
     "figure",
     "check",
+    "edit",
     "detect",
     "restore",
     "guide",
