@@ -5,9 +5,13 @@ on down), and then counts as paint while the method joins it to the rim at the l
 Texture transfer adds texture at each of the three largest sizes, from the whole picture and not one tile.
 """
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -17,12 +21,18 @@ from inkmend.core.arrays import Floats, Hole, Image, Labels
 from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import Bar
 from inkmend.core.seeds import derive_seed
+from inkmend.core.system.global_state import Settings
+from inkmend.datasets.classes import UNLABELLED
 from inkmend.datasets.scans import strips
 from inkmend.masks.morphology import grown
 from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
-from inkmend.methods.texture.transfer import TextureTransfer, add_texture, blocks_over
+from inkmend.methods.texture.transfer import TextureTransfer, apart, blocks_over, textured_block
+from inkmend.restore.cores import all_cores
+from inkmend.restore.hints import Hints
+from inkmend.restore.sketches import continued_lines, separated
+from inkmend.restore.strokes import Strokes, matched_to_rim
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 REACH = 32  # pixels from the nearest paint; the networks learn on holes about twice as wide
@@ -45,6 +55,14 @@ class ScanMaps:
     sketch: NDArray[np.uint8]
     style: Floats
     undrawn: Hole | None = None  # where the sketch is only a guess
+    colours: Hints | None = None  # that were drawn in the sketch
+
+    @classmethod
+    def of_drawing(cls, drawing: NDArray[np.uint8]) -> "ScanMaps":
+        """A grey or RGB sketch alone, which is all that a method without maps can follow."""
+        sketch, colours = separated(drawing)
+        unlabelled = np.broadcast_to(np.uint8(UNLABELLED), sketch.shape)
+        return cls(unlabelled, sketch, np.zeros(0, np.float32), colours=colours)
 
     def within(self, box: Box, turn: Callable[[np.ndarray], np.ndarray]) -> Guidance:
         sketch = np.divide(turn(self.sketch[box]), 255, dtype=np.float32)
@@ -61,11 +79,16 @@ class ScanMaps:
 class _Level:
     image: Image
     maps: ScanMaps | None
-    unknown: Hole
-    wanted: Hole
-    hole: Hole  # left to the method; the rest of what is unknown is taken from the level below
+    open: Hole  # taken from the level below at first
+    hole: Hole  # of that, what the method then paints
     tiles: list[Tile]
-    blocks: list[tuple[int, int]]  # to be textured
+    unknown: Hole  # which lends no texture
+    wanted: Hole  # which gets some
+    blocks: list[tuple[int, int]]
+
+    @property
+    def work(self) -> int:
+        return sum(tile.pixels for tile in self.tiles) + _BLOCK_WORK * len(self.blocks)
 
 
 @dataclass(frozen=True)
@@ -80,41 +103,119 @@ class Filler:
         seed = derive_seed(self.seed, "alternative", index) if index else self.seed
         return replace(self, seed=seed, orientation=index)
 
-    def fill(self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, title: str) -> None:
-        """Paint the `wanted` pixels of `image` in place, from those that are not `unknown`."""
-        kept = image[unknown & ~wanted]
-        levels = self._levels(image, unknown, wanted, maps, 0)
-        total = sum(
-            sum(tile.pixels for tile in level.tiles) + _BLOCK_WORK * len(level.blocks) for level in levels
-        )
-        with Bar(title, total) as bar:
-            done = 0
-            while levels:
-                level, depth = levels.pop(), len(levels)
-                for tile in level.tiles:
-                    self._paint(level, tile, depth)
-                    done += tile.pixels
-                    bar.update(done)
-                for corner in level.blocks:
-                    seed = derive_seed(self.seed, "texture", depth)
-                    add_texture(level.image, level.unknown, level.wanted, corner, seed, _TEXTURE_FALL**depth)
-                    done += _BLOCK_WORK
-                    bar.update(done)
-                if levels:
-                    _enlarge(level.image, levels[-1].image, levels[-1].unknown)
-        image[unknown & ~wanted] = kept
+    def fill(
+        self,
+        image: Image,
+        unknown: Hole,
+        wanted: Hole,
+        maps: ScanMaps | None,
+        title: str | None,
+        *,
+        hints: Hints | None = None,
+        on_progress: Callable[[float], object] | None = None,
+    ) -> None:
+        """Paint the `wanted` pixels of `image` in place, from those that are not `unknown`.
+
+        Any method takes `hints` and `maps`; one that reads no maps follows the sketch. Without a `title`
+        there is no bar. `on_progress` is told the share that is done, and may raise to stop the work, which
+        leaves only the `wanted` pixels changed.
+        """
+        ignored = unknown & ~wanted
+        kept = image[ignored]
+        try:
+            strokes = self._strokes(image, unknown, hints, maps)
+            shown = strokes.show(image, unknown) if strokes else None
+            maps = maps if self.reads_maps else None
+            levels = self._levels(image, unknown if shown is None else unknown & ~shown, wanted, maps, 0)
+            if maps or strokes:
+                levels[0] = self._with_grain(levels[0], unknown, wanted, None if maps else strokes)
+            total, done = sum(level.work for level in levels), 0
+            with Bar(title, total) if title else nullcontext() as bar, self._threads() as pool:
+                for work in self._work(levels, pool):
+                    done += work
+                    if bar:
+                        bar.update(done)
+                    if on_progress:
+                        on_progress(done / total)
+            if strokes:
+                strokes.lay(image, unknown, self.seed)
+        finally:
+            image[ignored] = kept
+
+    @property
+    def reads_maps(self) -> bool:
+        return Track.GUIDED in self.restorer.tracks
+
+    def _strokes(
+        self, image: Image, unknown: Hole, hints: Hints | None, maps: ScanMaps | None
+    ) -> Strokes | None:
+        """The hints, over the sketch's colours, over its lines."""
+        layers = []
+        if maps and maps.undrawn is None:
+            layers.append(continued_lines(maps.sketch, image, unknown, lone=not self.reads_maps))
+        for chosen in maps.colours if maps else None, hints:
+            if chosen is not None:
+                layers.append(matched_to_rim(chosen, image, unknown))
+        return Strokes.of(layers)
+
+    def _work(self, levels: list[_Level], pool: Executor) -> Iterator[int]:
+        """From the smallest level up. Yields the work of each tile and block once it is done."""
+        while levels:
+            level, depth = levels.pop(), len(levels)
+            # The hole is erased for every tile, so none depends on what another has painted.
+            outputs = (pool.map if self._shares_threads else map)(
+                partial(self._paint, level, depth), level.tiles
+            )
+            for tile, output in zip(level.tiles, outputs, strict=True):
+                _lay(output, level, tile)
+                yield tile.pixels
+            seed, share = derive_seed(self.seed, "texture", depth), _TEXTURE_FALL**depth
+            texture = partial(textured_block, level.image, level.unknown, level.wanted, seed, share)
+            for blocks in apart(level.blocks):
+                textured = []  # a block may copy from anywhere, so nothing is written while any is at work
+                for block in pool.map(texture, blocks):
+                    textured.append(block)
+                    yield _BLOCK_WORK
+                for box, pixels in textured:
+                    level.image[box] = pixels
+            if levels:
+                _enlarge(level.image, levels[-1].image, levels[-1].open)
+
+    @cached_property
+    def _shares_threads(self) -> bool:
+        """Our own methods keep no state between calls. A user's, or another library's, may."""
+        spec, torch = self.restorer.spec, sys.modules.get("torch")
+        on_gpu = torch is not None and torch.cuda.is_initialized()
+        return bool(spec.built_in and spec.entry and not spec.entry.library and not on_gpu)
+
+    @contextmanager
+    def _threads(self) -> Iterator[Executor]:
+        with ExitStack() as stack:
+            if self._shares_threads:
+                # The restorer does this for each call, but threads would undo it out of turn.
+                stack.enter_context(redirect_stdout(sys.stderr))
+                stack.enter_context(Settings().applied())
+            yield stack.enter_context(all_cores())
+
+    def _with_grain(self, level: _Level, unknown: Hole, wanted: Hole, strokes: Strokes | None) -> _Level:
+        """Any method's fill gets the scan's grain: in the losses that hold `strokes`, or else in all."""
+        grainy = unknown & grown(wanted, patches.SIDE)
+        if strokes and not self._textured:
+            _, losses = cv2.connectedComponents(grainy.view(np.uint8))
+            grainy &= np.isin(losses, np.unique(losses[strokes.drawn]))
+        return replace(level, unknown=unknown, wanted=grainy, blocks=blocks_over(grainy))
 
     @cached_property
     def _painter(self) -> Restorer:
         """What is shown the tiles: the method, or texture transfer's network alone."""
-        restorer = self.restorer
-        if isinstance(restorer, LocalRestorer) and isinstance(restorer.method, TextureTransfer):
-            return replace(restorer, method=restorer.method.network)
-        return restorer
+        restorer: Any = self.restorer
+        if self._textured:
+            restorer = replace(restorer, method=restorer.method.network)
+        return cast(Restorer, replace(restorer, settings=None) if self._shares_threads else restorer)
 
     @property
     def _textured(self) -> bool:
-        return self._painter is not self.restorer
+        return isinstance(self.restorer, LocalRestorer) and isinstance(self.restorer.method, TextureTransfer)
 
     def _levels(
         self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, depth: int
@@ -135,14 +236,14 @@ class Filler:
             hole &= ~_beyond(hole, REACH)
         tiles = tiles_over(hole & wanted, self.tile_side, CONTEXT // 2 if narrow else CONTEXT)
         blocks = blocks_over(wanted) if self._textured and depth <= _TEXTURED_DEPTH else []
-        level = _Level(image, maps, unknown, wanted, hole, tiles, blocks)
+        level = _Level(image, maps, unknown, hole, tiles, unknown, wanted, blocks)
         if not middle.any():
             return [level]
         needed = _blocks(middle).max(axis=0)
         smaller_maps = None if maps is None else maps.halved()
         return [level, *self._levels(*_halved(image, unknown), needed, smaller_maps, depth + 1)]
 
-    def _paint(self, level: _Level, tile: Tile, depth: int) -> None:
+    def _paint(self, level: _Level, depth: int, tile: Tile) -> Image:
         rows, columns = tile.shown
         flips = [(), (1,), (0,), (0, 1)][self.orientation % 4]
         swap = (0, self.orientation // 4)
@@ -150,11 +251,10 @@ class Filler:
         def turn(array: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.flip(array, flips).swapaxes(*swap))
 
-        canvas, hole = level.image[tile.shown], level.hole[tile.shown]
         problem = make_problem(
             Track.INPAINT if level.maps is None else Track.GUIDED,
-            turn(canvas),
-            turn(hole),
+            turn(level.image[tile.shown]),
+            turn(level.hole[tile.shown]),
             level.maps.within(tile.shown, turn) if level.maps else None,
             derive_seed(self.seed, "tile", depth, rows.start, columns.start),
         )
@@ -163,13 +263,16 @@ class Filler:
         except MethodFailed as error:
             place = f"x={columns.start << depth}, y={rows.start << depth}"
             raise MethodFailed(f"{self.restorer.name}, in the tile at {place}, {error}") from error
-        output = np.flip(output.swapaxes(*swap), flips)
+        return np.flip(output.swapaxes(*swap), flips)
 
-        opacity = np.zeros(hole.shape, np.float32)
-        inside_kept, inside_shown = overlap(tile.kept, tile.shown), overlap(tile.shown, tile.kept)
-        opacity[inside_shown] = tile.opacity()[inside_kept]
-        share = opacity[hole][:, None]
-        canvas[hole] = np.rint(share * output[hole] + (1 - share) * canvas[hole])
+
+def _lay(output: Image, level: _Level, tile: Tile) -> None:
+    canvas, hole = level.image[tile.shown], level.hole[tile.shown]
+    opacity = np.zeros(hole.shape, np.float32)
+    inside_kept, inside_shown = overlap(tile.kept, tile.shown), overlap(tile.shown, tile.kept)
+    opacity[inside_shown] = tile.opacity()[inside_kept]
+    share = opacity[hole][:, None]
+    canvas[hole] = np.rint(share * output[hole] + (1 - share) * canvas[hole])
 
 
 def _beyond(unknown: Hole, reach: int) -> Hole:

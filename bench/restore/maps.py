@@ -1,5 +1,7 @@
 """Reading the semantic map, sketch and style from a whole scan, in bounded memory."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -45,15 +47,22 @@ def draw_draft(image: Image, unknown: Hole, options: ScanOptions, device: str) -
 
 
 def completed_maps(damage: DamagedScan, options: ScanOptions, device: str) -> ScanMaps:
-    """The user's maps; one that is missing is made as `bench guide` makes it."""
+    """The user's maps; one that is missing is made as `bench guide` makes it.
+
+    The sketch may be in colour, from `read_drawing`. A method that reads no maps needs only
+    `ScanMaps.of_drawing`.
+    """
     guidance, draft = options.guidance(), damage.scan.srgb()
     require_networks(device, guidance, semantic=damage.semantic is None, style=True)
     draw_draft(draft, damage.unknown, options, device)
-    return ScanMaps(
-        semantic_map(draft, device, guidance) if damage.semantic is None else damage.semantic,
-        sketch_map(draft, device, guidance.extractor(device)) if damage.sketch is None else damage.sketch,
-        style_of(draft, device),
-        damage.unknown if damage.sketch is None else None,
+    drawing = (
+        sketch_map(draft, device, guidance.extractor(device)) if damage.sketch is None else damage.sketch
+    )
+    return replace(
+        ScanMaps.of_drawing(drawing),
+        semantic=semantic_map(draft, device, guidance) if damage.semantic is None else damage.semantic,
+        style=style_of(draft, device),
+        undrawn=damage.unknown if damage.sketch is None else None,
     )
 
 

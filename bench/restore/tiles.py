@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole
@@ -76,6 +77,15 @@ def tiles_over(wanted: Hole, side: int, context: int = CONTEXT) -> list[Tile]:
             shown = rows.shown(damage.max(axis=1)), columns.shown(damage.max(axis=0))
             tiles.append(Tile(rows, columns, shown))
     return tiles
+
+
+def box_around(marked: Hole, margin: int) -> Box:
+    """The smallest box that holds the `marked` pixels and a margin, as far as the picture allows."""
+    left, top, width, height = cv2.boundingRect(marked.view(np.uint8))
+    return (
+        slice(max(top - margin, 0), min(top + height + margin, marked.shape[0])),
+        slice(max(left - margin, 0), min(left + width + margin, marked.shape[1])),
+    )
 
 
 def overlap(box: Box, other: Box) -> tuple[slice, ...]:

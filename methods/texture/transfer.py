@@ -71,18 +71,29 @@ def blocks_over(wanted: Hole) -> list[tuple[int, int]]:
     return [(y, x) for y, x in corners if wanted[y : y + _BLOCK, x : x + _BLOCK].any()]
 
 
-def add_texture(
-    image: Image, unknown: Hole, wanted: Hole, corner: tuple[int, int], seed: int, share: float = 1
-) -> None:
-    """Bring the `wanted` pixels of one block up to a `share` of the energy of the paint around, in place.
+def apart(corners: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:
+    """The blocks in four groups, within each of which no two overlap."""
+    places = product(range(2), repeat=2)
+    return [[(y, x) for y, x in corners if (y // _BLOCK % 2, x // _BLOCK % 2) == place] for place in places]
+
+
+def add_texture(image: Image, unknown: Hole, wanted: Hole, corner: tuple[int, int], seed: int) -> None:
+    box, pixels = textured_block(image, unknown, wanted, seed, 1, corner)
+    image[box] = pixels
+
+
+def textured_block(
+    image: Image, unknown: Hole, wanted: Hole, seed: int, share: float, corner: tuple[int, int]
+) -> tuple[tuple[slice, ...], Image]:
+    """A box about a block, with its `wanted` pixels brought up to a `share` of the paint's energy.
 
     `image` is filled already where it is `unknown`.
     """
     rng = np.random.default_rng([seed, *corner])
     sources = sources_near(image, unknown, np.add(corner, _BLOCK // 2), _BLOCK * 3 // 4, rng)
-    if sources is None:
-        return
     box = tuple(slice(max(start - 2 * _STEP, 0), start + _BLOCK + 2 * _STEP) for start in corner)
+    if sources is None:
+        return box, image[box]
     margins = [(_OVERLAP, SIDE)] * 2  # so that whole patches cover every pixel
     fill = np.pad(image[box], [*margins, (0, 0)], mode="reflect").astype(np.float32)
     lost = np.pad(unknown[box], margins, mode="reflect")
@@ -104,7 +115,7 @@ def add_texture(
             texture[:, y : y + SIDE, x : x + SIDE] += detail
             energy[y : y + SIDE, x : x + SIDE] += square
     fill += _lacking(fill, np.dstack(list(texture)), share * energy, opacity)
-    image[box] = np.rint(fill[_OVERLAP:-SIDE, _OVERLAP:-SIDE]).clip(0, 255)
+    return box, np.rint(fill[_OVERLAP:-SIDE, _OVERLAP:-SIDE]).clip(0, 255).astype(np.uint8)
 
 
 def _fade(span: slice, start: int, length: int) -> Floats:

@@ -1,0 +1,84 @@
+"""The colours of a sketch: those drawn in it, and those of the painted lines that its grey ones continue."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inkmend.core.arrays import Hole, Image
+from inkmend.datasets.decoding import eight_bit, opened, split_alpha, srgb_values, stored_values
+from inkmend.datasets.images import read_sketch
+from inkmend.masks.morphology import grown
+from inkmend.restore.hints import Hints
+from inkmend.restore.spreading import spread, surroundings, weighted_mean
+
+_COLOURED = 24  # levels between a pixel's highest and lowest channel
+_FAINT = 200  # a lighter level in a sketch is no line
+_RIM = 4  # pixels within which a sketched line meets the painted one
+_STANDS_OUT = 20  # levels by which a painted line is darker than its ground
+_REACH = 200  # pixels along a line
+_INK = (35, 32, 28)  # for a line that continues none
+
+
+def read_drawing(path: Path) -> NDArray[np.uint8]:
+    """A sketch as `read_sketch` gives it. One that holds colour keeps it, as RGB on white."""
+    sketch = read_sketch(path)
+    with opened(path) as picture:
+        colour, alpha = split_alpha(picture)
+        ink = 255 - srgb_values(colour)
+        if alpha is not None:
+            ink = (ink * eight_bit(stored_values(alpha)).astype(np.uint16) // 255).astype(np.uint8)
+    return 255 - ink if _coloured(255 - ink).any() else sketch
+
+
+def separated(drawing: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], Hints | None]:
+    """The grey lines of what `read_drawing` gives, and its colours as hints."""
+    if drawing.ndim == 2:
+        return drawing, None
+    coloured, sketch = _coloured(drawing), drawing.min(axis=2)
+    # The soft edge of a stroke is its colour mixed with white.
+    ink, edge = (255 - sketch) * coloured, coloured & grown(~coloured, 1)
+    opacity = np.maximum(ink[edge], 1) / np.maximum(cv2.dilate(ink, np.ones((3, 3), np.uint8))[edge], 1)
+    hints = np.dstack([drawing, coloured * np.uint8(255)])
+    hints[edge] = np.column_stack([255 - (255 - drawing[edge]) / opacity[:, None], 255 * opacity]).clip(
+        0, 255
+    )
+    return np.where(coloured, np.uint8(255), sketch), hints
+
+
+def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, lone: bool) -> Hints:
+    """The sketch's lines within the losses, each in the colour of the painted line that it meets at the rim.
+
+    With `lone`, those that meet none are there too, in ink.
+    """
+    layer = np.zeros((*unknown.shape, 4), np.uint8)
+    points = np.argwhere(unknown & (sketch < _FAINT))
+    if not len(points):
+        return layer
+    darkness = 1 - sketch[*points.T] / np.float32(255)
+    boldest = 1 - cv2.erode(sketch, np.ones((5, 5), np.uint8))[*points.T] / np.float32(255)
+    colours, weights = np.zeros((len(points), 3), np.float32), np.zeros(len(points), np.float32)
+    for some, around, known in surroundings(image, unknown, points, grown(~unknown, _RIM - 1), _RIM):
+        lightness = around.mean(axis=2)
+        darkest = lightness.min(axis=1, where=known, initial=255, keepdims=True)
+        depth = lightness.max(axis=1, where=known, initial=0, keepdims=True) - darkest
+        colours[some] = weighted_mean(around, known & (lightness <= darkest + depth / 3))
+        weights[some] = np.minimum(depth[:, 0] / (4 * _STANDS_OUT), 1) ** 4 * darkness[some] ** 2
+    colours, reached = spread(points, colours, weights, _REACH)
+    sure = np.minimum(reached * 4, 1)[:, None]
+    opacity = np.minimum(1.25 * darkness / boldest, 1)[:, None]
+    if lone:
+        colours = sure * colours + (1 - sure) * _INK
+        opacity = sure * opacity + (1 - sure) * darkness[:, None] ** 2
+    else:
+        opacity *= sure
+    layer[*points.T] = np.rint(np.hstack([colours, 255 * opacity]))
+    return layer
+
+
+def _coloured(drawing: Image) -> Hole:
+    """Beside its paper, which in a scanned drawing is not quite white."""
+    paper = np.median(drawing[::8, ::8], axis=(0, 1))
+    red, green, blue = (cv2.convertScaleAbs(drawing[..., n], alpha=255 / max(paper[n], 1)) for n in range(3))
+    return np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue) > _COLOURED
