@@ -25,7 +25,7 @@ MASK_WORD = re.compile(r"(?<![a-z])masks?(?![a-z])")
 _JUNK_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin"})
 _MARKERS = ("run.json", "export.json")  # of the folders that inkmend wrote
 _OVERLAYS = "mask-overlays"  # of `bench detect`
-_RESTORE_EXTRA = re.compile(r"(.*)\.(fill|fill-\d+|preview)")  # of `bench restore`, with NAME.record.json
+_RESTORE_EXTRA = re.compile(r"(.*)\.(fill|fill-\d+|cleaning|preview)")  # beside NAME.record.json
 _WORD_BREAK = re.compile(r"[-_. (]")
 _MAPS = "masks or label maps by their names and pixels"
 
@@ -70,12 +70,19 @@ def find_masks(folder: Path) -> dict[str, Path]:
 
 
 def pair(
-    names: Iterable[str], folder: Path | str, what: str, *, allow_surplus: bool = False
+    names: Iterable[str],
+    folder: Path | str,
+    what: str,
+    *,
+    allow_surplus: bool = False,
+    allow_missing: bool = False,
 ) -> dict[str, Path]:
     """The file in `folder` for each name, in the order of `names`. `what` is a noun such as "label map"."""
     wanted, folder = list(names), Path(folder)
     found = find_masks(folder) if what == "mask" else find_images(folder, include_maps=True)
     files, _ = match_names(wanted, found)
+    if allow_missing:
+        wanted = [name for name in wanted if name in files]
     faults = partner_faults(wanted, files, what)
     surplus = sorted(found.keys() - {file for own in files.values() for file in own})
     if not allow_surplus:

@@ -87,10 +87,11 @@ class Header:
             picture.set_type(pyvips.GValue.blob_type, PROFILE_FIELD, self.profile)
         return picture
 
-    def from_srgb(self, colours: Image) -> Floats:
-        """A list of sRGB colours, N x 3, as N x `colours` levels on 0..`top`."""
+    def from_srgb(self, colours: Samples) -> Floats:
+        """A list of sRGB colours, N x 3 in 8 or 16 bits, as N x `colours` levels on 0..`top`."""
         if self.profile is not None:
-            shown = pyvips.Image.new_from_array(colours[None], interpretation="srgb")
+            space = "srgb" if colours.dtype == np.uint8 else "rgb16"
+            shown = pyvips.Image.new_from_array(colours[None], interpretation=space)
             absolute = shown.icc_import(input_profile="srgb", intent="relative", pcs="xyz").copy()
             absolute.set_type(pyvips.GValue.blob_type, PROFILE_FIELD, self.profile)
             try:
@@ -99,7 +100,7 @@ class Header:
                 levels = None
             if levels is not None and levels.bands == self.colours:
                 return samples_of(levels)[0] * np.float32(self.top / 65535)
-        light = colours / np.float32(255)
+        light = colours / np.float32(np.iinfo(colours.dtype).max)
         if self.colours == 1:
             light = light.mean(axis=1, keepdims=True)
         elif self.colours == 4:
@@ -114,6 +115,11 @@ class Scan:
     samples: Samples  # height x width x bands, upright and as stored
     metadata: Metadata = field(default_factory=Metadata)
     gain: float = 1  # that brings the levels in use to the full range
+
+    def window(self, box: tuple[slice, slice]) -> "Scan":
+        """A part that shares its samples with the whole, so that a change to one is a change to both."""
+        samples = self.samples[box]
+        return replace(self, header=replace(self.header, shape=samples.shape[:2]), samples=samples)
 
     def transparent(self) -> Hole:
         """Where the stored colour is not the painting's."""

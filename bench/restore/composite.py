@@ -37,7 +37,7 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
     bands = list(range(header.colours))
     if header.alpha is not None:  # any other extra band is not paint
         bands.append(header.alpha)
-    grey = _is_grey(scan, unknown)
+    grey = is_grey(scan, unknown)
 
     def intact(at: Places) -> Samples:
         return header.straight(scan.samples[at])[:, bands]
@@ -47,7 +47,7 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
         return np.hstack([header.from_srgb(filled[at]) / scan.gain, opaque])
 
     by_colour = _Means(_BINS, len(bands))
-    for at in _places(rim):
+    for at in places(rim):
         by_colour.add(tuple(filled[at].T // _BIN), intact(at) - converted(at))
     table = by_colour.blurred()
     table[..., header.colours :] = 0  # opacity does not follow from colour
@@ -56,11 +56,11 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
         return converted(at) + _interpolate(table, filled[at].T, _BIN)
 
     by_place = _Means(tuple(-(-side // _CELL) for side in header.shape), len(bands))
-    for at in _places(rim):
+    for at in places(rim):
         by_place.add((at[0] // _CELL, at[1] // _CELL), intact(at) - corrected(at))
-    membrane = _spread(by_place.sums, by_place.counts)
+    membrane = spread(by_place.sums, by_place.counts)
 
-    for at in _places(hole):
+    for at in places(hole):
         if grey:
             filled[at] = np.rint(filled[at].mean(axis=1, keepdims=True))
         levels = (corrected(at) + _interpolate(membrane, np.stack(at), _CELL)).clip(0, header.top)
@@ -73,7 +73,7 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
         scan.samples[at[0][:, None], at[1][:, None], bands] = np.rint(levels)
 
 
-def _is_grey(scan: Scan, unknown: Hole) -> bool:
+def is_grey(scan: Scan, unknown: Hole) -> bool:
     """Whether it is stored as grey, or as RGB with equal channels."""
     samples, colours = scan.samples, scan.header.colours
     return colours != 4 and all(
@@ -100,7 +100,7 @@ class _Means:
         return sums / (counts[..., None] + np.float32(0.01))
 
 
-def _places(marked: Hole) -> Iterator[Places]:
+def places(marked: Hole) -> Iterator[Places]:
     for rows in strips(marked.shape):
         y, x = np.nonzero(marked[rows])
         if len(y):
@@ -114,14 +114,14 @@ def _interpolate(grid: Floats, points: NDArray[np.integer], cell: int) -> Floats
     return np.stack([ndimage.map_coordinates(plane, centres, order=1, mode="nearest") for plane in planes], 1)
 
 
-def _spread(sums: Floats, counts: Floats) -> Floats:
+def spread(sums: Floats, counts: Floats) -> Floats:
     """The mean of each cell; an empty cell takes that of ever larger squares around it."""
     means: Floats = np.divide(sums, np.maximum(counts, np.float32(1e-20))[..., None])
     if counts.all() or counts.size == 1:
         return means
     height, width = counts.shape
     half = (-(-width // 2), -(-height // 2))
-    coarse = _spread(
+    coarse = spread(
         np.asarray(cv2.resize(sums, half, interpolation=cv2.INTER_AREA), np.float32).reshape(*half[::-1], -1),
         np.asarray(cv2.resize(counts, half, interpolation=cv2.INTER_AREA), np.float32),
     )

@@ -1,4 +1,4 @@
-"""Reading a scan with its mask and maps, and refusing those that do not go together."""
+"""Reading a scan with its masks and maps, and refusing those that do not go together."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +12,12 @@ from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
 from inkmend.core.wording import counted
 from inkmend.datasets.decoding import Samples
+from inkmend.datasets.holes import Mask
 from inkmend.datasets.images import read_labels, read_sketch, require_same_size
 from inkmend.datasets.scans import Scan, read_scan, strips
 from inkmend.masks.morphology import grown, grown_evenly
 from inkmend.restore.jobs import ScanFiles, ScanOptions
+from inkmend.restore.labelme import STAINS
 from inkmend.restore.markings import read_markings
 
 _REACH = 8  # pixels from the mask within which missed damage is looked for
@@ -32,6 +34,7 @@ class DamagedScan:
     semantic: Labels | None
     sketch: NDArray[np.uint8] | None
     remark: str  # on how the mask was read
+    stains: Mask | None = None
 
     @cached_property
     def unknown(self) -> Hole:
@@ -39,19 +42,21 @@ class DamagedScan:
         unknown = self.lost | _untrusted(self.scan, self.hole, self.rim)
         return self.lost if unknown.all() else unknown
 
-    @property
-    def share(self) -> float:
-        return int(np.count_nonzero(self.hole)) / self.hole.size
-
     def announce(self, sources: ScanFiles) -> None:
         self.scan.announce_gain()
-        if sources.mask is None:
+        if sources.mask is not None:
+            note(f"{sources.image}: the mask marks {_extent(self.hole)}. {sources.mask} {self.remark}.")
+        if self.stains is not None:
+            extent = _extent(self.stains.hole & ~self.lost) + (" beyond the mask" if sources.mask else "")
+            note(f"{sources.image}: the stains cover {extent}. {sources.stains} {self.stains.remark}.")
+        elif sources.mask is None:
             note(f"{sources.image} has no mask, so all of it is taken for sound paint.")
-            return
-        count = int(np.count_nonzero(self.hole))
-        share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
-        extent = f"{share} of the image ({counted(count, 'pixel')})" if count else "nothing"
-        note(f"{sources.image}: the mask marks {extent}. {sources.mask} {self.remark}.")
+
+
+def _extent(marked: Hole) -> str:
+    count = int(np.count_nonzero(marked))
+    share = f"{count / marked.size:.1%}" if count / marked.size >= 0.001 else "under 0.1%"
+    return f"{share} of the image ({counted(count, 'pixel')})" if count else "nothing"
 
 
 def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
@@ -62,8 +67,13 @@ def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
     if sources.mask is None:
         hole, remark = np.zeros(scan.header.shape, bool), ""
     else:
-        hole, remark = read_markings(sources.mask, scan, options)
+        hole, remark = read_markings(sources.mask, scan, options, other_damage=options.stain_labels)
         hole = grown_evenly(hole, options.grow)
+    stains = None
+    if sources.stains is not None:
+        labelled = options.changed(labels=options.stain_labels)
+        region, how = read_markings(sources.stains, scan, labelled, STAINS, options.labels)
+        stains = Mask(grown_evenly(region, options.grow), how)
     semantic = None if sources.semantic is None else read_labels(sources.semantic)
     sketch = None if sources.sketch is None else read_sketch(sources.sketch)
     lost = hole if scan.header.alpha is None else hole | scan.transparent()
@@ -72,7 +82,7 @@ def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
             f"all of {sources.image} is masked or transparent (100%), which leaves no paint to go by; "
             "check the mask, --hole-colour and --grow."
         )
-    return DamagedScan(scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark)
+    return DamagedScan(scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark, stains)
 
 
 def _untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:

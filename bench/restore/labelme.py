@@ -1,10 +1,11 @@
-"""Losses drawn in LabelMe, as the hole that its own export makes of them."""
+"""Damage drawn in LabelMe, as the mask that its own export makes of it."""
 
 import io
 import math
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -19,6 +20,17 @@ from inkmend.datasets.holes import Mask
 _LINE_WIDTH = 10
 _POINT_RADIUS = 5
 _BACKGROUND = "_background_"  # LabelMe's label for an island within another shape
+
+
+class Kind(NamedTuple):
+    """What messages say of a kind of damage."""
+
+    name: str
+    area: str
+    labels_option: str
+
+
+LOSSES, STAINS = Kind("losses", "hole", "--labels"), Kind("stains", "stained region", "--stain-labels")
 
 
 class _Shape(BaseModel):
@@ -65,7 +77,7 @@ def is_labelme(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def require_labels(masks: Iterable[Path], labels: tuple[str, ...]) -> None:
+def require_labels(masks: Iterable[Path], labels: tuple[str, ...], kind: Kind = LOSSES) -> None:
     """Judge `labels` by all the files together, since one scan may have a seal and no loss."""
     present: set[str] = set()
     for path in filter(is_labelme, masks):
@@ -74,34 +86,44 @@ def require_labels(masks: Iterable[Path], labels: tuple[str, ...]) -> None:
     if not labels and len(present) > 1:
         raise BadInput(
             f"the LabelMe shapes have the labels {', '.join(sorted(present))}; "
-            "name those that are losses with --labels."
+            f"name those that are {kind.name} with {kind.labels_option}."
         )
     if labels and present and present.isdisjoint(labels):
         raise unknown_name("label", labels[0], sorted(present))
 
 
-def read_labelme(path: Path, shape: tuple[int, int], labels: tuple[str, ...]) -> Mask:
-    """The shapes with one of `labels`, or with any if none is given. A later shape covers an earlier one."""
-    document = _read(path, labels)
+def read_labelme(
+    path: Path,
+    shape: tuple[int, int],
+    labels: tuple[str, ...],
+    kind: Kind = LOSSES,
+    other_damage: tuple[str, ...] = (),
+) -> Mask:
+    """The shapes with one of `labels`, or with any if none is given.
+
+    A later shape covers an earlier one, unless it is labelled as `other_damage`: a loss may lie in a stain.
+    """
+    document = _read(path, labels + other_damage)
+    shapes = [each for each in document.shapes if each.label in labels or each.label not in other_damage]
     if (document.height or shape[0], document.width or shape[1]) != shape:
         raise BadInput(
             f"{path} was drawn on an image of {document.width}x{document.height}, but the scan is "
             f"{shape[1]}x{shape[0]}; draw it on the scan at full size."
         )
-    present = {each.label for each in document.shapes}
-    losses = present.intersection(labels) if labels else present - {_BACKGROUND}
+    present = {each.label for each in shapes}
+    marked = present.intersection(labels) if labels else present - {_BACKGROUND}
     picture = PIL.Image.new("1", shape[::-1])
-    for each in document.shapes:
+    for each in shapes:
         try:
-            each.draw(ImageDraw.Draw(picture), int(each.label in losses), max(shape))
+            each.draw(ImageDraw.Draw(picture), int(each.label in marked), max(shape))
         except (OSError, SyntaxError, ValueError) as error:
             raise BadInput(
                 f"{path} has a {each.shape_type} that cannot be drawn ({error}); draw it again in LabelMe."
             ) from error
-    remark = f"is a LabelMe file, whose losses are the shapes labelled {some(sorted(losses or labels))}"
-    if others := sorted(present - losses):
-        remark += f"; those labelled {some(others)} are paint, also where they cover an earlier loss"
-    return Mask(np.asarray(picture.convert("L")) > 0, remark if present else "has no shapes")
+    remark = f"is a LabelMe file, whose {kind.name} are the shapes labelled {some(sorted(marked or labels))}"
+    if others := sorted(present - marked):
+        remark += f"; those labelled {some(others)} are paint, also where they cover an earlier shape"
+    return Mask(np.asarray(picture.convert("L")) > 0, remark if present else f"has no shapes for {kind.name}")
 
 
 def _read(path: Path, labels: tuple[str, ...]) -> _Document:

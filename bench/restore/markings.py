@@ -1,4 +1,4 @@
-"""The hole, from whatever the user marked the losses on: a mask, a copy of the scan, or a LabelMe file."""
+"""Losses or stains, from whatever the user marked them on: a mask, a copy of the scan, or a LabelMe file."""
 
 from pathlib import Path
 from typing import Literal
@@ -16,7 +16,7 @@ from inkmend.datasets.holes import HoleColour, Mask, looks_inverted
 from inkmend.datasets.images import examine_mask, read_mask, require_same_size
 from inkmend.datasets.scans import Scan, strips
 from inkmend.masks.morphology import grown
-from inkmend.restore.labelme import is_labelme, read_labelme
+from inkmend.restore.labelme import LOSSES, Kind, is_labelme, read_labelme
 
 _NOISE = 16  # levels by which saving a copy may move a colour
 _CHANGED = 48  # levels that only a mark explains
@@ -30,22 +30,24 @@ class MaskOptions(Record):
     labels: tuple[str, ...] = ()
 
 
-def read_markings(path: Path, scan: Scan, options: MaskOptions) -> Mask:
+def read_markings(
+    path: Path, scan: Scan, options: MaskOptions, kind: Kind = LOSSES, other_damage: tuple[str, ...] = ()
+) -> Mask:
     """What `path` marks on `scan`, with a remark on how it was read."""
     if is_labelme(path):
-        marked = read_labelme(path, scan.header.shape, options.labels)
-        return _with_outlines(path, marked, options.outlines or "keep", by_hand=True)
+        marked = read_labelme(path, scan.header.shape, options.labels, kind, other_damage)
+        return _with_outlines(path, marked, options.outlines or "keep", kind, by_hand=True)
     require_same_size(path, scan.path, "mask")
     with opened(path) as picture:
         band = split_alpha(picture)[1]
         alpha = None if band is None else eight_bit(samples_of(band))[..., 0]
     if (alpha is None or alpha.all()) and _is_copy(path, scan, options.hole_colour):
-        return _with_outlines(path, _marks_on_copy(path, scan), options.outlines, by_hand=True)
-    marked = _plain(path, options.hole_colour, alpha)
-    return _with_outlines(path, marked, options.outlines, by_hand=False)
+        return _with_outlines(path, _marks_on_copy(path, scan, kind), options.outlines, kind, by_hand=True)
+    marked = _plain(path, options.hole_colour, alpha, kind)
+    return _with_outlines(path, marked, options.outlines, kind, by_hand=False)
 
 
-def _plain(path: Path, hole_colour: HoleColour | None, alpha: NDArray[np.uint8] | None) -> Mask:
+def _plain(path: Path, hole_colour: HoleColour | None, alpha: NDArray[np.uint8] | None, kind: Kind) -> Mask:
     hole, remark = examine_mask(path, hole_colour or "white")
     hole, share = np.ascontiguousarray(hole), hole.mean()
     inverted = looks_inverted(hole)
@@ -55,11 +57,11 @@ def _plain(path: Path, hole_colour: HoleColour | None, alpha: NDArray[np.uint8] 
         if np.array_equal(hole, read_mask(path, "black")):
             raise BadInput(
                 f"{path} is opaque over {share:.1%} of the image, and on a transparent layer the opaque part "
-                "is the hole; invert the layer, or confirm it with --hole-colour white."
+                f"is the {kind.area}; invert the layer, or confirm it with --hole-colour white."
             )
         raise BadInput(
             f"{path} is white over {share:.1%} of the image, and may be inverted; state which colour is the "
-            f"hole, with --hole-colour white ({share:.1%}) or --hole-colour black ({1 - share:.1%})."
+            f"{kind.area}, with --hole-colour white ({share:.1%}) or --hole-colour black ({1 - share:.1%})."
         )
     if alpha is None or alpha.min() > alpha.max() // 2:
         return Mask(hole, remark or f"is read as a mask, with --hole-colour {hole_colour or 'white'}")
@@ -73,7 +75,7 @@ def _left_out(stray: Hole, hole: Hole, what: str) -> str:
     if not len(places):
         return ""
     y, x = places[0]
-    return f"; {what} are left out of the hole ({counted(len(places), 'pixel')}, from x={x}, y={y})"
+    return f"; {what} are left out ({counted(len(places), 'pixel')}, from x={x}, y={y})"
 
 
 def _colours(path: Path, step: int = 1) -> Image:
@@ -105,20 +107,21 @@ def _is_copy(path: Path, scan: Scan, hole_colour: HoleColour | None) -> bool:
     return False
 
 
-def _marks_on_copy(path: Path, scan: Scan) -> Mask:
+def _marks_on_copy(path: Path, scan: Scan, kind: Kind) -> Mask:
     copy = _colours(path)
     moved = _distance(copy, scan.srgb())
     changed = copy[moved > _CHANGED]
     if not len(changed):
         raise BadInput(
-            f"{path} is {scan.path} with nothing marked on it; paint the losses in a colour that stands out."
+            f"{path} is {scan.path} with nothing marked on it; "
+            f"paint the {kind.name} in a colour that stands out."
         )
     mark = np.median(changed[:: len(changed) // 10_000 + 1], axis=0).astype(np.uint8)
     from_mark = _distance(copy, mark)
     if (from_mark[moved > _CHANGED] <= 1.5 * _CHANGED).mean() < 0.7:
         raise BadInput(
-            f"{path} differs from {scan.path} in more than one colour; mark the losses in one colour on an "
-            "otherwise unchanged copy, or on a transparent layer."
+            f"{path} differs from {scan.path} in more than one colour; mark the {kind.name} in one colour "
+            "on an otherwise unchanged copy, or on a transparent layer."
         )
     marked = (moved > _CHANGED) & (from_mark <= 1.5 * _CHANGED) | (moved > np.maximum(from_mark, _NOISE))
     # Where the scan has the mark's colour nothing moved, as under white paint on a white loss.
@@ -127,7 +130,8 @@ def _marks_on_copy(path: Path, scan: Scan) -> Mask:
     touched[regions[marked]] = True
     hole = touched[regions]
     others = _left_out(moved > _CHANGED, hole, "marks in other colours")
-    return Mask(hole, f"is a copy of the scan, and its marks in #{mark.tobytes().hex()} are the hole{others}")
+    colour = f"#{mark.tobytes().hex()}"
+    return Mask(hole, f"is a copy of the scan, and its marks in {colour} are the {kind.area}{others}")
 
 
 def _distance(one: Image, other: Image) -> NDArray[np.uint8]:
@@ -139,7 +143,7 @@ def _distance(one: Image, other: Image) -> NDArray[np.uint8]:
     return distance
 
 
-def _with_outlines(path: Path, marked: Mask, choice: str | None, by_hand: bool) -> Mask:
+def _with_outlines(path: Path, marked: Mask, choice: str | None, kind: Kind, by_hand: bool) -> Mask:
     """Cracks enclose sound paint too, so only a lone, thin loop drawn on a copy is filled unasked."""
     if choice == "keep":
         return marked
@@ -156,10 +160,10 @@ def _with_outlines(path: Path, marked: Mask, choice: str | None, by_hand: bool) 
         cv2.drawContours(inside.view(np.uint8), [loop], 0, 1, cv2.FILLED)
     found = f"has {counted(len(loops), 'closed outline')}"
     if choice or by_hand:
-        hole, remark = marked.hole | inside, f"{found}, filled as holes"
+        hole, remark = marked.hole | inside, f"{found}, filled as {kind.name}"
     elif np.count_nonzero(marked.hole & inside) > np.count_nonzero(marked.hole) / 2:
         raise BadInput(
-            f"{path} {found} and little else; repaint all within with --outlines fill, "
+            f"{path} {found} and little else; take all within with --outlines fill, "
             "or the lines alone with --outlines keep."
         )
     else:

@@ -1,14 +1,15 @@
-"""A small picture of a scan before and after, and the largest losses at full size."""
+"""A small picture of a scan before and after, and its largest losses and stains at full size."""
+
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from inkmend.core.arrays import Hole, Image
-from inkmend.masks.morphology import grown
-from inkmend.methods.texture.patches import SIDE, marks_in
 from inkmend.restore.tiles import Box
 
 MARK = (255, 0, 255)  # no pigment is this colour
+_STAIN_MARK = (0, 255, 0)
 _PANEL_PIXELS = 3_000_000
 _LONGEST_SIDE = 16_000
 _GAP = 8
@@ -16,7 +17,6 @@ _CROPS = 4
 _CROP_SIDE = 512
 _CAPTION_HEIGHT = 24
 _FRAME = (0, 255, 255)
-_WRITING_SIDE = 350  # the short side at which a patch holds a stroke or two of an inscription
 
 
 def shrunk(picture: Image) -> Image:
@@ -32,48 +32,42 @@ def at_most(image: Image, short_side: int) -> Image:
     return np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def tinted(image: Image, hole: Hole) -> Image:
+def tinted(image: Image, hole: Hole, colour: tuple[int, int, int] = MARK) -> Image:
     marked = image.copy()
-    marked[hole] = image[hole] // 2 + np.array(MARK, np.uint8) // 2
+    marked[hole] = image[hole] // 2 + np.array(colour, np.uint8) // 2
     return marked
 
 
 class Preview:
-    """Keeps only small copies, since a scroll is restored in place."""
+    """Keeps only small copies of the scan as it was, since a scroll is restored in place."""
 
-    def __init__(self, before: Image, hole: Hole) -> None:
-        small = shrunk(before)
-        self._panels = [small, tinted(small, shrunk(hole * np.uint8(255)) > 0)]
-        self._boxes = _largest_losses(hole)
-        self._crops = {
-            0: [_captioned(before[y, x], f"1:1 at x={x.start}, y={y.start}") for y, x in self._boxes]
-        }
+    def __init__(self, before: Image, hole: Hole, stains: Hole | None = None) -> None:
+        self._height, small = len(hole), shrunk(before)
+        marked = small if stains is None else tinted(small, shrunk(stains * np.uint8(255)) > 0, _STAIN_MARK)
+        self._panels = [small, tinted(marked, shrunk(hole * np.uint8(255)) > 0)]
+        self._boxes = _largest_parts(hole if stains is None else hole | stains)
+        self._crops = [[_captioned(before[y, x], f"1:1 at x={x.start}, y={y.start}") for y, x in self._boxes]]
 
-    def add(self, number: int, after: Image) -> None:
-        """The fills count from 1, and the first is shown whole too."""
-        self._crops[number] = [_captioned(after[box], f"fill {number}") for box in self._boxes]
-        if number == 1:
+    def add(self, caption: str, after: Image) -> None:
+        """A row of crops. The first result is shown whole too."""
+        if len(self._crops) == 1:
             self._panels.append(shrunk(after))
+        self._crops.append([_captioned(after[box], caption) for box in self._boxes])
 
-    def flag_writing(self, after: Image, hole: Hole) -> list[tuple[int, int, int, int]]:
-        """Frame the places where the fill meets writing, a seal or a lone line: x, y, width and height."""
-        scale = min(1, _WRITING_SIDE / min(hole.shape))
-        small, filled = at_most(after, _WRITING_SIDE), at_most(hole * np.uint8(255), _WRITING_SIDE)
-        ink = marks_in(small, np.zeros(filled.shape, bool), grown(filled > 0, SIDE // 2))
-        places = grown(grown(ink, 2) & (filled > 0), SIDE // 2)
-        boxes = cv2.connectedComponentsWithStats(places.view(np.uint8))[2][1:, :4] / scale
-        for box in boxes * len(self._panels[1]) / len(hole):
+    def frame(self, places: Iterable[tuple[int, int, int, int]]) -> None:
+        """Each is x, y, width and height."""
+        for place in places:
+            box = np.multiply(place, len(self._panels[1]) / self._height)
             cv2.rectangle(self._panels[1], box.astype(int).tolist(), _FRAME, 2)
-        return [tuple(box) for box in boxes.astype(int).tolist()]
 
     def picture(self) -> Image:
         """Panels of a wide picture are stacked, others side by side. Below is a column for each loss."""
         height, width = self._panels[0].shape[:2]
-        rows = [_joined(crops, 1) for _, crops in sorted(self._crops.items()) if crops]
+        rows = [_joined(crops, 1) for crops in self._crops if crops]
         return _joined([_joined(self._panels, 0 if width > height else 1), *rows], 0)
 
 
-def _largest_losses(hole: Hole) -> list[Box]:
+def _largest_parts(hole: Hole) -> list[Box]:
     """A box about each, or about a part of its edge if it is too large; none for one shown already."""
     contours, _ = cv2.findContours(hole.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     sides, boxes = np.minimum(hole.shape, _CROP_SIDE), list[Box]()

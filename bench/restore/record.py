@@ -1,9 +1,11 @@
 """The note of what was done that goes with every restoration."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
-from inkmend.core.hashing import sha256_of
+from pydantic import Field, JsonValue
+
+from inkmend.core.hashing import digest, methods_code, sha256_of
 from inkmend.core.records import Record
 from inkmend.core.tracks import Track
 from inkmend.datasets.holes import HoleColour
@@ -13,6 +15,7 @@ from inkmend.methods.specs import Spec
 from inkmend.restore.jobs import RestoreOptions
 
 Files = dict[str, Path]  # by role
+Place = tuple[int, int, int, int]  # x, y, width and height
 
 
 class File(Record):
@@ -23,36 +26,65 @@ class File(Record):
     def at(cls, path: Path, name: str | None = None) -> Self:
         return cls(name=as_text(name or path.name), sha256=sha256_of(path))
 
+    @classmethod
+    def of_each(cls, files: Files) -> dict[str, Self]:
+        return {role: cls.at(path) for role, path in files.items()}
+
+
+class Step(Record):
+    """One thing that was done, and where."""
+
+    action: str  # such as "clean", "even out a join" or "fill"
+    place: Place
+    method: str | None = None
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+
 
 class RestorationSettings(Record):
     """All that decides a result, beside its input files."""
 
-    method: str
+    method: str | None = None  # None if nothing was filled
     stands_for: str | None = None  # the method's own name, where `method` is a label
-    weights_sha256: str | None
-    fingerprint: str  # of a built-in method's code, weights and options; the SHA-256 of a user's file
-    track: Track
+    weights_sha256: str | None = None
+    fingerprint: str = ""  # of a built-in method's code, weights and options; the SHA-256 of a user's file
+    track: Track | None = None
     readers: str | None = None  # the sketch extractor and the segmenter, where they are not the defaults
-    seed: int
-    tile: int
-    hole_colour: HoleColour
+    cleaner_sha256: str | None = None  # of its weights; None if nothing was cleaned
+    cleaner_fingerprint: str = ""  # of those and of its code
+    joins: Literal["even", "keep"] | None = None
+    seed: int = 0
+    tile: int = 512
+    hole_colour: HoleColour = "white"
     outlines: str | None = None
     labels: tuple[str, ...] = ()
+    stain_labels: tuple[str, ...] = ()
     grow: int = 0
     rim: int = 0
 
     @classmethod
-    def of(cls, options: RestoreOptions, spec: Spec) -> Self:
+    def of(cls, options: RestoreOptions, spec: Spec | None, cleaner: Path | None = None) -> Self:
+        """`spec` is the method that fills, and `cleaner` the weights that clean, if there is such work."""
+        shared = options.model_dump(
+            include={"seed", "tile", "outlines", "labels", "stain_labels", "grow", "rim"}
+        )
+        settings = cls(hole_colour=options.hole_colour or "white", **shared)
+        if cleaner is not None:
+            weights = sha256_of(cleaner)
+            settings = settings.changed(
+                cleaner_sha256=weights,
+                cleaner_fingerprint=digest(weights, methods_code()),
+                joins=options.joins,
+            )
+        if spec is None:
+            return settings
         code = sha256_of(spec.file) if spec.file else ""
-        return cls(
+        return settings.changed(
             method=spec.name,
             stands_for=spec.stands_for,
             weights_sha256=spec.weights_hash(),
             fingerprint=fingerprint(spec) if spec.built_in else code,
-            track=Track.GUIDED if options.guided else Track.INPAINT,
+            track=options.track,
             readers=options.guidance().identity(),
-            hole_colour=options.hole_colour or "white",
-            **options.model_dump(include={"seed", "tile", "outlines", "labels", "grow", "rim"}),
         )
 
 
@@ -60,7 +92,9 @@ class RestorationRecord(RestorationSettings):
     format: int = 1
     date: str
     hole_fraction: float
-    touches_writing: list[tuple[int, int, int, int]] | None = None  # x, y, width and height of each place
+    cleaned_fraction: float = 0
+    touches_writing: list[Place] | None = None
+    steps: tuple[Step, ...] = ()
     lossless: bool
     inputs: dict[str, File]
     outputs: dict[str, File]
@@ -73,8 +107,8 @@ class RestorationRecord(RestorationSettings):
         return (
             all(getattr(self, name) == value for name, value in settings)
             and all(path.is_file() for path in files.values())
-            and self.inputs == {role: File.at(path) for role, path in inputs.items()}
-            and self.outputs == {role: File.at(path) for role, path in results.items()}
+            and self.inputs == File.of_each(inputs)
+            and self.outputs == File.of_each(results)
         )
 
 

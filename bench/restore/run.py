@@ -1,27 +1,98 @@
 """`bench restore`: check every file, then restore each scan and write what was done."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from inkmend.core.arrays import Image
 from inkmend.core.errors import BadInput, MethodFailed
 from inkmend.core.networks.pretrained import offline
-from inkmend.core.outputs import require_free, together
+from inkmend.core.outputs import require_free
 from inkmend.core.progress import note
 from inkmend.core.system.devices import Machine
-from inkmend.core.wording import counted
-from inkmend.datasets.encoding import is_lossy, require_fit, write_layer, write_scan
-from inkmend.datasets.images import write_image
+from inkmend.core.tracks import Track
+from inkmend.datasets.encoding import require_fit
 from inkmend.datasets.scans import read_header
-from inkmend.methods.registry import find
-from inkmend.methods.specs import parse_spec
+from inkmend.methods.guidance.config import trained_file
+from inkmend.methods.registry import find, shipped_weights
+from inkmend.methods.specs import Spec, parse_spec
 from inkmend.methods.user.process import open_restorer
+from inkmend.restore.cleaning import StainRemover
 from inkmend.restore.composite import insert_fill
-from inkmend.restore.damage import read_damage
+from inkmend.restore.damage import DamagedScan, read_damage
 from inkmend.restore.filling import Filler
-from inkmend.restore.jobs import MOST_FILLS, RestoreOptions, ScanTask, fill_role, find_restorations
+from inkmend.restore.jobs import RestoreOptions, ScanTask, find_restorations
 from inkmend.restore.preview import Preview
-from inkmend.restore.record import File, Files, RestorationRecord, RestorationSettings, read_record
+from inkmend.restore.record import File, Files, RestorationSettings, Step, read_record
+from inkmend.restore.results import Restoration, write_restoration
+
+
+@dataclass(frozen=True)
+class _Job:
+    task: ScanTask
+    files: Files
+    settings: RestorationSettings
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """A scan, and all that can be made of it without a network."""
+
+    damage: DamagedScan
+    image: Image
+    preview: Preview
+    hashes: dict[str, File]
+
+    @classmethod
+    def of(cls, job: _Job, damage: DamagedScan) -> "_Opened":
+        _ = damage.unknown  # which is kept
+        image = damage.scan.srgb()
+        preview = Preview(image, damage.hole, damage.stains.hole if damage.stains else None)
+        return cls(damage, image, preview, File.of_each(job.task.sources.files))
+
+
+def restore(options: RestoreOptions) -> Iterator[Files | None]:
+    """Yields each scan's files once they are written, or None if the method failed on that scan."""
+    options.require_damage()
+    with offline(options.offline), ExitStack() as stack:
+        spec = _method(options) if options.mask else None
+        cleaner = (
+            trained_file(options.cleaner or shipped_weights("cleaner"), "cleaner") if options.stains else None
+        )
+        jobs, read = _check(options, spec, cleaner)
+        if not jobs:
+            return
+        # The first scan is made ready while PyTorch and the networks load.
+        opened: list[Future[_Opened]] = [
+            stack.enter_context(ThreadPoolExecutor(1)).submit(_Opened.of, jobs[0], read.pop())
+        ]
+        machine = Machine(options.device)
+        filler = _open_filler(spec, options, machine, stack) if spec else None
+        remover = (
+            StainRemover.load(cleaner, machine.device(), options.tile, options.joins == "even")
+            if cleaner
+            else None
+        )
+        for job in jobs:
+            try:
+                _restore_scan(
+                    job,
+                    opened.pop().result()
+                    if opened
+                    else _Opened.of(job, read_damage(job.task.sources, options)),
+                    options,
+                    remover,
+                    filler,
+                    machine,
+                )
+            except MethodFailed as error:
+                note(f"{job.task.sources.image} was not restored: {error}")
+                yield None
+            else:
+                yield job.files
 
 
 def _default_method(options: RestoreOptions) -> str:
@@ -30,117 +101,108 @@ def _default_method(options: RestoreOptions) -> str:
     return "ssgr" if options.sketch else "texture-transfer"
 
 
-def restore(options: RestoreOptions) -> Iterator[Files | None]:
-    """Yields each scan's files once they are written, or None if the method failed on that scan."""
-    with offline(options.offline):
-        spec = parse_spec(options.method or _default_method(options))
-        if options.semantic and not options.sketch and spec.weights == find("ssgr").weights:
-            note("ssgr has not learnt to paint from a semantic map alone; ssgr-map has.")
-        guidance, settings = options.guidance(), RestorationSettings.of(options, spec)
-        waiting = _check(options, settings, [*filter(None, (spec.file, spec.weights)), *guidance.files])
-        machine = Machine(options.device)
-        with open_restorer(spec, machine, guidance) as method:
-            if settings.track not in method.tracks:
-                raise BadInput(
-                    f"{method.name} takes no maps; leave out --semantic and --sketch, "
-                    f"or use {_default_method(options)}."
-                    if options.guided
-                    else f"{method.name} needs maps; give --semantic and --sketch (see `bench guide`)."
-                )
-            filler = Filler(method, options.tile, options.seed)
-            for job, files in waiting.items():
-                try:
-                    _restore_scan(job, files, options, settings, filler, machine)
-                except MethodFailed as error:
-                    note(f"{job.sources.image} was not restored: {error}")
-                    yield None
-                else:
-                    yield files
+def _method(options: RestoreOptions) -> Spec:
+    spec = parse_spec(options.method or _default_method(options))
+    if options.semantic and not options.sketch and spec.weights == find("ssgr").weights:
+        note("ssgr has not learnt to paint from a semantic map alone; ssgr-map has.")
+    return spec
+
+
+def _open_filler(spec: Spec, options: RestoreOptions, machine: Machine, stack: ExitStack) -> Filler:
+    method = stack.enter_context(open_restorer(spec, machine, options.guidance()))
+    if options.track not in method.tracks:
+        if options.guided:
+            cure = f"takes no maps; leave out --semantic and --sketch, or use {_default_method(options)}"
+        elif Track.GUIDED in method.tracks:
+            cure = "needs maps; give --semantic and --sketch (see `bench guide`)"
+        else:
+            cure = "fills no losses; leave out --method, and mark stains with --stains"
+        raise BadInput(f"{method.name} {cure}.")
+    return Filler(method, options.tile, options.seed)
 
 
 def _check(
-    options: RestoreOptions, settings: RestorationSettings, method_files: list[Path]
-) -> dict[ScanTask, Files]:
-    """What is still to be written. All is decoded now, so that no bad file is met hours into the work."""
-    jobs, waiting, faults = find_restorations(options), {}, []
+    options: RestoreOptions, spec: Spec | None, cleaner: Path | None
+) -> tuple[list[_Job], list[DamagedScan]]:
+    """What is still to be written, and the first of those scans, in a list from which it can be taken.
+
+    All is decoded now, so that no bad file is met hours into the work.
+    """
+    tasks, guidance = find_restorations(options), options.guidance()
     carry_on = options.image.is_dir() and not options.overwrite
-    for job in jobs:
+    jobs, first, faults = list[_Job](), list[DamagedScan](), []
+
+    @cache
+    def settings_for(losses: bool, stains: bool) -> RestorationSettings:
+        return RestorationSettings.of(options, spec if losses else None, cleaner if stains else None)
+
+    for task in tasks:
+        sources = task.sources
         try:
-            header = read_header(job.sources.image)
-            files = job.outputs(header, options.alternatives)
+            header = read_header(sources.image)
+            files = task.outputs(header, options.alternatives)
             require_fit(files["restored"], header)
+            settings = settings_for(sources.mask is not None, sources.stains is not None)
             earlier = read_record(files["record"]) if carry_on else None
-            if earlier and earlier.describes(settings, job.sources.files, files):
-                note(f"{job.sources.image} is skipped: {files['restored']} was made from it in the same way.")
+            if earlier and earlier.describes(settings, sources.files, files):
+                note(f"{sources.image} is skipped: {files['restored']} was made from it in the same way.")
             else:
-                read_damage(job.sources, options).announce(job.sources)
-                waiting[job] = files
+                first.append(read_damage(sources, options))
+                first[-1].announce(sources)
+                del first[1:]
+                jobs.append(_Job(task, files, settings))
         except BadInput as error:
             faults.append(str(error))
     if faults:
         raise BadInput(" ".join(faults))
-    inputs = [path for job in jobs for path in job.sources.files.values()]
-    outputs = [path for files in waiting.values() for path in files.values()]
-    require_free(outputs, [*inputs, *method_files], options.overwrite)
-    return waiting
+    inputs = [path for task in tasks for path in task.sources.files.values()]
+    inputs += filter(None, (spec and spec.file, spec and spec.weights, cleaner, *guidance.files))
+    require_free([path for job in jobs for path in job.files.values()], inputs, options.overwrite)
+    return jobs, first
 
 
 def _restore_scan(
-    job: ScanTask,
-    files: Files,
+    job: _Job,
+    opened: _Opened,
     options: RestoreOptions,
-    settings: RestorationSettings,
-    filler: Filler,
+    remover: StainRemover | None,
+    filler: Filler | None,
     machine: Machine,
 ) -> None:
-    inputs = {role: File.at(path) for role, path in job.sources.files.items()}
-    damage = read_damage(job.sources, options)
-    scan, hole, name = damage.scan, damage.hole, job.sources.image.name
-    maps = None
+    sources, damage, image = job.task.sources, opened.damage, opened.image
+    scan, name, steps = damage.scan, sources.image.name, list[Step]()
+    stains = None if damage.stains is None else damage.stains.hole
+    if remover and stains is not None:
+        steps = remover.clean(scan, stains, damage.lost, f"Cleaning {name}", shown=image)
+        for step in steps:
+            x, y, width, height = step.place
+            note(
+                f"{name}: a step in tone at x={x + width // 2}, y={y + height // 2} is evened out as a join; "
+                "--joins keep leaves it."
+            )
+    fills: Iterator[Image] = iter(())
+    if filler and sources.mask:
+        fills = _fills(filler, damage, image, options, machine)
+        next(fills)
+    work = Restoration(
+        scan, damage.hole, stains, opened.preview, job.settings, sources.files, steps, image, opened.hashes
+    )
+    _, remarks = write_restoration(work, job.files, machine, overwrite=options.overwrite, alternatives=fills)
+    for remark in remarks:
+        note(remark)
+
+
+def _fills(
+    filler: Filler, damage: DamagedScan, image: Image, options: RestoreOptions, machine: Machine
+) -> Iterator[Image]:
+    """Each turn puts another fill into the scan, and into `image`, which shows it."""
+    scan, maps = damage.scan, None
     if options.guided:
         from inkmend.restore.maps import completed_maps  # imports torch, which classical methods do without
 
         maps = completed_maps(damage, options, machine.device())
-    image, earlier = scan.srgb(), read_record(files["record"])
-    preview = Preview(image, hole)
-    with together(list(files.values())) as hidden:
-        partial = dict(zip(files, hidden, strict=True))
-        for number in range(options.alternatives, 0, -1):  # the first stays in the scan
-            title = f"Restoring {name}" if options.alternatives == 1 else f"Restoring {name}, fill {number}"
-            filler.alternative(number - 1).fill(image, damage.unknown, hole, maps, title)
-            insert_fill(scan, image, hole, damage.unknown, options.rim)
-            write_layer(partial[fill_role(number)], scan, hole)
-            preview.add(number, image)
-        dropped, writing = write_scan(partial["restored"], scan), preview.flag_writing(image, hole)
-        write_image(partial["preview"], preview.picture())
-        results = [role for role in files if role not in ("preview", "record")]
-        record = RestorationRecord(
-            **dict(settings),
-            date=datetime.now(UTC).isoformat(timespec="seconds"),
-            hole_fraction=damage.share,
-            touches_writing=writing,
-            lossless=not is_lossy(files["restored"]),
-            inputs=inputs,
-            outputs={role: File.at(partial[role], files[role].name) for role in results},
-            versions=machine.versions(),
-            device=machine.hardware()["device"],
-        )
-        partial["record"].write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        # Again, for a file that has appeared in the meantime.
-        require_free(files.values(), job.sources.files.values(), options.overwrite)
-    for role, path in job.outputs(scan.header, MOST_FILLS).items():
-        if role not in files and path.is_file():
-            stale = File.at(path)
-            if earlier and earlier.outputs.get(role) == stale and stale not in inputs.values():
-                path.unlink()
-            else:
-                note(f"{path} is from earlier work, and is no part of this restoration.")
-    if writing:
-        note(
-            f"The fill of {name} meets writing, seals or bold lines in {counted(len(writing), 'place')}, "
-            f"framed in {files['preview'].name}; check that it invents no strokes there."
-        )
-    if dropped:
-        note(f"{files['restored']} has no room for this metadata: {', '.join(dropped)}.")
-    if not record.lossless:
-        note(f"{files['restored']} is a JPEG, which alters pixels outside the mask; PNG and TIFF do not.")
+    for index in range(options.alternatives):
+        title = f"Restoring {scan.path.name}" + (f", fill {index + 1}" if options.alternatives > 1 else "")
+        filler.alternative(index).fill(image, damage.unknown, damage.hole, maps, title)
+        insert_fill(scan, image, damage.hole, damage.unknown, options.rim)
+        yield image

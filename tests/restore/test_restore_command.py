@@ -281,7 +281,9 @@ def test_a_fill_that_touches_writing_is_flagged_and_one_on_bare_paper_is_not():
 def test_a_run_stopped_while_writing_changes_nothing(earlier, monkeypatch):
     if earlier:
         assert restore("scan.png", "out.png", "--alternatives=2", "--grow=3") == 0
-    monkeypatch.setattr("inkmend.restore.run.write_image", lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+    monkeypatch.setattr(
+        "inkmend.restore.results.write_image", lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+    )
     before = files()
     assert restore("scan.png", "out.png", "--overwrite") == 130 and files() == before
 

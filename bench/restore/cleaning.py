@@ -1,0 +1,127 @@
+"""Cleaning a region of a scan at the scan's own depth and in its own colour space.
+
+What the stains absorb is read from the scan as 8-bit sRGB shows it. The samples are then multiplied by the
+factor that takes this away, so they keep their precision and no stroke is drawn anew.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.progress import Bar
+from inkmend.datasets.scans import Scan, strips
+from inkmend.masks.morphology import grown
+from inkmend.masks.stains import stained
+from inkmend.restore.absorbance import Reader, Survey, context_for
+from inkmend.restore.composite import is_grey, places, spread
+from inkmend.restore.joins import joins_in
+from inkmend.restore.record import Step
+from inkmend.restore.tiles import Box
+
+_FLOOR = 0.002  # of the full range; it keeps the ratio of two blacks at 1
+_LOSS_CONTEXT = 32  # rows
+
+
+@dataclass(frozen=True)
+class StainRemover:
+    read: Reader
+    tile_side: int = 512
+    even_joins: bool = True
+
+    @classmethod
+    def load(
+        cls, weights: Path | None = None, device: str = "cpu", tile_side: int = 512, even_joins: bool = True
+    ) -> Self:
+        """Without `weights`, the shipped ones."""
+        from inkmend.methods.cleaning.method import CleanerMethod  # imports torch
+
+        return cls(CleanerMethod(weights, device).absorbance, tile_side, even_joins)
+
+    def clean(
+        self,
+        scan: Scan,
+        region: Hole,
+        lost: Hole | None = None,
+        title: str = "Cleaning",
+        *,
+        shown: Image | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> list[Step]:
+        """Clean the `region` of `scan` in place, and return the joins that were evened out.
+
+        What is `lost` or transparent is neither read nor changed. `shown` is the scan in sRGB, if that is at
+        hand, and is kept up to date. `on_progress` is told the share that is done; if it raises, nothing has
+        changed. Only `window_for(region)` is read, so the scan may be a `Scan.window` that holds that much.
+        """
+        box = window_for(region)
+        part, region = scan.window(box), region[box]
+        lost = part.transparent() if lost is None else lost[box] | part.transparent()
+        wanted = region & ~lost
+        if not wanted.any():
+            return []
+        before = part.srgb() if shown is None else shown[box]
+        image, marked = _with_losses_covered(before, region, lost)
+        joins = []
+        for join in joins_in(image, marked) if self.even_joins else ():
+            image[join.box] = stained(image[join.box], -join.absorbance)
+            joins.append(join)
+
+        survey = Survey(image, marked, self.tile_side)
+        with Bar(title, 1) as bar:
+            absorbance = survey.absorbance(self.read, on_progress or bar.update)
+        for join in joins:
+            absorbance[join.box] += join.absorbance
+        _divide_out(part, before, absorbance, wanted, is_grey(part, lost))
+        if shown is not None:
+            np.copyto(before, part.srgb(), where=wanted[..., None])
+        return [join.step(box[1].start, box[0].start) for join in joins]
+
+
+def window_for(region: Hole) -> Box:
+    """All that is read to clean `region`: its bounds, and a margin that grows with the width of its parts."""
+    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
+    margin = context_for(region[y : y + height, x : x + width]) if width else 0
+    return slice(max(y - margin, 0), y + height + margin), slice(max(x - margin, 0), x + width + margin)
+
+
+def _with_losses_covered(image: Image, region: Hole, lost: Hole) -> tuple[Image, Hole]:
+    """Copies in which each loss has the tone around it, and is stained where that is."""
+    image, region = image.copy(), region.copy()
+    for rows in strips(lost.shape):
+        top = max(rows.start - _LOSS_CONTEXT, 0)
+        around, inner = slice(top, rows.stop + _LOSS_CONTEXT), slice(rows.start - top, rows.stop - top)
+        if (hole := lost[rows]).any():
+            known = (~grown(lost[around], 1)).astype(np.float32)  # a mask seldom covers a loss's soft edge
+            planes = np.dstack([image[around], region[around]]) * known[..., None]
+            means = spread(planes, known)[inner][hole]
+            image[rows][hole], region[rows][hole] = np.rint(means[:, :3]), means[:, 3] > 0.5
+    return image, region
+
+
+def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, grey: bool) -> None:
+    header, colours = scan.header, scan.header.colours
+
+    def light(levels: np.ndarray) -> Floats:
+        """Ink takes light away, and the other kinds of sample measure it."""
+        return np.asarray(header.top - levels if colours == 4 else levels, np.float32)
+
+    def through_profile(srgb: Floats) -> Floats:
+        levels = header.from_srgb(np.rint(srgb.clip(0, 255) * 257).astype(np.uint16))
+        return light(levels) + np.float32(_FLOOR * header.top)
+
+    for at in places(wanted):
+        absorbed = absorbance[at].astype(np.float32)
+        factor = np.exp(absorbed.mean(axis=1, keepdims=True) if grey else absorbed)
+        if header.profile is not None or colours == 4:
+            seen = shown[at].astype(np.float32)
+            factor = through_profile(seen * factor) / through_profile(seen)
+            factor = factor.mean(axis=1, keepdims=True) if grey else factor
+        samples = scan.samples[at]
+        top = samples[:, header.alpha, None] if header.premultiplied else header.top / scan.gain
+        cleaned = light(np.minimum(light(samples[:, :colours]) * factor, top))
+        scan.samples[*at, :colours] = np.rint(cleaned)
