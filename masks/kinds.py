@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from inkmend.core.errors import BadInput, unknown_name
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
+
     from inkmend.core.arrays import Hole
     from inkmend.masks.ratio import RatioBin
 
@@ -30,15 +32,28 @@ KINDS = {
     "mixed": Kind("inkmend.masks.generators:mixed", "two or three of the other kinds in one mask"),
 }
 
+STAIN_KINDS = {
+    "foxing": "rusty spots in loose clusters",
+    "mould": "speckled colonies in a faint haze",
+    "tide": "pale brown patches with dark tide lines, where water has dried",
+    "crease": "the light and shade of folds across a scroll",
+    "mixed": "two or three of the other kinds on one painting",
+}
+"""The translucent damage of the stains track, from `inkmend.masks.stains`."""
+
 
 def check(kind: str, ratio: RatioBin, shape: tuple[int, int] | None) -> None:
     """Refuse what `generate` cannot make; `shape` is None while it is not known."""
     if kind not in KINDS:
         raise unknown_name("mask kind", kind, KINDS)
+    check_ratio(ratio, shape, "generated masks", " or give a folder of masks")
+
+
+def check_ratio(ratio: RatioBin, shape: tuple[int, int] | None, what: str, other_cure: str = "") -> None:
     if ratio.high > MAX_PERCENT:
         raise BadInput(
-            f"mask ratio {ratio} is too high: generated masks cover less than {MAX_PERCENT}% of an image; "
-            "choose a lower bin or give a folder of masks."
+            f"mask ratio {ratio} is too high: {what} cover less than {MAX_PERCENT}% of an image; "
+            f"choose a lower bin{other_cure}."
         )
     if shape is not None and (min(shape) < 1 or not ratio.counts(shape[0] * shape[1])):
         raise BadInput(
@@ -54,9 +69,11 @@ def generate(kind: str, ratio: RatioBin, shape: tuple[int, int], seed: int, imag
     from inkmend.masks.canvas import cut
 
     rng = rng_for("mask", seed, image, kind, str(ratio))
-    # Nothing here depends on the size, so a painting has the same damage at every scale.
-    place = rng.random()
-    fraction = max(ratio.low + place * (ratio.high - ratio.low), 0.01) / 100
-    counts = ratio.counts(shape[0] * shape[1])
-    onset = resolve_name(KINDS[kind].path)(rng, shape, fraction)
-    return cut(onset, counts[int(place * len(counts))])
+    fraction, pixels = draw_area(rng, ratio, shape)
+    return cut(resolve_name(KINDS[kind].path)(rng, shape, fraction), pixels)
+
+
+def draw_area(rng: Generator, ratio: RatioBin, shape: tuple[int, int]) -> tuple[float, int]:
+    """As a fraction and in pixels. The size has no say, so a painting has the same damage at every scale."""
+    place, counts = rng.random(), ratio.counts(shape[0] * shape[1])
+    return max(ratio.low + place * (ratio.high - ratio.low), 0.01) / 100, counts[int(place * len(counts))]

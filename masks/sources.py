@@ -3,11 +3,12 @@
 import sys
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from os.path import expanduser, isdir, lexists
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -128,23 +129,26 @@ def open_masks(
     A folder is a pool, unless its masks are named after the `paintings`, which are scored at `size`.
     """
     spec = str(spec.absolute()) if isinstance(spec, Path) else spec
-    items = split_list(spec)
-    if not items:
-        raise BadInput(f"no masks are named; give a folder, or choose from: {', '.join(kinds.KINDS)}.")
-    if _is_folder(spec) and not kinds.KINDS.keys() >= set(items):  # alone, it needs no quotes
-        items = [spec]
     sources: list[MaskSource] = []
-    for item in items:
+    for item in listed(spec, kinds.KINDS):
         name, _, pool = unquoted(item).partition("+pool=")
         if pool not in _POOL:
             raise BadInput(f"masks {item!r}: write +pool=true or +pool=false.")
-        if name not in kinds.KINDS and _is_folder(name):
+        if name not in kinds.KINDS and is_folder(name):
             sources.append(open_folder(Path(name).expanduser(), hole_colour, paintings, size, _POOL[pool]))
         else:
             sources.append(open_generator(item))
     sources = list({source.located: source for source in sources}.values())
-    _name_apart(sources)
+    name_apart(sources)
     return sources
+
+
+def listed(spec: str, known: Collection[str]) -> list[str]:
+    """The items of `--masks`. A folder that stands alone needs no quotes."""
+    items = split_list(spec)
+    if not items:
+        raise BadInput(f"no masks are named; give a folder, or choose from: {', '.join(known)}.")
+    return [spec] if is_folder(spec) and not set(known) >= set(items) else items
 
 
 def open_generator(text: str) -> MaskSource:
@@ -155,19 +159,21 @@ def open_generator(text: str) -> MaskSource:
         return Generated(name)
     if reference.names_a_file:
         return CustomMasks(*reference.file_and_name("mask"))
+    if name in kinds.STAIN_KINDS:
+        raise BadInput(f"{name} is a kind of stain, and leaves no hole; add --track stains.")
     if lexists(name) or Path(name).name != name:
         raise BadInput(f"masks {name!r} is not a folder; give folders of masks, kinds or FILE.py:FUNCTION.")
     raise unknown_name("mask kind or folder", name, kinds.KINDS)
 
 
-def _is_folder(text: str) -> bool:
+def is_folder(text: str) -> bool:
     """Unlike pathlib's, these functions answer False for text that cannot be a path at all."""
     return isdir(expanduser(text))  # noqa: PTH111, PTH112
 
 
-def _name_apart(sources: list[MaskSource]) -> None:
+def name_apart(sources: Sequence[Any]) -> None:
     """Namesakes get the names of the folders above them, as in `a-masks` and `b-masks`."""
-    files = [source for source in sources if isinstance(source, MaskFolder | CustomMasks)]
+    files = [source for source in sources if hasattr(source, "path")]
     above = {source: list(source.path.resolve().parent.parts[1:]) for source in files}
     while True:
         counts = Counter(source.kind for source in sources)

@@ -9,7 +9,7 @@ import numpy as np
 
 from inkmend.core.arrays import Floats, Image
 from inkmend.masks import generators
-from inkmend.masks.canvas import Canvas, blur, distance_to
+from inkmend.masks.canvas import Canvas, blur, distance_to, split
 from inkmend.masks.lines import Lines, draw, wander
 
 _BORDER = 8  # pixels over which a real stain fades out towards the edge of its picture
@@ -19,10 +19,14 @@ def stained(image: Image, absorbance: Floats) -> Image:
     return np.rint(np.minimum(image * np.exp(-absorbance), 255)).astype(np.uint8)
 
 
+def paper_of(picture: Image) -> Floats:
+    """The colour of the picture's border."""
+    return np.median(np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]]), axis=0)
+
+
 def absorbance_of(picture: Image) -> Floats:
-    """Of a real stain on a scrap of blank paper, whose colour is read from the picture's border."""
-    border = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
-    light = np.clip(picture / np.maximum(np.median(border, axis=0), 1), 0.02, 1)
+    """Of a real stain on a scrap of blank paper."""
+    light = np.clip(picture / np.maximum(paper_of(picture), 1), 0.02, 1)
     rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in picture.shape[:2])
     fade = np.minimum(np.minimum.outer(rows, columns) / _BORDER, 1)[..., None]
     return np.asarray(-np.log(1 - (1 - light) * fade), np.float32)
@@ -97,3 +101,11 @@ def crease(rng: np.random.Generator, shape: tuple[int, int], fraction: float) ->
 
 
 GENERATORS = {"foxing": foxing, "mould": mould, "tide": tide, "crease": crease}
+
+
+def mixed(rng: np.random.Generator, shape: tuple[int, int], fraction: float) -> Floats:
+    """Two or three kinds on one painting. Each has a generator of its own, which no other's area moves."""
+    kinds = rng.choice(list(GENERATORS), rng.integers(2, 4), replace=False)
+    parts = split(fraction, rng.uniform(1, 2.5, len(kinds)).tolist())
+    layers = zip(kinds, rng.spawn(len(kinds)), parts, strict=True)
+    return np.sum([GENERATORS[kind](own, shape, part) for kind, own, part in layers], axis=0)

@@ -28,9 +28,9 @@ class Guidance:
 
 @dataclass(frozen=True)
 class Problem:
-    damaged: Image  # erased in the hole
-    hole: Hole  # true everywhere in the synthesis track
-    guidance: Guidance | None  # None in the inpaint track
+    damaged: Image  # erased in the hole; in the stains track, the stained picture as it is
+    hole: Hole  # true everywhere in the synthesis track; in the stains track, the region of the stain
+    guidance: Guidance | None  # None in the inpaint and stains tracks
     seed: int  # for any randomness; it follows from the run's seed and the painting's name
 
 
@@ -46,12 +46,17 @@ def erase(image: Image, hole: Hole) -> Image:
     return np.where(hole[..., None], np.uint8(ERASED), image)
 
 
-def make_problem(track: Track, original: Image, hole: Hole, guidance: Guidance | None, seed: int) -> Problem:
-    """What `track` lets a method see. Every array is a copy, so nothing leads back to the original."""
+def make_problem(track: Track, picture: Image, hole: Hole, guidance: Guidance | None, seed: int) -> Problem:
+    """What `track` lets a method see. Every array is a copy, so nothing leads back to the original.
+
+    `picture` is the original, but for the stains track, which erases nothing: there it is the stained one.
+    """
+    if track == Track.STAINS:
+        return Problem(picture.copy(), hole.copy(), None, seed)
     hole = np.ones_like(hole) if track == Track.SYNTHESIS else hole.copy()
     if track == Track.INPAINT or guidance is None:
-        return Problem(erase(original, hole), hole, None, seed)
-    return Problem(erase(original, hole), hole, deepcopy(guidance), seed)
+        return Problem(erase(picture, hole), hole, None, seed)
+    return Problem(erase(picture, hole), hole, deepcopy(guidance), seed)
 
 
 def composite(original: Image, hole: Hole, output: Image) -> Image:

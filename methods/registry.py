@@ -190,6 +190,12 @@ _BUILT_IN = (
         "inkmend.methods.cleaning.recipe:PRESETS",
         "inkmend.methods.cleaning.recipe:CleanerRecipe",
     ),
+    Entry(
+        "wiener",
+        "inkmend.baselines.wiener:Wiener",
+        "a Wiener filter that tells a stain from the paint by colour and scale",
+        (Track.STAINS,),
+    ),
     _auxiliary("segmenter", "guidance.segmenter_recipe"),
     _auxiliary("detector", "detection.recipe"),
     _auxiliary("depth", "sketching.depth_recipe"),

@@ -202,7 +202,9 @@ def _load_user_method(
     if not hasattr(target, "restore") and not callable(target):
         raise BadInput(f"{spec.name} is not a function, an nn.Module or a class with a `restore` method")
     method = target if hasattr(target, "restore") else Function(target)
-    declared = getattr(method, "tracks", Function.tracks)
+    declared = [Track.STAINS if spec.stains else Track.INPAINT]
+    if method is target:
+        declared = getattr(method, "tracks", declared)
     if not declared or not set(declared) <= set(Track):
         raise BadInput(f"{spec.name} declares the tracks {declared!r}; give a list from: {', '.join(Track)}")
     return method, tuple(map(Track, declared)), None

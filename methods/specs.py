@@ -32,6 +32,7 @@ class Spec:
     attribute: str = ""  # of `file`
     given: Any = None  # a function, class or object, from Python
     stands_for: str | None = None  # the name that a label has replaced
+    stains: bool = False  # it is wanted for stains, so a user's method that does not say is taken to clean
 
     @property
     def built_in(self) -> bool:
@@ -60,6 +61,7 @@ def parse_specs(methods: Iterable[Any], stains: bool = False) -> list[Spec]:
     for item in methods:
         for label, method in item.items() if isinstance(item, Mapping) else [(None, item)]:
             for spec in _specs_of(method, label, stains):
+                spec = replace(spec, stains=stains)
                 if spec not in specs:
                     specs.append(spec)
                     texts.append(method)

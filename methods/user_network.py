@@ -46,7 +46,9 @@ class NetworkMethod:
     checked: bool  # whether its output is known to follow the conventions
     batches_checked: bool = True
 
-    tracks = (Track.INPAINT,)
+    @property
+    def tracks(self) -> tuple[Track, ...]:
+        return (Track.INPAINT if self.conventions.erases else Track.STAINS,)
 
     @torch.no_grad()
     def restore(self, problems: Sequence[Problem]) -> list[Image]:
@@ -156,6 +158,8 @@ def load_network(spec: Spec, target: Any, device: str) -> tuple[NetworkMethod, C
     seed_generators(0)
     network, parsed = build(copied(_bare(target)) if live else target, trained | spec.options, spec.name)
     conventions = conventions or parsed
+    if spec.stains and card is None:  # a card says what it has learnt
+        conventions = conventions.for_stains()
     conventions.check_arguments(network, spec.name)
     has_parameters = any(True for _ in network.parameters())
     called = conventions

@@ -57,3 +57,14 @@ def many(tmp_path_factory):
 def no_views(monkeypatch):
     """Figures take longer than these runs do, and have tests of their own."""
     monkeypatch.setattr("inkmend.reports.publish.publish", lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def real_stains(tmp_path_factory):
+    """A folder like one of real stains: brown blots on scraps of paper."""
+    folder = tmp_path_factory.mktemp("stains") / "blots"
+    for index, side in enumerate((40, 56, 90)):
+        blot = np.exp(-np.square(np.indices((side, side)) / side - 0.5).sum(0) / 0.04)
+        paper = np.array((240, 230, 215)) * np.exp(-blot[..., None] * (0.2, 0.35, 0.6))
+        write_image(folder / f"{index}.png", paper.round().astype(np.uint8))
+    return folder

@@ -8,6 +8,7 @@ from inkmend.cli.options import add_config, add_data, add_offline
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_data(parser)
+    parser.add_argument("--track", metavar="T", help="stains: the damaged images are stained, and not erased")
     parser.add_argument("--out", required=True, metavar="DIR", help="gets reference/, damaged/ and masks/")
     add_offline(parser)
     add_config(parser)

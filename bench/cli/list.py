@@ -1,4 +1,4 @@
-"""List the methods, mask kinds, metrics, data sets, suites and the papers' tables."""
+"""List the methods, kinds of mask and stain, metrics, data sets, suites and the papers' tables."""
 
 import textwrap
 from argparse import ArgumentParser
@@ -32,6 +32,12 @@ def _masks() -> dict[str, str]:
     return {name: kind.description for name, kind in KINDS.items()}
 
 
+def _stains() -> dict[str, str]:
+    from inkmend.masks.kinds import STAIN_KINDS
+
+    return STAIN_KINDS
+
+
 def _metrics() -> dict[str, str]:
     from inkmend.metrics.catalog import DEFAULT_METRICS, METRICS
 
@@ -63,6 +69,7 @@ def _suites() -> dict[str, str]:
 _LISTS = {
     "methods": _methods,
     "masks": _masks,
+    "stains": _stains,
     "metrics": _metrics,
     "datasets": _datasets,
     "suites": _suites,

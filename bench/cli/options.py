@@ -28,7 +28,11 @@ def add_data(parser: ArgumentParser) -> None:
     add("--suite", metavar="NAME", help="a fixed task, such as paintings-200; see `bench list suites`")
     add("--mask-ratio", metavar="LOW-HIGH[,...]", help="percent of the image that is lost (default: 20-30)")
     add("--dataset", metavar="NAME|DIR", help="a folder of paintings (default: synthetic)")
-    add("--masks", metavar="KIND|DIR[,...]", help="kinds, folders or FILE.py:FUNCTION (default: mixed)")
+    add(
+        "--masks",
+        metavar="KIND|DIR[,...]",
+        help="kinds, folders or FILE.py:FUNCTION, of stains in the stains track (default: mixed)",
+    )
     add_hole_colour(parser)
     add("--limit", type=int, metavar="N", help="use a fixed sample of N paintings")
     add("--size", metavar="N|native", help="side of the centre square that is scored (default: 256)")

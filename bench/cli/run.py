@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME|DIR",
         help="with --real-damage, the set to which distances are measured",
     )
-    add("--track", metavar="T[,T]", help="inpaint (default), guided or synthesis")
+    add("--track", metavar="T[,T]", help="inpaint (default), guided or synthesis; or stains, alone")
     add("--batch-size", type=int, metavar="N", help="images a call; latency is a call's over N (default: 1)")
     add("--workers", type=int, metavar="N", help="share the work out over N processes, one a GPU")
     add("--scheduler", metavar="ADDRESS", help="share it out over a running dask cluster")

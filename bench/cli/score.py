@@ -14,7 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--suite", metavar="NAME", help="in place of --reference, for results of `bench export --suite`")
     add("--masks", metavar="DIR", help="a mask for each original; only the hole is then taken from a result")
     add_hole_colour(parser)
-    add("--track", metavar="T", help="what the methods were given: inpaint (default), guided or synthesis")
+    add(
+        "--track",
+        metavar="T",
+        help="what the methods were given: inpaint (default), guided, synthesis or stains",
+    )
     add("--force", action="store_true", help="score results that the checks refuse, with a remark")
     add_scoring(parser)
     add_config(parser)

@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--synthetic", type=int, metavar="N", help="add N built-in paintings to a folder's")
     add_changes(parser, "change a setting of the preset")
     parser.add_argument("--drawings", metavar="DIR", help="line drawings for the sketcher to imitate")
+    parser.add_argument("--track", metavar="T", help="stains: a network of your own learns to clean")
     parser.add_argument("--stains", metavar="DIR", help="pictures of real stains, for a network that cleans")
     parser.add_argument("--terms", metavar="TEXT", help="terms of use of the data, for the weights' card")
     parser.add_argument("--devices", type=int, metavar="N", help="share each batch among N GPUs or processes")

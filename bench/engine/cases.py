@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from inkmend.core.arrays import Hole
+from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.references import quoted
 from inkmend.core.system.children import SECONDS_A_FILE, Pool, process_pool
@@ -22,6 +22,8 @@ from inkmend.engine.options import DataOptions
 from inkmend.masks.folder import MaskFolder, PairedMasks
 from inkmend.masks.ratio import RatioBin
 from inkmend.masks.sources import CustomMasks, Generated, MaskSource, open_masks
+from inkmend.masks.stain_sources import GeneratedStains, StainSource, open_stains
+from inkmend.masks.stains import stained
 from inkmend.runs.record import ALL_RATIOS
 from inkmend.runs.results import CaseName
 from inkmend.suite.catalog import CELLS, find_suite
@@ -43,6 +45,7 @@ class Origin:
     size: int | Literal["native"]
     seed: int
     real_damage: bool = False
+    stains: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,13 @@ class Case:
     cell: CellName
     image: str
     painting: Painting
-    hole: Hole | None
+    hole: Hole | None  # or the region of the stain
+    stained: Image | None = None  # in the stains track. Outside the region it equals the painting.
+
+    @property
+    def picture(self) -> Image:
+        """All that a method's input may be made from."""
+        return self.painting.image if self.stained is None else self.stained
 
     @property
     def name(self) -> CaseName:
@@ -76,10 +85,15 @@ class CaseSource(Protocol):
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole | None:
         """None where outputs made elsewhere come without masks."""
 
+    def stain(self, name: str, cell: CellName, image: Image) -> tuple[Hole, Image]:
+        """In the stains track: the region, and the painting's `image` with the stain on it."""
+
 
 def load_cases(data: CaseSource, name: str) -> list[Case]:
     """A painting in each cell."""
     painting = data.painting(name)
+    if data.origin.stains:
+        return [Case(cell, name, painting, *data.stain(name, cell, painting.image)) for cell in data.cells]
     height, width = painting.image.shape[:2]
     return [Case(cell, name, painting, data.hole(name, cell, (height, width))) for cell in data.cells]
 
@@ -99,18 +113,19 @@ def _with_masks(options: DataOptions) -> tuple[Dataset, str]:
 
 
 class DamagedDataset:
-    """A data set's test split, with masks from generators or folders."""
+    """A data set's test split, with masks or `stains` from generators or folders."""
 
-    def __init__(self, options: DataOptions, *, check: bool = True) -> None:
+    def __init__(self, options: DataOptions, *, check: bool = True, stains: bool = False) -> None:
         """Without `check`, that is left to the caller: it reads every file in a folder of masks."""
         self._options = options
         self._size = None if options.size == "native" else options.size
-        self._masks: dict[CellName, tuple[MaskSource, RatioBin]] = {}
-        names = self._open_suite(options.suite) if options.suite else self._open(options)
+        self._masks: dict[CellName, tuple[MaskSource | StainSource, RatioBin]] = {}
+        self.sources: Sequence[MaskSource | StainSource] = ()
+        names = self._open_suite(options.suite) if options.suite else self._open(options, stains)
         self.cells = list(self._masks)
         synthetic = options.dataset == "synthetic" and not options.suite
         title = options.suite or self._dataset.title
-        self.origin = Origin(title, synthetic, options.size, options.seed, options.real_damage)
+        self.origin = Origin(title, synthetic, options.size, options.seed, options.real_damage, stains)
         self.names = fixed_sample(names, options.limit)
         small = self._size and len(self.names) * max(self._size / 256, 1) ** 2 <= _SMALL_SET
         self._shapes: dict[str, tuple[int, int] | None] = {}  # of the files that were read
@@ -119,23 +134,29 @@ class DamagedDataset:
         self._ahead: dict[str, Callable[[], Painting]] = {}
         self._wanted_ahead = self.names if small else ()
         self._load = cache(self._read) if small else self._read
-        self._hole = cache(self._make_hole) if small and len(self.cells) <= 8 else self._make_hole
+        kept = small and len(self.cells) <= 8
+        self._hole = cache(self._make_hole) if kept else self._make_hole
+        self._stains: dict[tuple[str, CellName], tuple[Hole, Image]] = {}  # with the region's pixels alone
+        self._keeps_stains = bool(kept)
         if check:
             self.check()
 
-    def _open(self, options: DataOptions) -> Sequence[str]:
+    def _open(self, options: DataOptions, stains: bool) -> Sequence[str]:
         """Returns the paintings that have a mask."""
         ratios = {str(ratio): ratio for ratio in map(RatioBin.parse, options.mask_ratio or ["20-30"])}
         self._dataset, masks = _with_masks(options)
-        self._sources = open_masks(masks, options.hole_colour, self._dataset.names, self._size)
-        paired = [source for source in self._sources if isinstance(source, PairedMasks)]
-        if options.real_damage and paired != self._sources:
+        if stains:
+            self.sources = open_stains(masks)
+        else:
+            self.sources = open_masks(masks, options.hole_colour, self._dataset.names, self._size)
+        paired = [source for source in self.sources if isinstance(source, PairedMasks)]
+        if options.real_damage and paired != self.sources:
             raise BadInput(
                 "each damaged scan needs its own mask; give --masks a folder of masks with their names"
             )
         if paired and not options.mask_ratio:
             ratios = {ALL_RATIOS: RatioBin(0, 100)}
-        for source in self._sources:
+        for source in self.sources:
             for label, ratio in ratios.items():
                 self._masks[CellName(source.kind, label)] = source, ratio
         return self._with_masks_in_bin(paired, ratios) if paired else self._dataset.names
@@ -154,7 +175,7 @@ class DamagedDataset:
 
     def _with_masks_in_bin(self, paired: list[PairedMasks], ratios: dict[str, RatioBin]) -> list[str]:
         """A run has every painting in each of its cells, and a painting's own mask lies in one bin."""
-        if len(ratios) > 1 or (ALL_RATIOS in ratios and len(paired) < len(self._sources)):
+        if len(ratios) > 1 or (ALL_RATIOS in ratios and len(paired) < len(self.sources)):
             raise BadInput(
                 f"each painting has its own mask in {paired[0].path}, so it lies in one bin only; give one "
                 "--mask-ratio a run, or score paired masks by themselves without one."
@@ -173,7 +194,7 @@ class DamagedDataset:
             return DataOptions.checked(fields)
         if self._options.dataset not in DATASETS:
             fields["dataset"] = Path(self._options.dataset).expanduser().absolute()
-        fields["masks"] = [source.located for source in self._sources]
+        fields["masks"] = [source.located for source in self.sources]
         return DataOptions.checked(fields)
 
     def describe(self) -> str:
@@ -187,8 +208,9 @@ class DamagedDataset:
         unsplit = isinstance(self._dataset, FolderDataset) and not self._dataset.has_splits
         where = "in a folder without splits" if unsplit else "in the test split"
         labels = ", with label maps" if self._dataset.has_labels else ""
-        masks = ", and ".join(source.describe() for source in self._sources)
-        return f"{self.origin.dataset}: {count} {where}{labels}; masks {masks}."
+        masks = ", and ".join(source.describe() for source in self.sources)
+        damage = "stains" if self.origin.stains else "masks"
+        return f"{self.origin.dataset}: {count} {where}{labels}; {damage} {masks}."
 
     def remarks(self) -> tuple[str, ...]:
         """What a reader of the tables must know about the paintings that were read, and their labels."""
@@ -209,7 +231,8 @@ class DamagedDataset:
         """Within the block, other processes generate and decode paintings and masks, if there are many."""
         seconds = SECONDS_A_PAINTING if self.origin.synthetic else SECONDS_A_FILE
         for source, _ in self._masks.values():
-            seconds += Generated.seconds(self._size) if isinstance(source, Generated) else SECONDS_A_FILE
+            generated = isinstance(source, Generated | GeneratedStains)
+            seconds += Generated.seconds(self._size) if generated else SECONDS_A_FILE
         try:
             with process_pool(len(self.names) * seconds) as self._pool:
                 yield
@@ -229,6 +252,24 @@ class DamagedDataset:
     def hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
         return self._hole(name, cell, shape)
 
+    def stain(self, name: str, cell: CellName, image: Image) -> tuple[Hole, Image]:
+        region, pixels = self._stains.get((name, cell)) or self._make_stain(name, cell, image)
+        if self._keeps_stains:
+            self._stains[name, cell] = region, pixels
+        picture = image.copy()
+        picture[region] = pixels
+        return region, picture
+
+    def _make_stain(self, name: str, cell: CellName, image: Image) -> tuple[Hole, Image]:
+        source, ratio = self._masks[cell]
+        assert isinstance(source, StainSource)
+        pool = self._pool if isinstance(source, GeneratedStains) else Pool()  # a folder is too much to send
+        try:
+            absorbance, region = pool.call(source.stain, name, image.shape[:2], ratio, self.origin.seed)
+        except BadInput as error:
+            raise BadInput(f"{name}: {error}") from error
+        return region, stained(image[region], absorbance[region])
+
     def _read(self, name: str) -> Painting:
         wait = self._ahead.pop(name, None) or self._start_reading(name)
         painting = wait()
@@ -240,6 +281,7 @@ class DamagedDataset:
 
     def _make_hole(self, name: str, cell: CellName, shape: tuple[int, int]) -> Hole:
         source, ratio = self._masks[cell]
+        assert not isinstance(source, StainSource)
         if isinstance(source, MaskFolder):
             self.check()  # or each process would sort all its files into bins
         pool = Pool() if isinstance(source, CustomMasks) else self._pool

@@ -9,7 +9,7 @@ from typing import Any
 from inkmend.core.records import Record
 from inkmend.core.references import Reference, parse_reference, quoted, split_list, unquoted
 from inkmend.datasets.catalog import DATASETS
-from inkmend.masks.kinds import KINDS
+from inkmend.masks.kinds import KINDS, STAIN_KINDS
 from inkmend.methods.registry import find, is_registered
 
 _PATH_TYPES = (Path, Path | None, list[Path])
@@ -59,7 +59,7 @@ def _moved(key: str, text: str, move: Callable[[str], str], home: Path) -> str:
     """For the options that take built-in names as well as paths."""
     if key in ("dataset", "sound_paintings") and text not in DATASETS:
         return move(text)
-    if key == "masks" and text not in KINDS:
+    if key == "masks" and text not in (*KINDS, *STAIN_KINDS):
         path, option, pool = unquoted(text).partition("+pool=")
         return quoted(move(path)) + option + pool
     if key == "sketcher" and "@" in text:

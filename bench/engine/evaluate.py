@@ -17,6 +17,7 @@ from inkmend.engine.manifest import Manifest
 from inkmend.engine.options import RunOptions, ScoreOptions, ScoringOptions
 from inkmend.engine.real_damage import SoundPaintings, untouched_row
 from inkmend.engine.run_config import with_source_from, write_config
+from inkmend.engine.stains import UNTOUCHED_STAINS, remarks_on_repainting
 from inkmend.engine.store import Store, open_store
 from inkmend.metrics.catalog import OF_THE_METHOD
 from inkmend.metrics.custom import UserMetric
@@ -72,6 +73,8 @@ def evaluate(
     sound: SoundPaintings | None = None,
 ) -> Results:
     """Without `views`, the run gets no picture and no report."""
+    if record.protocol.stains:
+        record = record.changed(methods=(UNTOUCHED_STAINS, *record.methods))
     named = None if options.pictures is None else naming.paintings(options.pictures, manifest.hashes)
     pixels = sum(of.height * of.width for of in manifest.hashes.values())
     pictured = gallery.pictured(record, manifest.cases, pixels, options.save_images, named)
@@ -101,6 +104,7 @@ def evaluate(
         for other in (earlier, shipped):
             if other:
                 finished, scores, sets = with_other_rows(finished, scores, sets, other)
+        finished = finished.changed(remarks=(*finished.remarks, *remarks_on_repainting(finished.methods)))
         summary = summarise(finished, manifest.cases, scores, sets)
         results = Results(folder, finished, summary, scores, manifest.cases, sets)
 
@@ -214,10 +218,9 @@ class _Evaluation:
                     pictures.add(case)
             elif pictured(case) and not self._store.has_picture(method, case):
                 pictures.add(case)
-        timed = "latency" in self._metrics and bool(scored)
-        return Request(
-            method, frozenset(scored), frozenset(() if method.untrained else pictures), timed, known
-        )
+        timed = "latency" in self._metrics and bool(scored) and not method.untouched
+        pictures = pictures if gallery.has_pictures(method) else set()
+        return Request(method, frozenset(scored), frozenset(pictures), timed, known)
 
     def _task(self, names: Sequence[str], requests: Sequence[Request]) -> Task:
         return Task({name: self._manifest.hashes[name] for name in names}, tuple(requests))

@@ -15,6 +15,7 @@ from inkmend.engine.cases import Case, CaseSource, load_cases
 from inkmend.engine.guidance import harness_work
 from inkmend.engine.manifest import ImageHashes
 from inkmend.engine.methods import Output, OutputSource
+from inkmend.engine.stains import Untouched
 from inkmend.metrics.family import Measurement
 from inkmend.metrics.scorer import Comparison, Scorer
 from inkmend.runs.record import MethodKey, MethodRecord
@@ -73,7 +74,8 @@ class LocalExecutor:
         self, data: CaseSource, methods: Sequence[OutputSource], scorer: Scorer, machine: Machine
     ) -> None:
         self._data, self._scorer, self._machine = data, scorer, machine
-        self._methods = {method.key: method for method in methods}
+        sources: list[OutputSource] = [Untouched(), *methods]
+        self._methods = {source.key: source for source in sources}
         self._read_ahead: dict[str, list[Case]] = {}
         self._cases: list[Case] = []
         self._outputs: list[tuple[Request, Case, Output]] = []

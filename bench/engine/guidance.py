@@ -1,4 +1,4 @@
-"""What the guided tracks are given of each original."""
+"""What the guided tracks are given of each original, and guided repainting of each stained picture."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from inkmend.methods.interface import Guidance
 
 
 class OriginalGuidance:
-    """The guidance of the undamaged originals, read once for all methods and cells, with what it cost."""
+    """Read once for all methods, and from an original once for all cells too, with what it cost."""
 
     def __init__(self, machine: Machine, guidance: GuidanceConfig) -> None:
         import torch
@@ -23,20 +23,24 @@ class OriginalGuidance:
 
         with harness_work("loading the guidance networks"):
             self._guide = Guide(torch.device(machine.device()), guidance)
-        self._read: dict[str, tuple[Guidance, float]] = {}
+        self._read: dict[object, tuple[Guidance, float]] = {}
 
     def of(self, cases: Sequence[Case]) -> list[tuple[Guidance, float]]:
         """In plain float32, so that methods are given the same maps on any card."""
         from inkmend.metrics.network import full_precision
 
-        read = {case.image: self._read[case.image] for case in cases if case.image in self._read}
-        for case in cases:
-            if case.image not in read:
-                reading = partial(self._guide.read, case.painting.image, case.painting.labels)
+        keys = [case.image if case.stained is None else case.name for case in cases]
+        read: dict[object, tuple[Guidance, float]] = {
+            key: self._read[key] for key in keys if key in self._read
+        }
+        for key, case in zip(keys, cases, strict=True):
+            if key not in read:
+                labels = case.painting.labels if case.stained is None else None  # they are the original's
+                reading = partial(self._guide.read, case.picture, labels)
                 with harness_work(f"reading the maps of {case.image}"), full_precision(self._guide.device):
-                    read[case.image] = timed(reading)
+                    read[key] = timed(reading)
         self._read = read
-        return [read[case.image] for case in cases]
+        return [read[key] for key in keys]
 
     def forget(self) -> None:
         self._read = {}

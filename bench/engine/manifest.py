@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inkmend.core.hashing import content_hash, hash_of_set
+from inkmend.core.hashing import content_hash, digest, hash_of_set
 from inkmend.core.progress import note, tracked
 from inkmend.core.system.limits import in_threads
 from inkmend.core.wording import some
@@ -38,9 +38,14 @@ class ImageHashes(NamedTuple):
             content_hash(painting.image),
             hash_copy(painting.image),
             content_hash(painting.labels),
-            tuple(content_hash(case.hole) for case in cases),
+            tuple(map(_damage_hash, cases)),
             tuple(None if case.hole is None else float(case.hole.mean()) for case in cases),
         )
+
+
+def _damage_hash(case: Case) -> str:
+    hole = content_hash(case.hole)
+    return hole if case.stained is None else digest(hole, content_hash(case.stained))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,12 @@ from inkmend.runs.record import MethodKey, MethodRecord
 
 _ROUNDED_SHARE = 0.01  # of an output's values, which another order of summing may move by one level
 _VARIES = "Its output varies from call to call despite the seed, so a repeat gives other scores."
+# The track whose kind of problem a method gets there: the first that it declares. Its row says which.
+_IN_THE_STAINS_TRACK = {
+    Track.STAINS: "",
+    Track.GUIDED: " (guided repainting)",
+    Track.INPAINT: " (repainting)",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,9 @@ class MethodSettings:
 
 
 def tracks_served(declared: Sequence[Track], asked: Sequence[Track]) -> list[Track]:
-    """A method that takes no guidance still serves for comparison."""
+    """A method that takes no guidance still serves for comparison, and so does one that repaints stains."""
+    if Track.STAINS in asked:
+        return [Track.STAINS] if set(declared) & set(_IN_THE_STAINS_TRACK) else []
     if tracks := [track for track in dict.fromkeys(asked) if track in declared]:
         return tracks
     return [Track.INPAINT] if Track.GUIDED in asked and Track.INPAINT in declared else []
@@ -110,9 +118,13 @@ class RunningMethod:
         guidance: Callable[[], OriginalGuidance],
         settings: MethodSettings,
     ) -> None:
-        self.named, self.key = named, (named.spec.name, track.value)
+        self._given, name = track, named.spec.name  # the track whose kind of problem it gets
+        if track == Track.STAINS:
+            self._given = next(each for each in _IN_THE_STAINS_TRACK if each in named.tracks)
+            name += _IN_THE_STAINS_TRACK[self._given]
+        self.named, self.key = named, (name, track.value)
         self._track, self._settings = track, settings
-        self._guidance = None if track == Track.INPAINT else guidance
+        self._guidance = guidance if self._given in (Track.GUIDED, Track.SYNTHESIS) else None
         self._batch_sizes: dict[tuple[int, ...], int] = {}  # by image shape, where one had to be halved
         self._counts: dict[str, float] | None = None
 
@@ -128,8 +140,9 @@ class RunningMethod:
         spec, restorer = self.named.spec, self.named.restorer
         card, fingerprint = restorer.card, restorer.fingerprint
         return MethodRecord(
-            name=spec.name,
+            name=self.key[0],
             track=self._track,
+            repaints=None if self._given == self._track else self._given,
             fingerprint=fingerprint,
             stands_for=spec.stands_for,
             file=str(spec.file) if spec.file else None,
@@ -138,7 +151,7 @@ class RunningMethod:
             preset=card.preset if card else None,
             parameters=card.parameters if card else None,
             budget=card.budget if card else None,
-            smooth_start=card.smooth_start if isinstance(card, Card) else None,
+            smooth_start=card.smooth_start if isinstance(card, Card) and not card.cleans else None,
             batch_size=self._settings.batch_size,
             untrained=bool(spec.untrained),
         )
@@ -155,7 +168,7 @@ class RunningMethod:
                 # The first call may have imported PyTorch, too late for its generator to be seeded.
                 varies = (
                     not self.named.spec.built_in
-                    and not alike(cold.image, composite(case.painting.image, problems[0].hole, warm))
+                    and not alike(cold.image, composite(case.picture, problems[0].hole, warm))
                     and not alike(warm, restorer.restore(problems)[0])
                 )
         except MethodFailed as error:
@@ -182,13 +195,14 @@ class RunningMethod:
             images, batch_ms = restored
             for index, problem, image in zip(batch, problems, images, strict=True):
                 costs = self._count(problem) | {"latency": batch_ms / len(batch) + guidance[index][1]}
-                yield Output(composite(cases[index].painting.image, problem.hole, image), costs)
+                yield Output(composite(cases[index].picture, problem.hole, image), costs)
             start = batch.stop
 
     def _problem(self, case: Case, guidance: Guidance | None) -> Problem:
         assert case.hole is not None
         seed = derive_seed(self._settings.seed, case.image)
-        return make_problem(self._track, case.painting.image, case.hole, guidance, seed)
+        assert (case.stained is not None) == (self._track == Track.STAINS)
+        return make_problem(self._given, case.picture, case.hole, guidance, seed)
 
     def _guidance_of(self, cases: Sequence[Case]) -> Sequence[tuple[Guidance | None, float]]:
         """With the milliseconds that reading it took."""

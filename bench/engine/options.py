@@ -66,6 +66,29 @@ class DataOptions(Record):
         return self
 
 
+class TrackOptions(DataOptions):
+    track: Annotated[list[Track], BeforeValidator(_listed), Field(min_length=1)] = [Track.INPAINT]  # noqa: RUF012
+
+    @property
+    def stains(self) -> bool:
+        """Whether the damage is stains, which `masks` then names."""
+        return Track.STAINS in self.track
+
+    @model_validator(mode="after")
+    def _stains_alone(self) -> Self:
+        if not self.stains:
+            return self
+        if len(set(self.track)) > 1:
+            raise BadInput("the stains track has other damage than the rest; give it a run of its own")
+        if self.suite:
+            raise BadInput("a suite has no stains track; name the paintings with --dataset")
+        if self.real_damage:
+            raise BadInput("the stains track lays stains over sound paintings; leave out --real-damage")
+        if self.hole_colour:
+            raise BadInput("the stains track reads no mask files; leave out --hole-colour")
+        return self
+
+
 class ScoringOptions(Record):
     """How results are scored and where they go."""
 
@@ -79,9 +102,8 @@ class ScoringOptions(Record):
     overwrite: bool = False  # rows of other weights or results under the same names, and edited views
 
 
-class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):
+class RunOptions(TrackOptions, ScoringOptions, GuidanceOptions):
     methods: Annotated[list[Any], BeforeValidator(_listed)]
-    track: Annotated[list[Track], BeforeValidator(_listed), Field(min_length=1)] = [Track.INPAINT]  # noqa: RUF012
     batch_size: int = Field(1, ge=1)
     workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     scheduler: str | None = Field(None, min_length=1)
@@ -93,8 +115,6 @@ class RunOptions(DataOptions, ScoringOptions, GuidanceOptions):
             raise BadInput(
                 "--sound-paintings stand in for missing originals; add --real-damage, or leave it out"
             )
-        if Track.STAINS in self.track:
-            raise BadInput("the stains track cannot be run yet")
         if self.real_damage and set(self.track) != {Track.INPAINT}:
             raise BadInput(
                 "the guided and synthesis tracks read their maps from the original, and a really damaged "
@@ -114,7 +134,7 @@ class ScoreOptions(ScoringOptions):
     force: bool = False
 
 
-class ExportOptions(DataOptions):
+class ExportOptions(TrackOptions):
     offline: bool = False
     out: Path
 

@@ -22,6 +22,7 @@ from inkmend.engine.methods import MethodSettings, build_methods
 from inkmend.engine.options import DataOptions, RunOptions
 from inkmend.engine.real_damage import SoundPaintings, metrics_without_originals
 from inkmend.engine.run_config import method_texts
+from inkmend.engine.stains import remarks_on_training
 from inkmend.methods.specs import parse_specs
 from inkmend.metrics.catalog import COUNTS, DEFAULT_METRICS
 from inkmend.metrics.custom import select
@@ -36,13 +37,13 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
     The steps are in order of cost, so that a mistake is reported as early as it can be.
     """
     with offline(options.offline), generators_kept(), ExitStack() as stack:
-        specs, guidance = parse_specs(options.methods), options.guidance()
+        specs, guidance = parse_specs(options.methods, options.stains), options.guidance()
         if options.real_damage:
             metrics = metrics_without_originals(options)
         else:
             metrics = select(options.metrics or (suites.METRICS if options.suite else DEFAULT_METRICS))
         counted = tuple(name for name in COUNTS if name in metrics)
-        texts = method_texts(options.methods, specs)
+        texts = method_texts(options.methods, specs, options.stains)
         untrained = [spec.name for spec in specs if spec.untrained]
         if untrained and not counted and "latency" not in metrics:
             raise BadInput(
@@ -52,7 +53,7 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
             require_own_folder(options.out, RECORD_FILE)
 
         cluster = stack.enter_context(cluster_of(options))
-        data = DamagedDataset(options, check=False)
+        data = DamagedDataset(options, check=False, stains=options.stains)
         stack.enter_context(data.in_processes())
         machine = Machine("cpu" if cluster else options.device)  # a client loads methods only to check them
         batch_size = min(options.batch_size, len(data.names) * len(data.cells))
@@ -95,8 +96,9 @@ def run(options: RunOptions, scores_only: bool = False) -> Results:
                     f"It trained on {len(familiar):,} of the sound paintings, which flatters its distances."
                 )
                 own = own.changed(remarks=(*own.remarks, remark))
-            if own.name in texts:
-                source = Source.model_construct(text=texts[own.name], tracks=method.named.tracks)
+            own = own.changed(remarks=(*own.remarks, *remarks_on_training(card, data.sources)))
+            if text := texts.get(method.named.spec.name):
+                source = Source.model_construct(text=text, tracks=method.named.tracks)
                 own = own.changed(source=source)
             largest_batch = min(own.batch_size or 1, manifest.largest_batch())
             records.append(own.changed(seen_in_training=seen, batch_size=largest_batch))

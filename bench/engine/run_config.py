@@ -13,7 +13,7 @@ import tomlkit
 from inkmend.core.outputs import CONFIG_FILE, write_files
 from inkmend.core.progress import note
 from inkmend.core.references import parse_reference
-from inkmend.core.tracks import Track
+from inkmend.core.tracks import HOLE_TRACKS, Track
 from inkmend.engine.config_paths import relative_to, with_paths_moved, written
 from inkmend.engine.external.output_folder import named_folders
 from inkmend.engine.methods import tracks_served
@@ -28,12 +28,12 @@ _NOT_REPEATED = {"overwrite", "offline", "workers", "scheduler"}
 _UNWRITABLE = re.compile(r"[\0-\x1f\ud800-\udfff]")  # control characters, and bytes that are not UTF-8
 
 
-def method_texts(methods: Iterable[Any], specs: Sequence[Spec]) -> dict[str, str]:
+def method_texts(methods: Iterable[Any], specs: Sequence[Spec], stains: bool = False) -> dict[str, str]:
     """By the name of its row, the text that names each of `specs`. An object from Python has none."""
     alone: list[Spec] = []
     texts = {}
     for label, method in _labelled(methods):
-        own = parse_specs([method if label is None else {label: method}])
+        own = parse_specs([method if label is None else {label: method}], stains)
         for spec in own:
             if spec in alone:
                 continue
@@ -136,7 +136,7 @@ def _run_together(
         keys = {method.key for method in repeated(tracks)}
         return sum(method.key in keys for method in own), len(keys)
 
-    choices = [asked, *(each for size in (1, 2, 3) for each in combinations(Track, size))]
+    choices = [asked, *(each for size in (1, 2, 3) for each in combinations(HOLE_TRACKS, size))]
     best = max(choices, key=merit)
     return best, repeated(best)
 

@@ -28,7 +28,7 @@ from inkmend.metrics.catalog import METRICS
 from inkmend.metrics.family import Features
 from inkmend.metrics.sets import set_value
 from inkmend.runs.record import MethodKey, MethodRecord, RunRecord
-from inkmend.runs.results import COLUMNS, WHOLE_SET, CaseName, picture_path, table_of
+from inkmend.runs.results import COLUMNS, INPUT_PICTURES, WHOLE_SET, CaseName, picture_path, table_of
 from inkmend.runs.statistics import CELL, blocks, in_cell, sound_blocks
 
 STORE_FILE = "work.sqlite"
@@ -99,6 +99,8 @@ class Store:
             files[self._waiting("original", case.name)] = case.painting.image
             if case.hole is not None:
                 files[self._waiting("hole", case.name)] = case.hole
+            if case.stained is not None:
+                files[self._waiting("stained", case.name)] = case.stained
         list(in_threads(lambda path: write_image(path, files[path]), files))
 
     def completed(self, method: MethodRecord) -> MethodRecord:
@@ -119,12 +121,16 @@ class Store:
             cases, place = in_cell(self._manifest.cases, cell), (cell.mask_kind, cell.mask_ratio)
             names = [(*place, image) for image in cases.image]
             for method in methods:
-                if not method.untouched:
+                if not self._is_reference(method):
                     scores.append(self._scores(method, cases, names))
                 if set_metrics and not method.untrained:
                     values = self._set_values(set_metrics, method, names, blocks(cases))
                     sets += [(*method.key, *place, *value) for value in values]
         return pd.concat(scores, ignore_index=True), table_of("sets", sets)
+
+    def _is_reference(self, method: MethodRecord) -> bool:
+        """Really damaged scans stand where the originals do, so their row has no measurements of its own."""
+        return method.untouched and self._record.protocol.real_damage
 
     def _scores(self, method: MethodRecord, cases: pd.DataFrame, names: list[CaseName]) -> pd.DataFrame:
         """Built from arrays: a tuple for each of millions of rows would take several times the memory."""
@@ -152,7 +158,7 @@ class Store:
         """Each on the whole set, and with each block left out."""
         protocol, numbers = self._record.protocol, np.unique(block).tolist()
         reference, reference_block = self._features("original", [image for _, _, image in cases]), block
-        restored = reference if method.untouched else self._features(method.key, cases)
+        restored = reference if self._is_reference(method) else self._features(method.key, cases)
         if self._sound:
             reference, dealt = (
                 self._sound_features(self._sound),
@@ -200,7 +206,7 @@ class Store:
     def new_pictures(self, methods: Iterable[MethodRecord]) -> dict[Path, Path]:
         """The files that wait, each with its place in the run's folder."""
         waiting, moves = set(self._folder.glob(f"{_WAITING}/*")), {}
-        owners: list[MethodRecord | str] = ["original", "hole", *methods]
+        owners: list[MethodRecord | str] = [*INPUT_PICTURES, *methods]
         for case in self._manifest.case_names():
             for owner in owners:
                 if isinstance(owner, str):

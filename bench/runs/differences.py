@@ -16,6 +16,7 @@ Aspect = Literal[
     "labels",
     "groups",
     "real damage",
+    "stains",
     "sound paintings",
 ]
 
@@ -30,6 +31,9 @@ def protocol_differences(
     if first.real_damage != second.real_damage:
         real, ordinary = places if first.real_damage else reversed(places)
         return {"real damage": f"{real} is of really damaged scans, and {ordinary} of originals"}
+    if first.stains != second.stains:
+        stained, other = places if first.stains else reversed(places)
+        return {"stains": f"{stained} is of stains, and {other} of holes"}
     ours, theirs = ({cell.name: cell.masks_sha256 for cell in of.cells} for of in (first, second))
     settings: dict[Aspect, tuple[object, object]] = {
         "number of images": (first.images, second.images),

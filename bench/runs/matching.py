@@ -21,6 +21,7 @@ _CURES = {
     "labels": "label maps, or leave miou and the guided and synthesis tracks out of one",
     "groups": "groups.csv",
     "real damage": "kind of pictures, or report them apart",
+    "stains": "--track, or report them apart",
     "sound paintings": "--sound-paintings",
 }
 
@@ -79,8 +80,8 @@ def _refusal(first: Results, second: Results, difference: str) -> NotComparable:
 
 
 def uses_labels(run: Results) -> bool:
-    """Whether its scores depend on the label maps: methods are given them outside the inpaint track."""
-    guided = any(method.track is not Track.INPAINT for method in run.record.methods)
+    """Whether its scores depend on the label maps: the guided and synthesis tracks give them to methods."""
+    guided = any(method.track in (Track.GUIDED, Track.SYNTHESIS) for method in run.record.methods)
     return guided or any(info.uses_labels for info in run.record.computed.values())
 
 

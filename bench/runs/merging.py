@@ -19,6 +19,7 @@ from inkmend.runs.matching import match, uses_labels
 from inkmend.runs.record import ALL_RATIOS, MethodKey, MethodRecord, MetricRecord, RunRecord
 from inkmend.runs.results import (
     COLUMNS,
+    INPUT_PICTURES,
     RECORD_FILE,
     CaseName,
     Results,
@@ -99,7 +100,7 @@ def store(merged: Results) -> Results:
         write_record(folder, record.changed(finished=False))
     elif read_record(folder).model_dump(exclude=ignored) != record.model_dump(exclude=ignored):
         raise BadInput(f"{folder} holds a different run; give a new --out")
-    kinds: list[MethodRecord | str] = ["original", "hole", *record.methods]
+    kinds: list[MethodRecord | str] = [*INPUT_PICTURES, *record.methods]
     cases = merged.cases[[*CELL, "image"]].itertuples(index=False, name=None)
     for case, what in product((c for c in cases if merged.picture_file(c, "original").is_file()), kinds):
         if (source := merged.picture_file(case, what)).is_file():

@@ -44,6 +44,9 @@ class Protocol(Record):
     sound_paintings: str | None = None
     sound_images: int | None = None
     sound_sha256: str | None = None
+    stains: bool = (
+        False  # the damage is stains: a hole is a region, whose hash covers the stained picture too
+    )
 
     def digest(self) -> str:
         """Leaves out titles, as a folder may be renamed, and unused fields, which earlier releases lack."""
@@ -92,6 +95,7 @@ class MethodRecord(Record):
     track: Track
     # Of a built-in method's code, tensors and options. Of any other's outputs, and empty until all are known.
     fingerprint: str
+    repaints: Track | None = None  # in the stains track: the track whose erased problem it was given
     stands_for: str | None = None  # the method as it was named, where `name` is a label
     file: str | None = None  # of a user's method, as it was given
     source: Source | None = None  # None for an object from Python, and in merged runs
@@ -109,7 +113,9 @@ class MethodRecord(Record):
     peak_memory_mb: float | None = None  # the most that one call adds to what is loaded
     seen_in_training: tuple[str, ...] | None = None  # test images, by name; None where it cannot be known
     untrained: bool = False  # it has random weights, and so latency but no other score, and no picture
-    untouched: bool = False  # the row of really damaged scans as they are, which has no picture of its own
+    untouched: bool = (
+        False  # the row of damaged scans or stained pictures as they are, which has no picture of its own
+    )
     shipped: bool = False  # its rows came with a suite, and were not computed by this run
     varies: bool = False  # two calls on one problem gave different outputs
     remarks: tuple[str, ...] = ()  # sentences on what else bears on its scores

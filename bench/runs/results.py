@@ -22,6 +22,7 @@ RECORD_FILE = "run.json"
 # The tables again, as they were written. People open the CSV files in a spreadsheet, and save them.
 COPY_FILE = ".tables.zip"
 _NEW_TABLES = ".new-tables"
+INPUT_PICTURES = ("original", "hole", "stained")
 WHOLE_SET = -1  # in the `left_out` column of sets.csv
 
 _CELL: dict[str, type] = {"mask_kind": str, "mask_ratio": str}
@@ -55,7 +56,7 @@ def picture_path(
     what: MethodRecord | str,
     real_damage: bool = False,
 ) -> Path:
-    """`what` is a method, "original" or "hole". A run keeps pictures of some of its cases only."""
+    """`what` is a method, or one of `INPUT_PICTURES`. A run keeps pictures of some of its cases only."""
     stem = what if isinstance(what, str) else what.file_stem
     if real_damage and stem == "original":
         stem = "damaged-scan"

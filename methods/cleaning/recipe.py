@@ -1,18 +1,18 @@
 """Training a network to clean, on paintings taken to be sound and stained as it goes."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import TypeVar
 
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from inkmend.core.networks.tensors import image_batch, to_images, upload
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.dataset import Painting
-from inkmend.datasets.images import read_image
-from inkmend.datasets.listing import find_images
-from inkmend.masks.stains import absorbance_of
 from inkmend.methods.cleaning.examples import Example, ExampleSource
 from inkmend.methods.cleaning.network import Cleaner
 from inkmend.methods.training.graphs import Losses
@@ -22,12 +22,17 @@ from inkmend.methods.training.recipe import PICTURED, Recipe, Setting, Validatio
 _CHECKS = 4  # crops of each validation painting
 
 
-class CleanerPreset(Plan):
-    widths: tuple[int, int, int, int]
+class CleaningPlan(Plan):
     crops: int = Field(ge=1)  # a step
     side: int = Field(ge=32, multiple_of=16)  # of a crop
     bfloat16: bool = False  # on a CPU too, which is faster only if it has such instructions
 
+
+class CleanerPreset(CleaningPlan):
+    widths: tuple[int, int, int, int]
+
+
+Preset = TypeVar("Preset", bound=CleaningPlan)
 
 PRESETS = {
     "compact": CleanerPreset(
@@ -47,15 +52,18 @@ def _errors(cleaned: Tensor, clean: Tensor, region: Tensor) -> Tensor:
     return ((cleaned - clean).square().mean(1, keepdim=True) * region).sum((1, 2, 3)) / region.sum((1, 2, 3))
 
 
-class CleanerRecipe(Recipe[CleanerPreset]):
-    def __init__(self, preset: CleanerPreset, setting: Setting) -> None:
+class CleaningRecipe(Recipe[Preset]):
+    def __init__(self, preset: Preset, setting: Setting, network: nn.Module) -> None:
         super().__init__(preset, setting)
-        self.network = setting.place(Cleaner(preset.widths))
+        self.network = network
         self.add_optimiser(self.network, "optimiser")
-        files = find_images(setting.stains).values() if setting.stains else ()
-        self.real_stains = [absorbance_of(read_image(file)) for file in files]
+        self.real_stains = list(setting.stains.absorbances.values()) if setting.stains else []
         paintings = [painting.image for painting in setting.corpus.paintings]
         self.source = ExampleSource(paintings, self.real_stains)
+
+    @abstractmethod
+    def cleaned(self, network: nn.Module, stained: Tensor, region: Tensor) -> Tensor:
+        """RGB on 0..1, in and out."""
 
     def _batch(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor]:
         """Stained, region and clean. The scanner's noise is in both pictures: it is not to be removed."""
@@ -70,8 +78,8 @@ class CleanerRecipe(Recipe[CleanerPreset]):
         stained, region, clean = self._batch(
             [self.source.draw(rng, preset.side) for _ in range(preset.crops)]
         )
-        with torch.autocast(device.type, torch.bfloat16) if preset.bfloat16 else self.setting.autocast():
-            cleaned = self.network(stained, region)
+        with torch.autocast(device.type, torch.bfloat16, preset.bfloat16):
+            cleaned = self.cleaned(self.network, stained, region)
         # A logarithm, as in PSNR, so that faint stains and clean paint count as much as dense stains.
         # Its floor begins high, or the network would learn only to leave everything as it is.
         floor = 1e-4 + 3e-3 * max(0, 1 - 10 * progress) ** 2
@@ -81,15 +89,19 @@ class CleanerRecipe(Recipe[CleanerPreset]):
         return {"loss": loss.detach()}
 
     @torch.no_grad()
-    def validate(self, network: Cleaner, paintings: Mapping[str, Painting]) -> Validation:
+    def validate(self, network: nn.Module, paintings: Mapping[str, Painting]) -> Validation:
         """The picture has a column a crop: stained, cleaned, and the truth."""
         examples = []
         for name, painting in paintings.items():
             source, rng = ExampleSource([painting.image], self.real_stains), rng_for("validation", name)
             examples += [source.draw(rng, self.preset.side) for _ in range(_CHECKS)]
         stained, region, clean = self._batch([each for each in examples if each.absorbance.any()])
-        cleaned = torch.lerp(stained, network(stained, region), region)
-        results = {"stained": stained, "cleaned": cleaned, "clean paint marked": network(clean, region)}
+        cleaned = torch.lerp(stained, self.cleaned(network, stained, region), region)
+        results = {
+            "stained": stained,
+            "cleaned": cleaned,
+            "clean paint marked": self.cleaned(network, clean, region),
+        }
         scores = {
             f"PSNR, {label}": (-10 * _errors(result, clean, region).clamp_min(1e-6).log10()).mean().item()
             for label, result in results.items()
@@ -98,3 +110,13 @@ class CleanerRecipe(Recipe[CleanerPreset]):
             to_images(torch.cat([stained, cleaned, clean], 2)[: PICTURED * _CHECKS : _CHECKS])
         )
         return Validation(scores, picture, "inside the region, on stains like those of training")
+
+
+class CleanerRecipe(CleaningRecipe[CleanerPreset]):
+    def __init__(self, preset: CleanerPreset, setting: Setting) -> None:
+        super().__init__(preset, setting, setting.place(Cleaner(preset.widths)))
+
+    def cleaned(self, network: nn.Module, stained: Tensor, region: Tensor) -> Tensor:
+        # Ours learns in mixed precision on any GPU that has it.
+        with self.setting.autocast() if network.training and stained.is_cuda else nullcontext():
+            return network(stained, region)

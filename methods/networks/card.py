@@ -79,6 +79,8 @@ class Card(Stage):
     inkmend: str
     # Perceptual hashes of the training images, from `datasets.likeness`. None is unknown, not "no images".
     trained_on: str | None = Field(None, repr=False)
+    # Of a network that cleans: the `StainFolder.hashes` of the real stains that it has seen. None is unknown.
+    real_stains: tuple[str, ...] | None = Field(None, repr=False)
 
     @field_validator("trained_on")
     @classmethod
@@ -101,6 +103,11 @@ class Card(Stage):
         """Whether it adds to the smooth fill: as one of ours in its frame, or a user's in `SmoothStart`."""
         framed = self.settings.get("architecture", {}).get("framed") is True
         return framed or self.settings.get("smooth_start", False)
+
+    @property
+    def cleans(self) -> bool:
+        """Whether it has learnt from stains: as our cleaner, or as a user's network without a fill."""
+        return self.method == "cleaner" or self.settings.get("architecture", {}).get("input.fill") == "none"
 
     @property
     def minutes_by_device(self) -> dict[str, float]:

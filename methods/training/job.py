@@ -46,7 +46,8 @@ class Job(GuidanceOptions, MaskOptions):
     steps: int | None = Field(None, ge=1)
     changes: dict[str, Any] = Field(default_factory=dict)  # to the preset, by dotted key
     drawings: Path | None = None
-    stains: Path | None = None
+    track: Literal["inpaint", "stains"] | None = None  # None is a network's own, or inpaint for a user's
+    stains: Path | None = None  # a folder of real ones
     seed: int = 0
     device: str = "auto"
     devices: int = Field(1, ge=1, le=64)
@@ -68,9 +69,22 @@ class Job(GuidanceOptions, MaskOptions):
     def _consistent(self) -> Self:
         if sum(budget is not None for budget in (self.minutes, self.cpu_minutes, self.steps)) > 1:
             raise BadInput("give one budget: --minutes, --cpu-minutes or --steps")
-        if self.mask_options != MaskOptions() and not self.restores:
+        if self.mask_options != MaskOptions() and (self.cleans or not self.restores):
             raise BadInput(f"{self.method} fills no holes; leave out --masks, --mask-ratio and --hole-colour")
+        if self.track and self.cleans != (self.track == "stains"):
+            raise BadInput(f"{self.method} cannot be trained for the {self.track} track; leave out --track")
+        if self.stains and not self.cleans:
+            cure = "leave out --stains" if self.method in TRAINABLE else "add --track stains"
+            raise BadInput(
+                f"--stains is for a network that learns to clean, and not for {self.method}; {cure}"
+            )
+        if self.smooth_start and self.cleans:
+            raise BadInput("a smooth fill would hide the stain; leave out --smooth-start")
         return self
+
+    @property
+    def cleans(self) -> bool:
+        return TRAINABLE[self.method].cleans if self.method in TRAINABLE else self.track == "stains"
 
     @property
     def mask_options(self) -> MaskOptions:
@@ -124,6 +138,7 @@ class Job(GuidanceOptions, MaskOptions):
         """For the card, which travels with the weights: folders are given by name, without their paths."""
         words = ["bench", "train", self.title, "--dataset", Path(self.dataset).name or self.dataset]
         for option in (
+            "track",
             "preset",
             "synthetic",
             "minutes",

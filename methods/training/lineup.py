@@ -87,6 +87,8 @@ class Lineup:
         words = ["bench", "run", "--methods", ",".join(map(str, methods)), "--dataset", _test_part(jobs[0])]
         for option, value in jobs[0].model_dump(include=set(_FOR_THE_RUN), exclude_defaults=True).items():
             words += [f"--{option.replace('_', '-')}", str(value)]
+        if jobs[0].cleans:
+            words += ["--track", "stains"]
         if jobs[0].offline:
             words.append("--offline")
         return shlex.join(words)
@@ -103,6 +105,11 @@ def _labelled_jobs(options: Mapping[str, Any]) -> list[tuple[str | None, Job]]:
     first = methods[0][1]
     if first.smooth_start and not any(job.user_network for _, job in methods):
         raise BadInput("--smooth-start is for a network of your own; ours have it where their preset says so")
+    if len({job.cleans for _, job in methods if job.restores}) > 1:
+        raise BadInput(
+            "networks that clean and networks that fill holes learn from other examples; train them apart, "
+            "or add --track stains for networks of your own"
+        )
     if first.init and len(methods) > 1:
         raise BadInput("--init fits one network; fine-tune each with a command of its own")
     return methods
@@ -164,7 +171,7 @@ def _attempts(jobs: list[Job]) -> Attempts:
             learnt.add(_data_of(job))
         if len(learnt) > 1:
             raise BadInput(
-                f"{job.out} was trained on other paintings or masks than those before it; give the same "
+                f"{job.out} was trained on other paintings or damage than those before it; give the same "
                 "data and options throughout, or a new --out"
             )
         yield job, None
@@ -173,7 +180,9 @@ def _attempts(jobs: list[Job]) -> Attempts:
 def _data_of(job: Job) -> str:
     identity = json.loads((job.out / IDENTITY_FILE).read_bytes())
     test = FolderSplit.read(job.out / SPLIT_FILE).test if (job.out / SPLIT_FILE).exists() else None
-    return digest(identity["data set"], identity.get("choice of masks"), test)
+    return digest(
+        identity["data set"], identity.get("choice of masks"), identity.get("choice of --stains"), test
+    )
 
 
 def _test_part(job: Job) -> str:

@@ -17,7 +17,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from inkmend import __version__
 from inkmend.core.errors import BadInput, MethodFailed, unknown_name
-from inkmend.core.hashing import sha256_of
+from inkmend.core.hashing import hash_of_set, sha256_of
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.networks.torch_files import load_tensors
 from inkmend.core.outputs import atomic, claimed, write_text
@@ -27,6 +27,8 @@ from inkmend.core.system.devices import device_name, resolve_device
 from inkmend.datasets.images import write_image
 from inkmend.datasets.likeness import joined
 from inkmend.datasets.splitting import SPLIT_FILE
+from inkmend.masks.stain_sources import StainFolder
+from inkmend.methods.cleaning import user_recipe as user_cleaning
 from inkmend.methods.guidance.config import CLASSICAL
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import read_card, read_weights, save_checkpoint
@@ -68,15 +70,18 @@ def train(
     preset = per_device(preset_of(job, preset), job.devices)
     devices = share_out(resolve_device(job.device), job.devices)
     masks = masks_hash(job.mask_options)
+    stains = StainFolder(job.stains) if job.stains else None
     with offline(job.offline):
         corpus = corpus or read_corpus(job.dataset, job.synthetic, _test_share(job))
     identity = {
         "code": training_code(job),
         "method": job.name,
+        "track": "stains" if job.cleans else None,
         "choice of preset": [job.preset, job.model_dump(mode="json")["changes"]],
         "seed": job.seed,
         "data set": corpus.fingerprint,
         "choice of masks": masks,
+        "choice of --stains": hash_of_set(stains.hashes) if stains else None,
         "choice of --smooth-start": getattr(preset, "smooth_start", False) or None,
         "number of devices": job.devices if job.devices > 1 else None,
         "--init": sha256_of(start) if start else None,
@@ -98,7 +103,7 @@ def train(
             guidance,
             start,
             job.mask_options,
-            job.stains,
+            stains,
         )
         launch(partial(_train_on, job, recipe_class, preset, setting, validations, shared_by), devices)
     return job.weights
@@ -112,7 +117,9 @@ def preset_of(job: Job, preset: Plan | None = None) -> Plan:
     preset = preset or presets[job.preset]
     if job.start and not job.user_network:  # its architecture, whatever the preset's
         kept = read_card(job.start, job.method).settings
-        preset = changed(preset, {key: kept[key] for key in ("architecture", "width") if key in kept})
+        preset = changed(
+            preset, {key: kept[key] for key in ("architecture", "width", "widths") if key in kept}
+        )
     return changed(preset, job.changes)
 
 
@@ -131,6 +138,10 @@ def has_had(job: Job, steps: int | None) -> bool:
 
 def _recipe_of(job: Job) -> tuple[Mapping[str, Plan], Callable[..., Recipe]]:
     if spec := job.user_network:
+        if job.cleans:
+            return user_cleaning.presets(spec, job.start), partial(
+                user_cleaning.UserCleaningRecipe, spec=spec
+            )
         return user_recipe.presets(spec, job.start, job.smooth_start), partial(
             user_recipe.UserRecipe, spec=spec
         )
@@ -159,9 +170,10 @@ def _train_on(
                 recipe = recipe_class(preset, setting)
             TrainingLoop(job, recipe, setting, shared_by).run(validations)
         except torch.OutOfMemoryError as error:
-            key = "phases.*.batches" if hasattr(preset, "phases") else "batches"
+            key = "phases.*.batches.count" if hasattr(preset, "phases") else "batches.count"
+            key = "crops" if job.cleans else key
             raise MethodFailed(
-                f"{device_name(device)} ran out of memory; lower the batch with --set '{key}.count=N'"
+                f"{device_name(device)} ran out of memory; lower the batch with --set '{key}=N'"
             ) from error
 
 
@@ -286,6 +298,7 @@ class TrainingLoop:
             sketcher=None if setting.guidance.sketcher == CLASSICAL else setting.guidance.sketcher,
             terms="; ".join(dict.fromkeys([earlier.terms, job.terms])) if earlier else job.terms,
             trained_on=trained_on,
+            real_stains=self._real_stains(),
             unknown_start=earlier.unknown_start if earlier else setting.start is not None,
             earlier=earlier.stages if earlier else (),
             steps=self.spent.steps,
@@ -297,6 +310,12 @@ class TrainingLoop:
             validated_on=validated_on,
             inkmend=__version__,
         )
+
+    def _real_stains(self) -> tuple[str, ...] | None:
+        earlier = self.earlier.real_stains if self.earlier and self.earlier.cleans else ()
+        if not self.job.cleans or earlier is None:  # nothing would say that the hashes are only a part
+            return None
+        return tuple(sorted({*earlier, *(self.setting.stains.hashes if self.setting.stains else ())}))
 
     def _save(self) -> None:
         if rank():

@@ -20,6 +20,7 @@ from inkmend.core.seeds import derive_seed
 from inkmend.datasets.dataset import Painting
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
+from inkmend.masks.stain_sources import StainFolder
 from inkmend.methods.guidance.config import DEFAULT_GUIDANCE, GuidanceConfig
 from inkmend.methods.guidance.guide import Guide
 from inkmend.methods.interface import Method, Track, composite, erase, make_problem
@@ -48,7 +49,7 @@ class Setting:
     guidance: GuidanceConfig = DEFAULT_GUIDANCE
     start: Path | None = None  # the checkpoint that is fine-tuned
     masks: MaskOptions = DEFAULT_MASKS
-    stains: Path | None = None  # a folder of real stains, for a network that learns to clean
+    stains: StainFolder | None = None  # real ones, for a network that learns to clean
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on GPUs that have bfloat16, which needs no loss scaling."""

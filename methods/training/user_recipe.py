@@ -1,7 +1,7 @@
 """The inpainting baselines' recipe, for a user's own network."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from inkmend.core.errors import BadInput, InkmendError
 from inkmend.core.seeds import rng_for
 from inkmend.core.user_files import describe_error, load_object
 from inkmend.datasets.dataset import Painting
+from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.smooth_start import SmoothStart
 from inkmend.methods.specs import Spec
 from inkmend.methods.training.inpainting import InpaintingRecipe
@@ -22,6 +23,8 @@ from inkmend.methods.training.recipe import Setting, Validation, validate_method
 from inkmend.methods.user.conventions import Conventions
 from inkmend.methods.user_network import NetworkMethod, build, card_of, load_weights, trained_options
 
+RATE = 1.5e-3  # the lower of the baselines' two, at which all of them were stable
+
 
 class Preset(InpaintingPlan):
     architecture: dict[str, str]  # the +KEY=VALUE options
@@ -29,10 +32,13 @@ class Preset(InpaintingPlan):
     smooth_start: bool = False
 
 
+def architecture_of(spec: Spec, start: Card | None) -> dict[str, str]:
+    options = trained_options(start) | spec.options
+    return {key: value for key, value in options.items() if key != "checkpoint.key"}
+
+
 def presets(spec: Spec, start: Path | None, smooth_start: bool) -> dict[str, Preset]:
-    """At the lower of the baselines' two rates, at which all of them were stable."""
     card = card_of(start, spec.attribute)
-    options = trained_options(card) | spec.options
     smooth_start = smooth_start or (card is not None and card.smooth_start)
     departures = ["The user's own network, with the recipe of inkmend's baselines.", SCHEDULE, VGG]
     if smooth_start:
@@ -40,8 +46,8 @@ def presets(spec: Spec, start: Path | None, smooth_start: bool) -> dict[str, Pre
     return small_presets(
         Preset,
         ("perceptual", "style", "adversarial"),
-        rate=1.5e-3,
-        architecture={key: value for key, value in options.items() if key != "checkpoint.key"},
+        rate=RATE,
+        architecture=architecture_of(spec, card),
         composited=True,
         average=0.99,
         smooth_start=smooth_start,
@@ -59,12 +65,11 @@ class UserRecipe(InpaintingRecipe):
 
     def _network(self) -> nn.Module:
         spec, start, device = self.spec, self.setting.start, self.setting.device
-        assert spec.file
-        target = load_object(spec.file, spec.attribute)
-        network, self.conventions = build(target, self.preset.architecture | spec.options, spec.name)
-        self.conventions.check_arguments(network, spec.name)
-        if not any(weight.requires_grad for weight in network.parameters()):
-            raise BadInput(f"{spec.name} has no parameters to train")
+        network, self.conventions = build_trainable(spec, self.preset.architecture)
+        if not self.conventions.erases:  # it would be shown the paint that it is to guess
+            raise BadInput(
+                f"{spec.name} has +input.fill=none, and so cleans; add --track stains, or give a fill"
+            )
         card = card_of(start, spec.attribute)
         if start and self.preset.smooth_start != (card is not None and card.smooth_start):
             raise BadInput(f"{start} keeps the start that it was trained with; leave out --smooth-start")
@@ -73,22 +78,10 @@ class UserRecipe(InpaintingRecipe):
                 SmoothStart(network, self.conventions.call),
                 Conventions(input_stride=1),
             )
-        if start:
-            load_weights(network, start, self.conventions)
-        network.to(device).eval()
-        blank = torch.zeros(1, 3, SCORED_SIDE, SCORED_SIDE, device=device)
-        with self._users_code(), torch.no_grad():
-            if start and not card:
-                self.conventions.check_output(network, spec.name, blank)
-            else:  # lazy layers take their shapes, and a fault shows now and not at the first validation
-                self.conventions.call(network, blank, blank[:, :1])
-        network.train()
-        for layer in network.modules():
-            if start and getattr(layer, "track_running_stats", False):  # a few crops would replace them
-                layer.eval()
-        if isinstance(network, SmoothStart) and not start:
-            batch = self.crops.draw(self.preset.phases[0].batches, rng_for("calibration"), device)
-            with self._users_code():
+        with self._users_code():
+            start_training(network, self.conventions, spec, self.setting, SCORED_SIDE)
+            if isinstance(network, SmoothStart) and not start:
+                batch = self.crops.draw(self.preset.phases[0].batches, rng_for("calibration"), device)
                 network.calibrate(batch.images, batch.hole)
         return network
 
@@ -106,15 +99,50 @@ class UserRecipe(InpaintingRecipe):
         with self._users_code():
             return validate_method(method, paintings)
 
-    @contextmanager
-    def _users_code(self) -> Iterator[None]:
-        try:
-            yield
-        except (InkmendError, torch.OutOfMemoryError):
-            raise
-        except Exception as error:
-            sides = " and ".join(map(str, sorted({phase.batches.side for phase in self.preset.phases})))
-            raise BadInput(
-                f"{self.spec.name} raised {describe_error(error)}; it trains on sides of {sides} and is "
-                f"validated on {SCORED_SIDE}, which +input.stride=N pads to multiples of N"
-            ) from error
+    def _users_code(self) -> AbstractContextManager[None]:
+        sides = " and ".join(map(str, sorted({phase.batches.side for phase in self.preset.phases})))
+        return users_code(self.spec, f"it trains on sides of {sides} and is validated on {SCORED_SIDE}")
+
+
+def build_trainable(spec: Spec, architecture: Mapping[str, str]) -> tuple[nn.Module, Conventions]:
+    assert spec.file
+    network, conventions = build(
+        load_object(spec.file, spec.attribute), {**architecture, **spec.options}, spec.name
+    )
+    conventions.check_arguments(network, spec.name)
+    if not any(weight.requires_grad for weight in network.parameters()):
+        raise BadInput(f"{spec.name} has no parameters to train")
+    return network, conventions
+
+
+def start_training(
+    network: nn.Module, conventions: Conventions, spec: Spec, setting: Setting, side: int
+) -> None:
+    """Give it the weights to start from and its device, and try it on a picture of that `side`."""
+    start = setting.start
+    if start:
+        load_weights(network, start, conventions)
+    network.to(setting.device).eval()
+    blank = torch.zeros(1, 3, side, side, device=setting.device)
+    with torch.no_grad():
+        if start and not card_of(start, spec.attribute):
+            conventions.check_output(network, spec.name, blank)
+        else:  # lazy layers take their shapes, and a fault shows now and not at the first validation
+            conventions.call(network, blank, blank[:, :1])
+    network.train()
+    for layer in network.modules():
+        if start and getattr(layer, "track_running_stats", False):  # a few crops would replace them
+            layer.eval()
+
+
+@contextmanager
+def users_code(spec: Spec, sides: str) -> Iterator[None]:
+    try:
+        yield
+    except (InkmendError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        raise BadInput(
+            f"{spec.name} raised {describe_error(error)}; {sides}, "
+            "which +input.stride=N pads to multiples of N"
+        ) from error

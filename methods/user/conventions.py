@@ -34,6 +34,8 @@ _TRIED = {
     "input_fill": tuple(_FILLS),
     "output_range": (None, *get_args(Range)),
 }
+UNERASED = {"input.fill": "none"}
+"""The option of a network that cleans."""
 _SHAPE_ERROR = re.compile(r"channels|shape|\bsizes?\b", re.IGNORECASE)
 _STRIDE_HINT = "If its sides must be multiples of N, add +input.stride=N"
 _ROUNDING = 0.1 / 255
@@ -70,7 +72,9 @@ class Conventions(Record):
 
     input_range: Range = "0..1"
     input_mask: Literal["hole", "known"] = "hole"  # where the mask is 1
-    input_fill: Literal["grey", "black", "white"] = "grey"  # what stands in the hole
+    input_fill: Literal["grey", "black", "white", "none"] = (
+        "grey"  # what stands in the hole; none shows a stain
+    )
     input_layout: Literal["separate", "stacked", "mask-first", "image-only"] = "separate"
     input_stride: int = Field(32, ge=1, le=1024)
     output_range: Range | None = None  # None is that of the input
@@ -91,15 +95,27 @@ class Conventions(Record):
         return _as_options(self.model_dump(exclude_none=True, exclude={"checkpoint_key"}))
 
     @property
+    def erases(self) -> bool:
+        """Otherwise the network cleans: it is shown the stained picture, and the hole is the region."""
+        return self.input_fill != "none"
+
+    def for_stains(self) -> Self:
+        """Without a fill, unless the user has stated one. The trial can still propose one."""
+        if "input_fill" in self.model_fields_set:
+            return self
+        return self.model_construct(self.model_fields_set, **dict(self) | {"input_fill": "none"})
+
+    @property
     def _output_range(self) -> Range:
         return self.output_range or self.input_range
 
     def call(self, network: nn.Module, images: Tensor, hole: Tensor) -> Tensor:
-        """RGB on 0..1, in and out. What `images` holds under the hole never reaches the network."""
+        """RGB on 0..1, in and out. If it `erases`, what lies under the hole never reaches the network."""
         return _to_unit(self._raw_output(network, images, hole), self._output_range)
 
     def _raw_output(self, network: nn.Module, images: Tensor, hole: Tensor) -> Tensor:
-        damaged = _from_unit(images.masked_fill(hole > 0, _FILLS[self.input_fill]), self.input_range)
+        shown = images.masked_fill(hole > 0, _FILLS[self.input_fill]) if self.erases else images
+        damaged = _from_unit(shown, self.input_range)
         mask = hole.clone() if self.input_mask == "hole" else 1 - hole
         dtype = next((each.dtype for each in network.parameters() if each.is_floating_point()), torch.float)
         # In PyTorch's usual memory layout, which a `view` in the network may count on.
@@ -171,20 +187,21 @@ class Conventions(Record):
         if not unstated:
             return
         trial = self._trial(network, like)
-        choices = product(*(_TRIED[field] for field in unstated))
+        tried = _TRIED if self.erases else _TRIED | {"input_fill": ("none", *_FILLS)}
+        choices, does = product(*(tried[field] for field in unstated)), "fills" if self.erases else "cleans"
         rivals = [self.changed(**dict(zip(unstated, values, strict=True))) for values in choices]
         best = trial.winner(sorted(rivals, key=lambda rival: len(self._changes_in(rival))))
         if best is not None and not self._is_only_muted(best, trial, network, like):
             present = self.changed(output_range=self._output_range).model_dump(include=set(unstated))
             raise BadInput(
-                f"{name} fills the built-in paintings clearly better with "
+                f"{name} {does} the built-in paintings clearly better with "
                 f"{_as_options(self._changes_in(best))} (an error of {trial.mean_error(best):.1f} levels, "
                 f"against {trial.mean_error(self):.1f}). Add that; or, if it was trained as it is now "
                 f"called, add {_as_options(present)}"
             )
         if not trial.is_skilled(self):
             note(
-                f"{name} fills the built-in paintings badly. If it is trained, compare these settings with "
+                f"{name} {does} the built-in paintings badly. If it is trained, compare these settings with "
                 "its inference code; docs/your-method.md shows a wrapper for any other convention."
             )
 
@@ -194,7 +211,7 @@ class Conventions(Record):
         def fill(tried: Conventions, images: Tensor, hole: Tensor) -> Tensor:
             return _to_unit(raw_output(tried.changed(output_range=None), images, hole), tried._output_range)
 
-        return Trial(fill, self, like)
+        return Trial(fill, self, like, stains=not self.erases)
 
     def _is_only_muted(
         self, best: "Conventions", trial: "Trial[Conventions]", network: nn.Module, like: Tensor

@@ -16,6 +16,7 @@ from inkmend.core.errors import BadInput, InkmendError, MethodFailed
 from inkmend.core.hashing import hash_of_set, our_files
 from inkmend.core.networks.pretrained import offline
 from inkmend.core.system.devices import Machine, processor_name
+from inkmend.core.tracks import Track
 from inkmend.engine.cases import Case, DamagedDataset, load_cases
 from inkmend.engine.executor import LocalExecutor, Request, Task
 from inkmend.engine.methods import MethodSettings, RunningMethod, build_methods
@@ -109,7 +110,7 @@ class WorkerExecutor(LocalExecutor):
     def _set_up(self, setup: _Setup, stack: ExitStack) -> None:
         same_files = "give every machine the same files, at the same paths"
         data, machine, settings = (
-            DamagedDataset(setup.data, check=False),
+            DamagedDataset(setup.data, check=False, stains=Track.STAINS in setup.settings.tracks),
             Machine(setup.device),
             setup.settings,
         )
@@ -171,7 +172,8 @@ class WorkerExecutor(LocalExecutor):
     def read(self, task: Task) -> None:
         super().read(task)
         for request in task.requests:  # now, while it need not have a device to itself
-            self._running[request.method.key].load()
+            if not request.method.untouched:
+                self._running[request.method.key].load()
 
     def restore(self, request: Request) -> None:
         wanted = request.method

@@ -52,7 +52,7 @@ class ExportRecord(Record):
 
 def export(options: ExportOptions) -> ExportRecord:
     with offline(options.offline):
-        data, out = DamagedDataset(options), options.out
+        data, out = DamagedDataset(options, stains=options.stains), options.out
     require_own_folder(out, EXPORT_FILE)
     note(data.describe())
     with data.in_processes():
@@ -83,7 +83,9 @@ def _write(data: DamagedDataset, record: ExportRecord, out: Path, name: str) -> 
         hole, file = case.hole, f"{record.stem(case.cell, name)}.png"
         assert hole is not None
         write_once(out / "reference" / file, painting.image)
-        write_once(out / "damaged" / file, erase(painting.image, hole))
+        write_once(
+            out / "damaged" / file, erase(painting.image, hole) if case.stained is None else case.stained
+        )
         write_once(out / "masks" / file, hole)
 
 

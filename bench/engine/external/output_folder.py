@@ -22,6 +22,8 @@ from inkmend.engine.methods import Output
 from inkmend.methods.interface import composite
 from inkmend.runs.record import MethodRecord, Source
 
+_FAINT = 4  # levels
+
 
 class OutputFolder:
     def __init__(self, name: str, folder: Path, reference: ReferenceFolder, track: Track) -> None:
@@ -63,6 +65,8 @@ class OutputFolder:
     def compare(self, cases: Sequence[Case]) -> None:
         for case in cases:
             image, hole = self._read(case), None if self._track == Track.SYNTHESIS else case.hole
+            if case.stained is not None:  # where a stain is fainter, an honest result can be exact
+                hole = cv2.absdiff(case.stained, case.painting.image).max(axis=2) > _FAINT
             agreement = compare(case.painting.image, image, hole)
             self._compared[self._reference.stem(case.cell, case.image)] = content_hash(image), agreement
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from inkmend.core.arrays import Hole
+from inkmend.core.arrays import Hole, Image
 from inkmend.core.errors import BadInput
 from inkmend.core.system.children import Pool
 from inkmend.core.wording import counted
@@ -43,7 +43,9 @@ class ReferenceFolder:
         self._labels = dataset.label_paths
         if export:
             protocol = export.protocol
-            self.origin = Origin(protocol.dataset, protocol.synthetic, protocol.size, protocol.seed)
+            self.origin = Origin(
+                protocol.dataset, protocol.synthetic, protocol.size, protocol.seed, stains=protocol.stains
+            )
             self.cells = [CellName(cell.mask_kind, cell.mask_ratio) for cell in protocol.cells]
             self.names = list(export.groups)
             pair(
@@ -57,6 +59,7 @@ class ReferenceFolder:
             self.cells = [CellName(as_text(masks.resolve().name) if masks else "none", ALL_RATIOS)]
             self.names = list(dataset.names)
         self._masks = self.partners(masks, "mask") if masks else {}
+        self._stained = self.partners(home / "damaged", "stained picture") if self.origin.stains else {}
 
     @cached_property
     def profiles(self) -> dict[str, bytes]:
@@ -70,7 +73,8 @@ class ReferenceFolder:
         paired = f"{self.origin.dataset}: {counted(len(self.paths), 'original')}, paired by name with results"
         if self.masks_folder is None:
             return f"{paired}. There are no masks, so the whole of each result is scored."
-        return f"{paired} and with the masks in {self.masks_folder}, whose holes are {self._hole_colour}."
+        parts = "regions" if self.origin.stains else "holes"
+        return f"{paired} and with the masks in {self.masks_folder}, whose {parts} are {self._hole_colour}."
 
     def remarks(self) -> Sequence[str]:
         """What a reader of the tables must know about the originals that were read."""
@@ -107,3 +111,8 @@ class ReferenceFolder:
                 f"{path} has no hole, so any restoration would score as perfect; check --hole-colour"
             )
         return hole
+
+    def stain(self, name: str, cell: CellName, image: Image) -> tuple[Hole, Image]:
+        region = self.hole(name, cell, (image.shape[0], image.shape[1]))
+        assert region is not None  # only an export has stains, and it has their regions
+        return region, self.pool.call(read_image, self._stained[self.stem(cell, name)])

@@ -43,7 +43,9 @@ def check_results(
     doubts = {
         "is the original itself": showing(lambda each: each.identical),
         f"keeps the original's pixels in the hole; {_MASKS}": showing(_has_copied_hole),
-        f"is about as close to the original in the hole as outside it; {_MASKS}": showing(_has_close_hole),
+        f"is about as close to the original in the hole as outside it; {_MASKS}": showing(
+            lambda each: track != Track.STAINS and _has_close_hole(each)  # the strokes show through a stain
+        ),
         "has a hole of one flat colour": showing(lambda each: each.inside.flat, 0.5),
         "seems to have red and blue swapped": showing(_seems_swapped, 0.5),
     }

@@ -9,6 +9,7 @@ from inkmend.core.outputs import require_own_folder
 from inkmend.core.progress import note
 from inkmend.core.system.children import SECONDS_A_FILE, process_pool
 from inkmend.core.system.devices import Machine
+from inkmend.core.tracks import Track
 from inkmend.engine.cases import Case
 from inkmend.engine.evaluate import evaluate, make_scorer, new_record
 from inkmend.engine.executor import LocalExecutor
@@ -36,6 +37,7 @@ def score(options: ScoreOptions) -> Results:
     if reference is None:
         raise BadInput("name the originals with --reference DIR, or give --suite")
     data = ReferenceFolder(reference, options)
+    options = options.changed(track=_track_of(options, data))
     has_masks = data.masks_folder is not None
     hole_only = [name for name in METRICS if name in metrics and name.endswith("-hole")]
     if hole_only and not has_masks:
@@ -56,18 +58,35 @@ def score(options: ScoreOptions) -> Results:
 
         note(data.describe())
         manifest = build_manifest(data, compare)
+        damage, parts = ("stains", "regions") if data.origin.stains else ("masks", "holes")
         if data.export and not data.export.describes(manifest.protocol):
             raise BadInput(
-                f"the originals, labels or masks are not those that {EXPORT_FILE} beside "
+                f"the originals, labels or {damage} are not those that {EXPORT_FILE} beside "
                 f"{reference} describes; export them again, or delete that file "
                 "to score them as they are"
             )
         if has_masks:
             fractions = manifest.cases.hole_fraction
-            note(f"The holes cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
+            note(f"The {parts} cover {fractions.min():.1%} to {fractions.max():.1%} of their images.")
         record = new_record(manifest, metrics, scorer, data.remarks(), options.suite)
         record = record.changed(methods=tuple(method.record(options.force) for method in methods))
         return evaluate(manifest, record, LocalExecutor(data, methods, scorer, machine), options)
+
+
+def _track_of(options: ScoreOptions, data: ReferenceFolder) -> Track:
+    """An export says whether it is of stains."""
+    if data.origin.stains:
+        if "track" in options.model_fields_set and options.track != Track.STAINS:
+            raise BadInput(
+                f"{options.reference} is from an export of stains; leave out --track {options.track}"
+            )
+        return Track.STAINS
+    if options.track == Track.STAINS:
+        raise BadInput(
+            "the stains track needs the stained pictures; give --reference the folder reference/ that "
+            "`bench export --track stains` wrote"
+        )
+    return options.track
 
 
 def _suite_originals(name: str, offline: bool) -> Path:
