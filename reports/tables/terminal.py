@@ -1,5 +1,6 @@
 """A run's tables for the terminal, with only those notes that change how they are read."""
 
+import textwrap
 from collections.abc import Iterator
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -105,5 +106,13 @@ def _bands(columns: list[list[str]], room: int) -> list[list[list[str]]]:
 
 
 def _wrapped(text: str) -> list[str]:
+    if "://" in text:  # an address stays whole, so that it can be copied
+        return textwrap.wrap(
+            notes.printable(text),
+            WIDTH,
+            subsequent_indent=_GAP,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
     first, *rest = Text(notes.printable(text)).wrap(Console(), WIDTH - len(_GAP))
     return [first.plain, *(_GAP + line.plain for line in rest)]
