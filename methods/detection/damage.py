@@ -158,6 +158,19 @@ def _mount(draw: Sampler, images: Tensor, texture: Tensor) -> Tensor:
     return torch.lerp(images, colour + texture * draw.log_uniform(0.001, 0.04), beyond)
 
 
+def draw_on(draw: Sampler, images: Tensor, strokes: Tensor) -> Tensor:
+    """Lay `strokes` in ink, red ochre or another pigment. Half the time the ground is made bare first."""
+    texture, present = draw.texture(), draw.chance(0.3)
+    bare = ground_colour(images) * (1 + texture * draw.log_uniform(0.005, 0.07))
+    images = torch.lerp(images, bare, draw.uniform(0.6, 1) * (present & draw.chance(0.5)))
+    ink = draw.uniform(0.03, 0.3) * draw.uniform(0.88, 1.12, 3)
+    ochre = draw.colour(0.55, 0.3, 0.12) * draw.uniform(0.6, 1.25) + draw.uniform(-0.07, 0.07, 3)
+    paint = draw.choice((0.5, ink), (0.35, ochre), (0.15, _pigment(draw, 0.2)))
+    worn = strokes + strokes * (1 - strokes) * texture * draw.uniform(0, 1)
+    cover = (draw.uniform(0.6, 1.2) + texture * draw.uniform(0, 0.15)) * worn
+    return torch.lerp(images, paint, cover.clamp(0, 1) * present).clamp(0, 1)
+
+
 def vary(draw: Sampler, images: Tensor, other: Tensor) -> Tensor:
     """`other` holds crops of other paintings, which lend their brushwork."""
     texture = draw.texture()

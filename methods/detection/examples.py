@@ -14,7 +14,8 @@ from inkmend.core.networks.tensors import channel_values
 from inkmend.datasets.images import resize_image
 from inkmend.masks.kinds import generate
 from inkmend.masks.ratio import RatioBin
-from inkmend.methods.detection.damage import damage, vary
+from inkmend.methods.detection.brushwork import sheet
+from inkmend.methods.detection.damage import damage, draw_on, vary
 from inkmend.methods.detection.network import local_mean
 from inkmend.methods.detection.sampling import Sampler, blur, grey
 
@@ -31,6 +32,7 @@ class Examples(NamedTuple):
     images: Tensor  # N x 3 x H x W on 0..1
     hole: Tensor  # N x 1 x H x W
     weight: Tensor  # of each pixel in the loss: 0 for damage that changed nothing, which nobody could find
+    ink: Tensor  # from 0 to 1: how much darker than its surroundings the sound paint is
 
 
 def _squares(image: Image) -> list[Image]:
@@ -52,6 +54,8 @@ class ExampleSource:
         self.paintings = torch.from_numpy(squares).to(device).permute(0, 3, 1, 2).contiguous()
         holes = np.stack([_mask(index) for index in range(masks)])
         self.masks = 255 * torch.from_numpy(holes).to(device)[:, None].byte()
+        sheets = np.stack([sheet(index, _SIDE) for index in range(masks)])
+        self.brushwork = torch.from_numpy(sheets).to(device)[:, None]
 
     def _shape(self, draw: Sampler) -> Tensor:
         """From hairlines to losses wider than a crop, with outlines smooth or ragged."""
@@ -79,6 +83,8 @@ class ExampleSource:
         sound = torch.lerp(sound, blur(sound, 0.7 * zoom.clamp_min(1)), sharpening).clamp(0, 1)
         if not plain:
             sound = vary(draw, sound, draw.crops(self.paintings, draw.log_uniform(0.9, 5), 0.3, 1.2))
+            strokes = draw.crops(self.brushwork, draw.log_uniform(0.7, 2), 0.1, 1.2)
+            sound = draw_on(draw, sound, blur(strokes, draw.uniform(0.2, 1.1)))
         images, hole, damaged = sound, torch.zeros_like(sound[:, :1]), draw.chance(0.9)
         for present in (damaged, damaged & draw.chance(0.45)):
             shape = self._shape(draw) * present
@@ -87,7 +93,10 @@ class ExampleSource:
         change = (images - sound).abs().amax(1, keepdim=True) * hole
         change, area = blur(torch.cat([change, hole], 1), draw.uniform(3, 3)).split(1, 1)
         visible = ((change / (area + 1e-4) - 0.02) / 0.05).clamp(0, 1)
-        return Examples(images if plain else _scanned(draw, images), hole, torch.where(hole > 0, visible, 1))
+        tone = grey(sound) + 0.05
+        ink = ((1 - tone / local_mean(tone, 32) - 0.05) / 0.25).clamp(0, 1) * (area < 0.02)
+        weight = torch.where(hole > 0, visible, 1)
+        return Examples(images if plain else _scanned(draw, images), hole, weight, ink)
 
 
 def jpeg(draw: Sampler, images: Tensor) -> Tensor:

@@ -23,6 +23,8 @@ class DetectorPreset(Plan):
     side: int = Field(ge=32, multiple_of=32)  # of a crop
     masks: int = Field(ge=1)  # generated before the first step
     plain_until: float  # share of the budget that is spent first on easier examples
+    ink_weight: float = Field(3, ge=0)  # added to the weight of dark brushwork, which must never be marked
+    bfloat16: bool = False  # on a CPU too, which is faster only if it has such instructions
 
 
 PRESETS = {
@@ -71,12 +73,13 @@ class DetectorRecipe(Recipe[DetectorPreset]):
 
     def _learn(self, plain: bool) -> Losses:
         examples = self.source.draw(self.preset.crops, self.preset.side, plain)
-        with self.setting.autocast():
+        device = self.setting.device
+        with torch.autocast(device.type, torch.bfloat16) if self.preset.bfloat16 else self.setting.autocast():
             log_odds = self.network(examples.images).float()
         # Cross-entropy alone would give up on hairlines, which hold few pixels.
         overlap = _iou(log_odds.sigmoid(), examples, 0.004 * self.preset.side**2).mean()
         # Damage counts double, since the paintings' own cracks are wrongly labelled as sound.
-        weight = examples.weight * (1 + examples.hole)
+        weight = examples.weight * (1 + examples.hole + self.preset.ink_weight * examples.ink)
         loss = 3 * F.binary_cross_entropy_with_logits(log_odds, examples.hole, weight) + 1 - overlap
         self.optimiser.step(loss)
         return {"loss": loss.detach()}

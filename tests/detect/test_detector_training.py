@@ -35,7 +35,7 @@ def test_imitated_jpeg_is_as_lossy_as_a_real_encoder(pictures):
 def test_the_truth_lies_where_the_painting_changed():
     torch.manual_seed(0)
     source = ExampleSource([np.full((64, 64, 3), 150, np.uint8)], 4, CPU)
-    images, hole, weight = source.draw(16, 64, plain=True)
+    images, hole, weight, _ = source.draw(16, 64, plain=True)
     change = (images - 150 / 255).abs().amax(1, keepdim=True)
     assert change[hole * weight == 1].median() > 0.1
     assert change[hole == 0].median() < 0.001
