@@ -9,7 +9,9 @@ from inkmend.core.errors import BadInput, WeightsUnavailable
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", default="list", choices=("list", "fetch"), help="default: list")
     parser.add_argument(
-        "--all", action="store_true", help="also those of lama, mat and `bench train sketcher` (1.2 GB more)"
+        "--all",
+        action="store_true",
+        help="also those of lama, mat, `bench edit` and `bench train sketcher` (1.4 GB more)",
     )
 
 
@@ -27,6 +29,7 @@ def main(options: dict[str, Any]) -> int:
         pretrained.DEPTH_ANYTHING: "training the sketcher, and using it then",
         pretrained.BIG_LAMA: "lama",
         pretrained.MAT_PLACES: "mat",
+        pretrained.SAM2: "selecting with a click in `bench edit`",
     }
     fetching, status = options["action"] == "fetch", 0
     for part, use in uses.items():

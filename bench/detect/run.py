@@ -20,8 +20,9 @@ from inkmend.datasets.holes import HoleColour
 from inkmend.datasets.images import image_shape, write_image
 from inkmend.datasets.listing import find_images
 from inkmend.datasets.scans import read_scan
-from inkmend.detect.scores import log_odds, marked
-from inkmend.detect.strokes import Correction, Strokes, sample
+from inkmend.detect.losses import log_odds, marked
+from inkmend.detect.regions import with_soft_edge
+from inkmend.detect.strokes import Lessons, Strokes
 from inkmend.methods.detection.network import load_network
 from inkmend.restore.jobs import find_scans
 from inkmend.restore.markings import MaskOptions, read_markings
@@ -68,16 +69,16 @@ def detect(options: DetectOptions) -> Iterator[tuple[Detection, float]]:
     @lru_cache(maxsize=1)  # a lone scan with strokes is needed twice
     def read(job: Detection) -> tuple[Image, Floats, Strokes, Hole]:
         image, strokes, transparent = _read_inputs(job, options)
-        return image, log_odds(network, image, f"Examining {job.image.name}"), strokes, transparent
+        return image, log_odds(image, None, network), strokes, transparent
 
-    samples = [sample(*read(job)[:3]) for job in with_strokes]
-    correction = Correction(samples) if samples else None
+    lessons = Lessons()
+    for job in with_strokes:
+        lessons.learn(*read(job)[:3])
     for job in jobs:
         image, scores, strokes, transparent = read(job)
         read.cache_clear()
-        if correction:
-            correction.correct(image, scores, f"Applying the strokes to {job.image.name}")
-        hole = strokes.overrule(marked(scores, options.sensitivity)) & ~transparent
+        hole = lessons.corrected(image, scores, marked(scores, options.sensitivity), strokes)
+        hole = strokes.overrule(with_soft_edge(image, hole)) & ~transparent
         # Again, for a file that has appeared in the meantime.
         require_free([job.mask, job.overlay], [job.image], options.overwrite)
         with together([job.mask, job.overlay]) as (mask, overlay):

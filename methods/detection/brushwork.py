@@ -59,7 +59,9 @@ def _leaves(rng: Generator, side: int) -> Iterator[Stroke]:
         start, angle = complex(*rng.uniform(0, side, 2)), rng.uniform(0, 7)
         for _ in range(rng.integers(2, 8)):
             angles = angle + rng.normal(0, 0.7) + rng.normal(0, 0.3) * _ALONG
-            path = _path(start + length * complex(*rng.normal(0, 0.2, 2)), angles, length * rng.uniform(0.5, 1))
+            path = _path(
+                start + length * complex(*rng.normal(0, 0.2, 2)), angles, length * rng.uniform(0.5, 1)
+            )
             yield path, length * breadth * np.sin(np.pi * _ALONG**0.7).clip(0) ** 0.9
 
 

@@ -22,7 +22,7 @@ from inkmend.core.arrays import Hole, Image
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.images import read_image, read_mask
 from inkmend.datasets.listing import find_images
-from inkmend.detect.scores import log_odds, marked
+from inkmend.detect.losses import log_odds, marked
 from inkmend.detect.strokes import Correction, Strokes, sample
 from inkmend.methods.detection.network import load_network
 

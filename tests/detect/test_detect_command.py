@@ -10,8 +10,9 @@ import pyvips
 from inkmend.cli.app import main
 from inkmend.datasets.images import read_image, read_mask, write_image
 from inkmend.datasets.synthetic import paint
-from inkmend.detect import scores
+from inkmend.detect import pyramid
 from inkmend.masks.kinds import generate
+from inkmend.masks.morphology import grown
 from inkmend.masks.ratio import RatioBin
 
 
@@ -43,7 +44,8 @@ def iou(one, other):
 
 def test_losses_are_found_and_shown_and_sound_paint_is_left(scan, painting, hole):
     found = detect()
-    assert iou(found, hole) > 0.7
+    assert found[hole].mean() > 0.9
+    assert (found & ~grown(hole, 3)).mean() < 0.02
     changed = cv2.absdiff(read_image(Path("mask.overlay.jpg")), scan).max(axis=2) > 50
     assert iou(changed, found) > 0.95
     write_image(Path("intact.png"), painting)
@@ -75,7 +77,7 @@ def test_depth_and_hidden_colours_change_nothing(scan):
 def test_tiles_leave_no_trace(scan, monkeypatch):
     write_image(Path("scroll.png"), np.hstack([scan, scan[:, ::-1], scan])[:101, :555])
     whole = detect("scroll.png")
-    monkeypatch.setattr(scores, "_TILE", 384)
+    monkeypatch.setattr(pyramid, "_TILE", 384)
     assert iou(detect("scroll.png"), whole) > 0.95
 
 

@@ -182,6 +182,13 @@ DEPTH_ANYTHING = Pretrained(
     revision="5426e4f0f36572d16453bbda7a8389317b1bef99",
     optional=True,
 )
+SAM2 = Pretrained(
+    "sam2.1-hiera-tiny/model.safetensors",
+    "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+    hub_repo="facebook/sam2.1-hiera-tiny",
+    revision="de431c4043854a71d8101e17995dfe596bf101a5",
+    optional=True,
+)
 # The authors' networks as IOPaint converted them: a TorchScript file, and a bare state dict.
 BIG_LAMA = Pretrained(
     "big-lama.pt",
