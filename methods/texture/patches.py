@@ -38,6 +38,11 @@ def cut(picture: np.ndarray, corners: Corners) -> np.ndarray:
     return windows[corners[:, 0], corners[:, 1]]
 
 
+def pixels_at(image: np.ndarray, corners: Corners) -> Floats:
+    """`cut`, with each band's pixels side by side in memory, where all later steps are much faster."""
+    return np.ascontiguousarray(cut(image, corners), np.float32)
+
+
 def detail_of(patches: Floats) -> Floats:
     return patches - _filtered(patches, _BLUR)
 
@@ -78,7 +83,7 @@ def sources_near(
             break
         reach += reach // 2
     corners = corners[np.argsort(lost, kind="stable")[: np.clip(sound.sum(), _FEWEST_SOURCES, _SOURCES)]]
-    pixels = cut(image, corners).astype(np.float32)
+    pixels = pixels_at(image, corners)
     marks = KDTree(corners[_is_mark(pixels)])
     distance, _ = marks.query(corners, p=np.inf, distance_upper_bound=_MARK_REACH)
     plain = np.isinf(distance)
@@ -92,7 +97,7 @@ def marks_in(image: Image, unknown: Hole, region: Hole) -> Hole:
     near = np.zeros_like(unknown)
     for start in range(0, len(corners), _SOURCES):
         some = corners[start : start + _SOURCES]
-        near[*(some[_is_mark(cut(image, some).astype(np.float32))] + SIDE // 2).T] = True
+        near[*(some[_is_mark(pixels_at(image, some))] + SIDE // 2).T] = True
     if not near.any():
         return near
     # Black and white in equal parts leave a median where it is.

@@ -16,7 +16,16 @@ from numpy.typing import NDArray
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.methods.interface import Method, Problem, Track, composite
 from inkmend.methods.networks.card import Card
-from inkmend.methods.texture.patches import DETAIL_SIGMA, SIDE, Corners, Patches, cut, detail_of, sources_near
+from inkmend.methods.texture.patches import (
+    DETAIL_SIGMA,
+    SIDE,
+    Corners,
+    Patches,
+    cut,
+    detail_of,
+    pixels_at,
+    sources_near,
+)
 
 _STEP = 12  # pixels from a patch to the next
 _OVERLAP = SIDE - _STEP
@@ -101,14 +110,15 @@ def textured_block(
 
     corners, depths = _covering(opacity > 0, lost)
     origin = [span.start - _OVERLAP for span in box]
-    matcher = _Matcher(Patches.of(cut(fill, corners), corners + origin), depths, sources)
+    matcher = _Matcher(Patches.of(pixels_at(fill, corners), corners + origin), depths, sources)
     texture, energy = np.zeros((3, *lost.shape), np.float32), np.zeros(lost.shape, np.float32)
+    windows, inside = sliding_window_view(texture, (SIDE, SIDE), axis=(1, 2)), cut(lost, corners)
     # The patches of one turn do not overlap, so they can be matched together.
     turns = 4 * depths + (corners // _STEP % 2) @ (2, 1)
     for turn in np.unique(turns):
         (now,) = np.nonzero(turns == turn)
-        laid = sum(cut(plane, corners[now]) for plane in texture) * cut(lost, corners[now]) / 3
-        details = detail_of(cut(image, matcher.choose(now, laid)).astype(np.float32))
+        laid = windows[:, *corners[now].T].sum(axis=0) * inside[now] / 3
+        details = detail_of(pixels_at(image, matcher.choose(now, laid)))
         limit = _BOLDEST * matcher.expected[now, None, None, None]
         details *= _WINDOW * limit / np.maximum(np.abs(details.mean(axis=1, keepdims=True)), limit)
         for (y, x), detail, square in zip(corners[now], details, details.mean(axis=1) ** 2, strict=True):
