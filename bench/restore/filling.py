@@ -23,27 +23,28 @@ from inkmend.core.progress import Bar
 from inkmend.core.seeds import derive_seed
 from inkmend.core.system.global_state import Settings
 from inkmend.datasets.classes import UNLABELLED
-from inkmend.datasets.scans import strips
 from inkmend.masks.morphology import grown
-from inkmend.methods.interface import Guidance, Track, make_problem
+from inkmend.methods.interface import Guidance, Track, composite, make_problem
 from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
 from inkmend.methods.texture.transfer import TextureTransfer, apart, blocks_over, textured_block
 from inkmend.restore.cores import all_cores
+from inkmend.restore.halving import enlarge_into, halved, quarters
 from inkmend.restore.hints import Hints
-from inkmend.restore.sketches import continued_lines, separated
-from inkmend.restore.strokes import Strokes, matched_to_rim
+from inkmend.restore.sketches import continued_lines, recoloured, separated
+from inkmend.restore.strokes import Strokes
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 REACH = 32  # pixels from the nearest paint; the networks learn on holes about twice as wide
 _LINE = 192  # a sketch darker than this holds a line
 _LINE_REACH = 4
-_ENLARGING_REACH = 2  # of the bicubic filter, in the smaller picture's pixels
 # With texture, the network paints only a narrow band at the two largest sizes, where it would paint smooth.
 _TEXTURED_REACH = 8
+_TEXTURED_TILE, _TEXTURED_CONTEXT = 352, 16  # no more is needed for so narrow a band
 _TEXTURED_DEPTH = 2  # at any smaller size, one patch would hold a whole house
 _TEXTURE_FALL = 0.8  # of its energy from each size to the next, since each adds to that of the one below
 _BLOCK_WORK = 30_000  # pixels that the network paints in the time that a block of texture takes
+_BESIDE_STROKES = 12  # pixels within which only grain is added, and no copied brushwork
 _WIDE = 12  # pixels from paint at that depth: a loss about 100 pixels across
 
 
@@ -70,25 +71,36 @@ class ScanMaps:
         return Guidance(turn(self.semantic[box]), sketch, self.style, undrawn)
 
     def halved(self) -> "ScanMaps":
-        sketch = _blocks(self.sketch).sum(axis=0, dtype=np.uint16) // 4
-        undrawn = None if self.undrawn is None else _blocks(self.undrawn).max(axis=0)
+        sketch = quarters(self.sketch).sum(axis=0, dtype=np.uint16) // 4
+        undrawn = None if self.undrawn is None else quarters(self.undrawn).max(axis=0)
         return ScanMaps(self.semantic[::2, ::2], sketch.astype(np.uint8), self.style, undrawn)
+
+
+@dataclass(frozen=True)
+class _Texture:
+    unknown: Hole  # which lends none
+    wanted: Hole
+    share: float = 1  # of the paint's energy
+    grain_only: bool = False
+
+    @cached_property
+    def blocks(self) -> list[tuple[int, int]]:
+        return blocks_over(self.wanted)
 
 
 @dataclass(frozen=True)
 class _Level:
     image: Image
     maps: ScanMaps | None
-    open: Hole  # taken from the level below at first
-    hole: Hole  # of that, what the method then paints
+    unknown: Hole
+    hole: Hole  # left to the method; the rest of what is unknown is taken from the level below
     tiles: list[Tile]
-    unknown: Hole  # which lends no texture
-    wanted: Hole  # which gets some
-    blocks: list[tuple[int, int]]
+    textures: list[_Texture]
 
     @property
     def work(self) -> int:
-        return sum(tile.pixels for tile in self.tiles) + _BLOCK_WORK * len(self.blocks)
+        blocks = sum(len(texture.blocks) for texture in self.textures)
+        return sum(tile.pixels for tile in self.tiles) + _BLOCK_WORK * blocks
 
 
 @dataclass(frozen=True)
@@ -123,12 +135,8 @@ class Filler:
         ignored = unknown & ~wanted
         kept = image[ignored]
         try:
-            strokes = self._strokes(image, unknown, hints, maps)
-            shown = strokes.show(image, unknown) if strokes else None
-            maps = maps if self.reads_maps else None
-            levels = self._levels(image, unknown if shown is None else unknown & ~shown, wanted, maps, 0)
-            if maps or strokes:
-                levels[0] = self._with_grain(levels[0], unknown, wanted, None if maps else strokes)
+            strokes, maps = self._strokes(image, unknown, hints, maps)
+            levels = self._plan(image, unknown, wanted, maps, strokes)
             total, done = sum(level.work for level in levels), 0
             with Bar(title, total) if title else nullcontext() as bar, self._threads() as pool:
                 for work in self._work(levels, pool):
@@ -148,15 +156,30 @@ class Filler:
 
     def _strokes(
         self, image: Image, unknown: Hole, hints: Hints | None, maps: ScanMaps | None
-    ) -> Strokes | None:
-        """The hints, over the sketch's colours, over its lines."""
-        layers = []
+    ) -> tuple[Strokes | None, ScanMaps | None]:
+        """What is laid over the fill, and the maps that are left for the method."""
+        lines = None
         if maps and maps.undrawn is None:
-            layers.append(continued_lines(maps.sketch, image, unknown, lone=not self.reads_maps))
-        for chosen in maps.colours if maps else None, hints:
-            if chosen is not None:
-                layers.append(matched_to_rim(chosen, image, unknown))
-        return Strokes.of(layers)
+            lines = continued_lines(maps.sketch, image, unknown, every=not self.reads_maps)
+            maps = replace(maps, sketch=np.where(grown(lines[..., 3] > 127, 1), np.uint8(255), maps.sketch))
+        colours = [layer for layer in (maps.colours if maps else None, hints) if layer is not None]
+        return Strokes.of(lines, colours, image, unknown), maps if self.reads_maps else None
+
+    def _plan(
+        self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, strokes: Strokes | None
+    ) -> list[_Level]:
+        """The levels. A loss that is guided in any way gets the scan's grain, whatever the method."""
+        if not (maps or strokes):
+            return self._levels(image, unknown, wanted, None, None, 0)
+        grainy, left, beside = unknown & grown(wanted, patches.SIDE), unknown, None
+        if strokes:
+            left, beside = unknown & ~strokes.show(image, unknown), grown(strokes.drawn, _BESIDE_STROKES)
+            if not maps:
+                _, losses = cv2.connectedComponents(grainy.view(np.uint8))
+                grainy &= np.isin(losses, np.unique(losses[strokes.drawn]))
+        levels = self._levels(image, left, wanted, maps, None if beside is None else beside & unknown, 0)
+        levels[0].textures.append(_Texture(unknown, grainy, grain_only=True))
+        return levels
 
     def _work(self, levels: list[_Level], pool: Executor) -> Iterator[int]:
         """From the smallest level up. Yields the work of each tile and block once it is done."""
@@ -169,17 +192,10 @@ class Filler:
             for tile, output in zip(level.tiles, outputs, strict=True):
                 _lay(output, level, tile)
                 yield tile.pixels
-            seed, share = derive_seed(self.seed, "texture", depth), _TEXTURE_FALL**depth
-            texture = partial(textured_block, level.image, level.unknown, level.wanted, seed, share)
-            for blocks in apart(level.blocks):
-                textured = []  # a block may copy from anywhere, so nothing is written while any is at work
-                for block in pool.map(texture, blocks):
-                    textured.append(block)
-                    yield _BLOCK_WORK
-                for box, pixels in textured:
-                    level.image[box] = pixels
+            for texture in level.textures:
+                yield from _add_texture(level.image, texture, derive_seed(self.seed, "texture", depth), pool)
             if levels:
-                _enlarge(level.image, levels[-1].image, levels[-1].open)
+                enlarge_into(level.image, levels[-1].image, levels[-1].unknown)
 
     @cached_property
     def _shares_threads(self) -> bool:
@@ -197,14 +213,6 @@ class Filler:
                 stack.enter_context(Settings().applied())
             yield stack.enter_context(all_cores())
 
-    def _with_grain(self, level: _Level, unknown: Hole, wanted: Hole, strokes: Strokes | None) -> _Level:
-        """Any method's fill gets the scan's grain: in the losses that hold `strokes`, or else in all."""
-        grainy = unknown & grown(wanted, patches.SIDE)
-        if strokes and not self._textured:
-            _, losses = cv2.connectedComponents(grainy.view(np.uint8))
-            grainy &= np.isin(losses, np.unique(losses[strokes.drawn]))
-        return replace(level, unknown=unknown, wanted=grainy, blocks=blocks_over(grainy))
-
     @cached_property
     def _painter(self) -> Restorer:
         """What is shown the tiles: the method, or texture transfer's network alone."""
@@ -218,9 +226,12 @@ class Filler:
         return isinstance(self.restorer, LocalRestorer) and isinstance(self.restorer.method, TextureTransfer)
 
     def _levels(
-        self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, depth: int
+        self, image: Image, unknown: Hole, wanted: Hole, maps: ScanMaps | None, drawn: Hole | None, depth: int
     ) -> list[_Level]:
-        """From the full size down to the first at which the method reaches every pixel."""
+        """From the full size down to the first at which the method reaches every pixel.
+
+        What is `drawn` neither lends texture nor gets any.
+        """
         narrow = self._textured and depth < _TEXTURED_DEPTH
         if self._textured and depth == _TEXTURED_DEPTH:
             # Writing that borders a wide loss would be smeared into it; its bare ground is continued instead.
@@ -234,14 +245,17 @@ class Filler:
             # A line enlarged from below would be faint and blurred, so it is drawn again at each size.
             hole |= middle & grown(maps.sketch < _LINE, _LINE_REACH)
             hole &= ~_beyond(hole, REACH)
-        tiles = tiles_over(hole & wanted, self.tile_side, CONTEXT // 2 if narrow else CONTEXT)
-        blocks = blocks_over(wanted) if self._textured and depth <= _TEXTURED_DEPTH else []
-        level = _Level(image, maps, unknown, hole, tiles, unknown, wanted, blocks)
+        side, context = (_TEXTURED_TILE, _TEXTURED_CONTEXT) if narrow else (self.tile_side, CONTEXT)
+        tiles = tiles_over(hole & wanted, min(side, self.tile_side), context)
+        level = _Level(image, maps, unknown, hole, tiles, [])
+        if self._textured and depth <= _TEXTURED_DEPTH:
+            areas = (unknown, wanted) if drawn is None else (unknown | drawn, wanted & ~drawn)
+            level.textures.append(_Texture(*areas, _TEXTURE_FALL**depth))
         if not middle.any():
             return [level]
-        needed = _blocks(middle).max(axis=0)
+        needed, drawn = quarters(middle).max(axis=0), None if drawn is None else quarters(drawn).max(axis=0)
         smaller_maps = None if maps is None else maps.halved()
-        return [level, *self._levels(*_halved(image, unknown), needed, smaller_maps, depth + 1)]
+        return [level, *self._levels(*halved(image, unknown), needed, smaller_maps, drawn, depth + 1)]
 
     def _paint(self, level: _Level, depth: int, tile: Tile) -> Image:
         rows, columns = tile.shown
@@ -263,6 +277,9 @@ class Filler:
         except MethodFailed as error:
             place = f"x={columns.start << depth}, y={rows.start << depth}"
             raise MethodFailed(f"{self.restorer.name}, in the tile at {place}, {error}") from error
+        if problem.guidance and problem.guidance.undrawn is None and self.restorer.spec.built_in:
+            fill = composite(problem.damaged, problem.hole, output)
+            output = recoloured(fill, problem.hole, problem.guidance.sketch)
         return np.flip(output.swapaxes(*swap), flips)
 
 
@@ -275,30 +292,18 @@ def _lay(output: Image, level: _Level, tile: Tile) -> None:
     canvas[hole] = np.rint(share * output[hole] + (1 - share) * canvas[hole])
 
 
+def _add_texture(image: Image, texture: _Texture, seed: int, pool: Executor) -> Iterator[int]:
+    work = partial(
+        textured_block, image, texture.unknown, texture.wanted, seed, texture.share, texture.grain_only
+    )
+    for blocks in apart(texture.blocks):
+        textured = []  # a block may copy from anywhere, so nothing is written while any is at work
+        for block in pool.map(work, blocks):
+            textured.append(block)
+            yield _BLOCK_WORK
+        for box, pixels in textured:
+            image[box] = pixels
+
+
 def _beyond(unknown: Hole, reach: int) -> Hole:
     return ~grown(~unknown, reach)
-
-
-def _enlarge(smaller: Image, image: Image, where: Hole) -> None:
-    """Put `smaller`, at twice its size, into `image`."""
-    for rows in strips(smaller.shape):
-        top, below = max(rows.start - _ENLARGING_REACH, 0), slice(2 * rows.start, 2 * rows.stop)
-        part = smaller[top : rows.stop + _ENLARGING_REACH]
-        larger = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)[2 * (rows.start - top) :]
-        height, width = where[below].shape
-        np.copyto(image[below], larger[:height, :width], where=where[below, :, None])
-
-
-def _blocks(plane: np.ndarray) -> np.ndarray:
-    """The four pixels of each 2x2 block, along a new first axis. An odd edge is repeated."""
-    even = np.pad(plane, [(0, side % 2) for side in plane.shape], mode="edge")
-    return np.stack([even[y::2, x::2] for y in (0, 1) for x in (0, 1)])
-
-
-def _halved(image: Image, unknown: Hole) -> tuple[Image, Hole]:
-    """Each block's mean over its known pixels alone, and the blocks that have none."""
-    known = _blocks(~unknown)
-    count = known.sum(axis=0, dtype=np.uint8)
-    sums = ((_blocks(image[..., band]) * known).sum(axis=0, dtype=np.uint16) for band in range(3))
-    means = [((total + count // 2) // np.maximum(count, 1)).astype(np.uint8) for total in sums]
-    return np.dstack(means), count == 0

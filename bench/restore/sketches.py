@@ -6,18 +6,20 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmend.core.arrays import Hole, Image
+from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.datasets.decoding import eight_bit, opened, split_alpha, srgb_values, stored_values
 from inkmend.datasets.images import read_sketch
 from inkmend.masks.morphology import grown
 from inkmend.restore.hints import Hints
-from inkmend.restore.spreading import spread, surroundings, weighted_mean
+from inkmend.restore.spreading import likeness, spread, surroundings, weighted_mean
 
 _COLOURED = 24  # levels between a pixel's highest and lowest channel
 _FAINT = 200  # a lighter level in a sketch is no line
+_BOLD = 0.9  # of black; a drawn line is darker than any that is read from a painting
 _RIM = 4  # pixels within which a sketched line meets the painted one
-_STANDS_OUT = 20  # levels by which a painted line is darker than its ground
+_STANDS_OUT = 10  # levels by which the faintest painted line is darker than the grain of its ground
 _REACH = 200  # pixels along a line
+_HUE_REACH = 64  # pixels
 _INK = (35, 32, 28)  # for a line that continues none
 
 
@@ -47,10 +49,10 @@ def separated(drawing: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], Hints | No
     return np.where(coloured, np.uint8(255), sketch), hints
 
 
-def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, lone: bool) -> Hints:
+def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, every: bool) -> Hints:
     """The sketch's lines within the losses, each in the colour of the painted line that it meets at the rim.
 
-    With `lone`, those that meet none are there too, in ink.
+    Only the bold ones, unless `every` line is wanted; one that meets none is then in ink.
     """
     layer = np.zeros((*unknown.shape, 4), np.uint8)
     points = np.argwhere(unknown & (sketch < _FAINT))
@@ -58,23 +60,56 @@ def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, lone
         return layer
     darkness = 1 - sketch[*points.T] / np.float32(255)
     boldest = 1 - cv2.erode(sketch, np.ones((5, 5), np.uint8))[*points.T] / np.float32(255)
-    colours, weights = np.zeros((len(points), 3), np.float32), np.zeros(len(points), np.float32)
+    met, weights = np.zeros((len(points), 4), np.float32), np.zeros(len(points), np.float32)
     for some, around, known in surroundings(image, unknown, points, grown(~unknown, _RIM - 1), _RIM):
-        lightness = around.mean(axis=2)
-        darkest = lightness.min(axis=1, where=known, initial=255, keepdims=True)
-        depth = lightness.max(axis=1, where=known, initial=0, keepdims=True) - darkest
-        colours[some] = weighted_mean(around, known & (lightness <= darkest + depth / 3))
-        weights[some] = np.minimum(depth[:, 0] / (4 * _STANDS_OUT), 1) ** 4 * darkness[some] ** 2
-    colours, reached = spread(points, colours, weights, _REACH)
-    sure = np.minimum(reached * 4, 1)[:, None]
+        colour, clear = _darkest_line(around, known)
+        met[some], weights[some] = (
+            np.hstack([colour, clear.clip(0, 1)]),
+            darkness[some] ** 2 * clear[:, 0] ** 2,
+        )
+    met, reached = spread(points, met, weights / 16, _REACH)
+    colours, sure = met[:, :3], met[:, 3:] * np.minimum(reached * 4, 1)[:, None]
     opacity = np.minimum(1.25 * darkness / boldest, 1)[:, None]
-    if lone:
+    if every:
         colours = sure * colours + (1 - sure) * _INK
-        opacity = sure * opacity + (1 - sure) * darkness[:, None] ** 2
+        opacity = sure * opacity + (1 - sure) * darkness[:, None] ** 3
     else:
-        opacity *= sure
+        opacity *= sure * (boldest[:, None] >= _BOLD)
     layer[*points.T] = np.rint(np.hstack([colours, 255 * opacity]))
     return layer
+
+
+def _darkest_line(around: Floats, known: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """The colour of the darkest paint in each square, and how clearly that is a line: surely, from 1 up."""
+    lightness = around.mean(axis=2)
+    darkest = lightness.min(axis=1, where=known, initial=255, keepdims=True)
+    lightest = lightness.max(axis=1, where=known, initial=0, keepdims=True)
+    dark = known & (lightness <= darkest + (lightest - darkest) / 3)
+    colour, ground = weighted_mean(around, dark), weighted_mean(around, known & ~dark)
+    steps = np.ma.array(np.abs(np.diff(lightness)), mask=~(known[:, 1:] & known[:, :-1]))
+    grain = np.ma.median(steps, axis=1).filled(255)
+    clear = ((ground - colour).mean(axis=1) - 2 * grain) / _STANDS_OUT - 0.5
+    return colour, clear.clip(0, 4)[:, None]
+
+
+def recoloured(fill: Image, hole: Hole, sketch: Floats) -> Image:
+    """The fill's light and dark, in the hues of the rim: carried along the lines, and between them.
+
+    Our networks draw what a sketch shows, but in the greys and browns of ink painting.
+    """
+    result, lines, rim = fill.copy(), sketch < _FAINT / 255, grown(~hole, 1)
+    for region in filter(np.any, (hole & lines, hole & ~lines)):
+        points, colours = np.argwhere(region), fill[region].astype(np.float32)
+        lightness = colours.mean(axis=1, keepdims=True)
+        hues, weights = np.zeros_like(colours), np.zeros(len(points), np.float32)
+        for some, around, known in surroundings(fill, hole, points, rim, 2):
+            greys = around.mean(axis=2, keepdims=True)
+            like = known * likeness(greys, lightness[some, None], _STANDS_OUT)
+            hues[some], weights[some] = weighted_mean(around - greys, like), like.mean(axis=1)
+        hues, reached = spread(points, hues, weights, _HUE_REACH, lightness)
+        change = np.minimum(2 * reached, 1)[:, None] * (lightness + hues - colours)
+        result[region] = np.rint(colours + change).clip(0, 255)
+    return result
 
 
 def _coloured(drawing: Image) -> Hole:

@@ -27,10 +27,10 @@ def spread(
     first, second = _neighbours(points)
     ties = np.ones(len(first)) if colours is None else likeness(colours[first], colours[second], _LIKE)
     side = int(np.sqrt(len(points) / _MOST_UNKNOWNS)) + 1
-    keys = np.ravel_multi_index((points // side).T, points.max(axis=0) // side + 1)
+    keys = points // side
     if side > 1 and colours is not None:
-        keys = keys * 64 + (colours // 64).astype(np.intp) @ (16, 4, 1)
-    _, nodes = np.unique(keys, return_inverse=True)
+        keys = np.hstack([keys, (colours // (2 * _LIKE)).astype(np.intp)])
+    _, nodes = np.unique(np.ravel_multi_index(keys.T, keys.max(axis=0) + 1), return_inverse=True)
     count = nodes.max() + 1
     links = sparse.csr_array((ties / (3 * side), (nodes[first], nodes[second])), (count, count))
     links += links.T

@@ -31,6 +31,9 @@ _SIDE_REACH = 32
 
 _SOFTNESS = 0.6  # the blur of a scanned edge, in pixels
 _RAGGED = 0.35  # the deviation of an edge from its course, in pixels
+_UNEVEN = 0.06  # the deviation of the paint's opacity
+_NOISE_SIGMA = 1.5  # pixels, over which those two vary
+_MOST_GAIN = 1.5  # by which opacity makes up for the blur
 _GRAIN_SIGMA = 3.0
 _TILE = 1024
 
@@ -38,17 +41,23 @@ _TILE = 1024
 @dataclass(frozen=True)
 class Strokes:
     layer: Hints  # transparent outside the losses
+    patches: Hole
 
     @classmethod
-    def of(cls, layers: list[Hints]) -> Self | None:
-        """Each layer over those before it, which it alters. None if nothing is drawn."""
+    def of(cls, lines: Hints | None, colours: list[Hints], image: Image, unknown: Hole) -> Self | None:
+        """A sketch's lines, under layers of colour. None if nothing is drawn in the losses."""
+        patches = np.zeros_like(unknown)
+        for layer in colours:
+            patches |= _compact(layer[..., 3] >= _SOLID) & unknown
+        matched = (_matched_to_rim(layer, image, unknown) for layer in colours)
+        layers = [layer for layer in (lines, *matched) if layer is not None and layer[..., 3].any()]
         for below, above in pairwise(layers):
             covered = below[..., 3] > 0
             under, over = (layer[covered].astype(np.float32) for layer in (below, above))
             share = under[:, 3:] * (1 - over[:, 3:] / 255)
-            colours = (under[:, :3] * share + over[:, :3] * over[:, 3:]) / (share + over[:, 3:])
-            above[covered] = np.rint(np.hstack([colours, share + over[:, 3:]]))
-        return cls(layers[-1]) if layers and layers[-1][..., 3].any() else None
+            mixed = (under[:, :3] * share + over[:, :3] * over[:, 3:]) / (share + over[:, 3:])
+            above[covered] = np.rint(np.hstack([mixed, share + over[:, 3:]]))
+        return cls(layers[-1], patches) if layers else None
 
     @property
     def drawn(self) -> Hole:
@@ -57,8 +66,7 @@ class Strokes:
     def show(self, image: Image, unknown: Hole) -> Hole:
         """Put into `image` what a method should take for paint, and say where that is."""
         solid = self.layer[..., 3] >= _SOLID
-        lines = elongated(solid)
-        shown = solid & ~lines
+        lines, shown = solid & ~self.patches, self.patches.copy()
         image[shown] = self.layer[shown, :3]
         points = np.argwhere(unknown & grown_evenly(lines, _SIDE_SEEN) & ~grown(solid, _SIDE_FROM))
         if not len(points):
@@ -90,7 +98,7 @@ class Strokes:
             canvas[changed] = colours
 
 
-def matched_to_rim(hints: Hints, image: Image, unknown: Hole) -> Hints:
+def _matched_to_rim(hints: Hints, image: Image, unknown: Hole) -> Hints:
     """The hints within the losses. One that meets paint of about its own colour takes that paint's."""
     layer = hints * unknown[..., None]
     points = np.argwhere(layer[..., 3])
@@ -100,10 +108,12 @@ def matched_to_rim(hints: Hints, image: Image, unknown: Hole) -> Hints:
     steps, weights = np.zeros_like(colours), np.zeros(len(points), np.float32)
     meeting = grown(~unknown, _RIM - 1) & (layer[..., 3] >= _SOLID)
     for some, around, known in surroundings(image, unknown, points, meeting, _RIM):
-        pigment = colours[some]
-        for levels in _ROUGHLY, _CLOSELY, _CLOSELY:  # towards the commonest colour that is near
-            like = known * likeness(around, pigment[:, None], levels)
-            pigment = weighted_mean(around, like + 1e-20 * known)
+        # From the likest pixel to the mean of those that are like it.
+        misses = np.where(known, np.square(around - colours[some, None]).mean(axis=2), np.inf)
+        pigment = around[np.arange(len(some)), misses.argmin(axis=1)]
+        for _ in range(2):
+            like = known * likeness(around, pigment[:, None], _CLOSELY)
+            pigment = weighted_mean(around, like)
         steps[some] = pigment - colours[some]
         weights[some] = like.mean(axis=1) * likeness(pigment, colours[some], _ROUGHLY) ** 4
     steps, reached = spread(points, steps, weights, _TONE_REACH, colours)
@@ -111,24 +121,29 @@ def matched_to_rim(hints: Hints, image: Image, unknown: Hole) -> Hints:
     return layer
 
 
-def elongated(marks: Hole) -> Hole:
-    """Those of the marks that are much longer than they are wide."""
+def _compact(marks: Hole) -> Hole:
+    """Those of the marks that are not much longer than they are wide."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marks.view(np.uint8))
     labels, radii = labels[marks], np.zeros(len(stats), np.float32)
     np.maximum.at(radii, labels, cv2.distanceTransform(marks.view(np.uint8), cv2.DIST_L2, 3)[marks])
-    long = np.zeros_like(marks)
-    long[marks] = (stats[:, cv2.CC_STAT_AREA] >= _LONG * (2 * radii) ** 2)[labels]
-    return long
+    compact = np.zeros_like(marks)
+    compact[marks] = (stats[:, cv2.CC_STAT_AREA] < _LONG * (2 * radii - 1).clip(2) ** 2)[labels]
+    return compact
 
 
 def _painted(fill: Image, layer: Hints, rng: np.random.Generator) -> Image:
     """With the soft, uneven edge of scanned paint, and the grain of the fill beneath."""
     opacity = layer[..., 3:] / np.float32(255)
     paint = _blurred(np.dstack([layer[..., :3] * opacity, opacity]), _SOFTNESS)
-    wander = _blurred(rng.standard_normal((*opacity.shape[:2], 2), np.float32), 1.5)
     places = np.indices(opacity.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
-    places = places + wander * np.float32(_RAGGED * 1.5 * np.sqrt(4 * np.pi))
+    places = places + _RAGGED * _noise(places.shape, rng)
     paint = cv2.remap(paint, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # A thin line stays as dark as it was drawn.
+    peaks = [
+        cv2.dilate(plane, np.ones((3, 3), np.uint8)) for plane in (opacity[..., 0], paint[..., 3].copy())
+    ]
+    paint *= (peaks[0] / (peaks[1] + 1e-6)).clip(1, _MOST_GAIN)[..., None]
+    paint *= 1 + _UNEVEN * _noise(opacity.shape[:2], rng)[..., None]
     cover = paint[..., 3:]
 
     # Grain is measured along a stroke, since the two sides of it may differ.
@@ -136,6 +151,12 @@ def _painted(fill: Image, layer: Hints, rng: np.random.Generator) -> Image:
     sums = _blurred(np.dstack([lightness * cover, cover]), _GRAIN_SIGMA) + 1e-6
     grain = (lightness * sums[..., 1:] / sums[..., :1]).clip(0.7, 1.3)
     return np.rint((1 - cover) * fill + paint[..., :3] * grain).clip(0, 255).astype(np.uint8)
+
+
+def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Smooth, with a deviation of 1."""
+    gain = np.float32(2 * np.sqrt(np.pi) * _NOISE_SIGMA)
+    return gain * _blurred(rng.standard_normal(shape, np.float32), _NOISE_SIGMA)
 
 
 def _blurred(values: Floats, sigma: float) -> Floats:

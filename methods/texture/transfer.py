@@ -37,6 +37,7 @@ _NEAR, _LIKE_TONE = 23, 8
 # inside, it is a multiple of their mean, as the boldest sources are left out and matching favours the weak.
 _DEEP, _BOOST = 3, 1.45
 _TONE_COST, _STRENGTH_COST, _REUSE_COST = 0.3, 4, 0.5  # beside 1 for the strokes, and 1 for the pattern
+_GRAIN_SHARE = 0.25  # of the sources, the quietest, which show the ground's grain alone
 _BOLDEST = 4  # times the expected strength, at which a source's detail is cut off
 
 _FINEST_SIGMA = 0.9  # of the blur that parts the detail into two bands
@@ -87,22 +88,30 @@ def apart(corners: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:
 
 
 def add_texture(image: Image, unknown: Hole, wanted: Hole, corner: tuple[int, int], seed: int) -> None:
-    box, pixels = textured_block(image, unknown, wanted, seed, 1, corner)
+    box, pixels = textured_block(image, unknown, wanted, seed, 1, False, corner)
     image[box] = pixels
 
 
 def textured_block(
-    image: Image, unknown: Hole, wanted: Hole, seed: int, share: float, corner: tuple[int, int]
+    image: Image,
+    unknown: Hole,
+    wanted: Hole,
+    seed: int,
+    share: float,
+    grain_only: bool,
+    corner: tuple[int, int],
 ) -> tuple[tuple[slice, ...], Image]:
     """A box about a block, with its `wanted` pixels brought up to a `share` of the paint's energy.
 
-    `image` is filled already where it is `unknown`.
+    `image` is filled already where it is `unknown`. With `grain_only`, patches of brushwork lend nothing.
     """
     rng = np.random.default_rng([seed, *corner])
     sources = sources_near(image, unknown, np.add(corner, _BLOCK // 2), _BLOCK * 3 // 4, rng)
     box = tuple(slice(max(start - 2 * _STEP, 0), start + _BLOCK + 2 * _STEP) for start in corner)
     if sources is None:
         return box, image[box]
+    if grain_only:
+        sources = sources.quietest(_GRAIN_SHARE)
     margins = [(_OVERLAP, SIDE)] * 2  # so that whole patches cover every pixel
     fill = np.pad(image[box], [*margins, (0, 0)], mode="reflect").astype(np.float32)
     lost = np.pad(unknown[box], margins, mode="reflect")
