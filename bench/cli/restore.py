@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--stains", metavar="FILE", help="stains, creases and joins to clean, marked as for --mask")
     defaults = "texture-transfer; ssgr-map with --semantic; ssgr with --sketch alone"
     add("--method", metavar="M", help=f"as for `bench run` (default: {defaults})")
+    add("--hints", metavar="FILE", help="colours for the fill to follow, drawn on a transparent layer")
     add("--semantic", metavar="FILE", help="the semantic map from `bench guide`, as you edited it")
     add("--sketch", metavar="FILE", help="the sketch from `bench guide`, as you edited it")
     add("--out", required=True, metavar="FILE", help="layers, a preview and a record go beside it")

@@ -7,6 +7,7 @@ gives the stain's broad tone, and the larger its edges and grain.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.masks.morphology import grown
 from inkmend.restore.composite import spread
+from inkmend.restore.cores import all_cores
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 Reader = Callable[[Image, Hole], Floats]  # the absorbance in a region, and 0 outside it
@@ -55,18 +57,21 @@ class Survey:
             near = grown(wide > 0, 2).repeat(_CELL // 2, 0).repeat(_CELL // 2, 1)
             wanted = region & near[: region.shape[0], : region.shape[1]]
 
-    def absorbance(self, read: Reader, on_progress: Callable[[float], None]) -> Absorbance:
+    def absorbance(self, read: Reader, on_progress: Callable[[float], object]) -> Absorbance:
         total, done = sum(tile.pixels for level in self._levels for tile in level.tiles), 0
         smaller = np.zeros((0, 0, 3), np.float16)
-        for level in reversed(self._levels):
-            found = np.zeros(level.image.shape, np.float16)
-            for tile in level.tiles:
-                part = _read_tile(read, level, tile, smaller, level is self._levels[0])
-                opacity = tile.opacity()[..., None]
-                found[tile.kept] = opacity * part + (1 - opacity) * found[tile.kept]
-                done += tile.pixels
-                on_progress(done / total)
-            smaller = found
+        with all_cores() as pool:
+            for level in reversed(self._levels):
+                found = np.zeros(level.image.shape, np.float16)
+                parts = pool.map(
+                    partial(_read_tile, read, level, smaller, level is self._levels[0]), level.tiles
+                )
+                for tile, part in zip(level.tiles, parts, strict=True):
+                    opacity = tile.opacity()[..., None]
+                    found[tile.kept] = opacity * part + (1 - opacity) * found[tile.kept]
+                    done += tile.pixels
+                    on_progress(done / total)
+                smaller = found
         return smaller
 
 
@@ -106,7 +111,7 @@ def _wide_parts(region: Hole) -> Floats:
     return np.asarray(cv2.GaussianBlur(share, (5, 5), 0), np.float32)
 
 
-def _read_tile(read: Reader, level: _Level, tile: Tile, smaller: Absorbance, full_size: bool) -> Floats:
+def _read_tile(read: Reader, level: _Level, smaller: Absorbance, full_size: bool, tile: Tile) -> Floats:
     """Over `tile.kept`."""
     image, region = (np.ascontiguousarray(each[tile.shown]) for each in (level.image, level.region))
     found, wide = read(image, region), level.wide[_scaled(tile.shown, _CELL)]

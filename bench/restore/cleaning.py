@@ -5,11 +5,11 @@ factor that takes this away, so they keep their precision and no stroke is drawn
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole, Image
@@ -21,7 +21,7 @@ from inkmend.restore.absorbance import Reader, Survey, context_for
 from inkmend.restore.composite import is_grey, places, spread
 from inkmend.restore.joins import joins_in
 from inkmend.restore.record import Step
-from inkmend.restore.tiles import Box
+from inkmend.restore.tiles import Box, box_around
 
 _FLOOR = 0.002  # of the full range; it keeps the ratio of two blacks at 1
 _LOSS_CONTEXT = 32  # rows
@@ -47,10 +47,10 @@ class StainRemover:
         scan: Scan,
         region: Hole,
         lost: Hole | None = None,
-        title: str = "Cleaning",
+        title: str | None = None,
         *,
         shown: Image | None = None,
-        on_progress: Callable[[float], None] | None = None,
+        on_progress: Callable[[float], object] | None = None,
     ) -> list[Step]:
         """Clean the `region` of `scan` in place, and return the joins that were evened out.
 
@@ -71,9 +71,15 @@ class StainRemover:
             image[join.box] = stained(image[join.box], -join.absorbance)
             joins.append(join)
 
-        survey = Survey(image, marked, self.tile_side)
-        with Bar(title, 1) as bar:
-            absorbance = survey.absorbance(self.read, on_progress or bar.update)
+        with Bar(title, 1) if title else nullcontext() as bar:
+
+            def report(share: float) -> None:
+                if bar:
+                    bar.update(share)
+                if on_progress:
+                    on_progress(share)
+
+            absorbance = Survey(image, marked, self.tile_side).absorbance(self.read, report)
         for join in joins:
             absorbance[join.box] += join.absorbance
         _divide_out(part, before, absorbance, wanted, is_grey(part, lost))
@@ -84,9 +90,7 @@ class StainRemover:
 
 def window_for(region: Hole) -> Box:
     """All that is read to clean `region`: its bounds, and a margin that grows with the width of its parts."""
-    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
-    margin = context_for(region[y : y + height, x : x + width]) if width else 0
-    return slice(max(y - margin, 0), y + height + margin), slice(max(x - margin, 0), x + width + margin)
+    return box_around(region, context_for(region[box_around(region, 0)]))
 
 
 def _with_losses_covered(image: Image, region: Hole, lost: Hole) -> tuple[Image, Hole]:

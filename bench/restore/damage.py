@@ -3,26 +3,23 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkmend.core.arrays import Floats, Hole, Labels
+from inkmend.core.arrays import Hole, Labels
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
 from inkmend.core.wording import counted
-from inkmend.datasets.decoding import Samples
 from inkmend.datasets.holes import Mask
-from inkmend.datasets.images import read_labels, read_sketch, require_same_size
-from inkmend.datasets.scans import Scan, read_scan, strips
-from inkmend.masks.morphology import grown, grown_evenly
+from inkmend.datasets.images import read_labels, require_same_size
+from inkmend.datasets.scans import Scan, read_scan
+from inkmend.masks.morphology import grown_evenly
+from inkmend.restore.hints import Hints, read_hints
 from inkmend.restore.jobs import ScanFiles, ScanOptions
 from inkmend.restore.labelme import STAINS
 from inkmend.restore.markings import read_markings
-
-_REACH = 8  # pixels from the mask within which missed damage is looked for
-_CELL = 16  # pixels a side; colours are averaged over three cells each way
-_STEP = 0.06  # of the full range, by which the mask's edge must differ from the paint beyond
+from inkmend.restore.rim import untrusted
+from inkmend.restore.sketches import read_drawing
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,12 @@ class DamagedScan:
     sketch: NDArray[np.uint8] | None
     remark: str  # on how the mask was read
     stains: Mask | None = None
+    hints: Hints | None = None
 
     @cached_property
     def unknown(self) -> Hole:
         """All that the fill must not go by."""
-        unknown = self.lost | _untrusted(self.scan, self.hole, self.rim)
+        unknown = self.lost | untrusted(self.scan, self.hole, self.rim)
         return self.lost if unknown.all() else unknown
 
     def announce(self, sources: ScanFiles) -> None:
@@ -51,6 +49,13 @@ class DamagedScan:
             note(f"{sources.image}: the stains cover {extent}. {sources.stains} {self.stains.remark}.")
         elif sources.mask is None:
             note(f"{sources.image} has no mask, so all of it is taken for sound paint.")
+        if self.hints is not None:
+            drawn = self.hints[..., 3] > 0
+            within = int(np.count_nonzero(drawn & self.hole))
+            note(
+                f"{sources.hints} colours {counted(within, 'pixel')} of the losses; "
+                f"its {np.count_nonzero(drawn) - within:,} outside them change no paint there."
+            )
 
 
 def _extent(marked: Hole) -> str:
@@ -75,48 +80,14 @@ def read_damage(sources: ScanFiles, options: ScanOptions) -> DamagedScan:
         region, how = read_markings(sources.stains, scan, labelled, STAINS, options.labels)
         stains = Mask(grown_evenly(region, options.grow), how)
     semantic = None if sources.semantic is None else read_labels(sources.semantic)
-    sketch = None if sources.sketch is None else read_sketch(sources.sketch)
+    sketch = None if sources.sketch is None else read_drawing(sources.sketch)
+    hints = None if sources.hints is None else read_hints(sources.hints, sources.image)
     lost = hole if scan.header.alpha is None else hole | scan.transparent()
     if lost.all():
         raise BadInput(
             f"all of {sources.image} is masked or transparent (100%), which leaves no paint to go by; "
             "check the mask, --hole-colour and --grow."
         )
-    return DamagedScan(scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark, stains)
-
-
-def _untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
-    """The hole, `rim` pixels around it, and nearby pixels in the colour of damage, which would tint the fill.
-
-    Where a mask is too tight, the pixels that touch it differ from those a little further out, and so show
-    that colour. Nothing under the mask is read.
-    """
-    result = grown(hole, rim)
-    margin = 3 * _CELL
-    for rows in strips(hole.shape):
-        top = max(rows.start - margin, 0)
-        around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
-        if rim and hole[around].any():
-            result[rows] |= _missed(scan.samples[around, :, : scan.header.colours], hole[around])[inner]
-    return result
-
-
-def _missed(colours: Samples, hole: Hole) -> Hole:
-    near = grown(hole, _REACH) & ~hole
-    y, x = np.nonzero(near)
-    cells, pixels = (y // _CELL, x // _CELL), colours[y, x] / np.float32(np.iinfo(colours.dtype).max)
-
-    def mean_over(ring: Hole) -> Floats:
-        sums = np.zeros(
-            (hole.shape[0] // _CELL + 1, hole.shape[1] // _CELL + 1, pixels.shape[1] + 1), np.float32
-        )
-        chosen, index = ring[y, x], np.ravel_multi_index(cells, sums.shape[:2])
-        for band, values in enumerate([*pixels[chosen].T, None]):
-            sums.reshape(-1, sums.shape[2])[:, band] = np.bincount(index[chosen], values, sums[..., 0].size)
-        sums = np.asarray(cv2.blur(sums, (3, 3)), np.float32)
-        return (sums[..., :-1] / np.maximum(sums[..., -1:], 1e-6))[cells]
-
-    edge, beyond = mean_over(grown(hole, 1)), mean_over(~grown(hole, 3))
-    step, off = np.square(edge - beyond).mean(axis=1), np.square(pixels - edge).mean(axis=1)
-    near[y, x] = (step > _STEP**2) & (off < step / 4)
-    return near
+    return DamagedScan(
+        scan.with_used_range(~lost), hole, lost, options.rim, semantic, sketch, remark, stains, hints
+    )

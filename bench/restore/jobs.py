@@ -9,7 +9,6 @@ from pydantic import Field
 
 from inkmend.core.errors import BadInput
 from inkmend.core.progress import note
-from inkmend.core.tracks import Track
 from inkmend.core.wording import counted, some
 from inkmend.datasets.listing import find_images, pair
 from inkmend.datasets.scans import Header
@@ -56,11 +55,6 @@ class RestoreOptions(ScanOptions):
     @property
     def guided(self) -> bool:
         return self.semantic is not None or self.sketch is not None
-
-    @property
-    def track(self) -> Track:
-        """In which the losses are filled."""
-        return Track.GUIDED if self.guided else Track.INPAINT
 
     def require_damage(self) -> None:
         """Refuse options that would have nothing to work on."""

@@ -83,7 +83,7 @@ class RestorationSettings(Record):
             stands_for=spec.stands_for,
             weights_sha256=spec.weights_hash(),
             fingerprint=fingerprint(spec) if spec.built_in else code,
-            track=options.track,
+            track=Track.GUIDED if options.guided else Track.INPAINT,
             readers=options.guidance().identity(),
         )
 

@@ -23,7 +23,7 @@ from inkmend.methods.user.process import open_restorer
 from inkmend.restore.cleaning import StainRemover
 from inkmend.restore.composite import insert_fill
 from inkmend.restore.damage import DamagedScan, read_damage
-from inkmend.restore.filling import Filler
+from inkmend.restore.filling import Filler, ScanMaps
 from inkmend.restore.jobs import RestoreOptions, ScanTask, find_restorations
 from inkmend.restore.preview import Preview
 from inkmend.restore.record import File, Files, RestorationSettings, Step, read_record
@@ -110,15 +110,14 @@ def _method(options: RestoreOptions) -> Spec:
 
 def _open_filler(spec: Spec, options: RestoreOptions, machine: Machine, stack: ExitStack) -> Filler:
     method = stack.enter_context(open_restorer(spec, machine, options.guidance()))
-    if options.track not in method.tracks:
-        if options.guided:
-            cure = f"takes no maps; leave out --semantic and --sketch, or use {_default_method(options)}"
-        elif Track.GUIDED in method.tracks:
-            cure = "needs maps; give --semantic and --sketch (see `bench guide`)"
-        else:
-            cure = "fills no losses; leave out --method, and mark stains with --stains"
-        raise BadInput(f"{method.name} {cure}.")
-    return Filler(method, options.tile, options.seed)
+    filler = Filler(method, options.tile, options.seed)
+    if not filler.reads_maps and Track.INPAINT not in method.tracks:
+        raise BadInput(f"{method.name} fills no losses; choose another --method. Stains go to --stains.")
+    if options.semantic and not filler.reads_maps:
+        raise BadInput(f"{method.name} takes no semantic map; leave out --semantic, or use ssgr-map.")
+    if not options.guided and Track.INPAINT not in method.tracks:
+        raise BadInput(f"{method.name} needs maps; give --semantic and --sketch (see `bench guide`).")
+    return filler
 
 
 def _check(
@@ -197,12 +196,14 @@ def _fills(
 ) -> Iterator[Image]:
     """Each turn puts another fill into the scan, and into `image`, which shows it."""
     scan, maps = damage.scan, None
-    if options.guided:
+    if options.guided and filler.reads_maps:
         from inkmend.restore.maps import completed_maps  # imports torch, which classical methods do without
 
         maps = completed_maps(damage, options, machine.device())
+    elif damage.sketch is not None:
+        maps = ScanMaps.of_drawing(damage.sketch)
     for index in range(options.alternatives):
         title = f"Restoring {scan.path.name}" + (f", fill {index + 1}" if options.alternatives > 1 else "")
-        filler.alternative(index).fill(image, damage.unknown, damage.hole, maps, title)
+        filler.alternative(index).fill(image, damage.unknown, damage.hole, maps, title, hints=damage.hints)
         insert_fill(scan, image, damage.hole, damage.unknown, options.rim)
         yield image

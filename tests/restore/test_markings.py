@@ -73,6 +73,20 @@ def test_damage_just_outside_the_mask_neither_floods_the_fill_nor_is_repainted()
     assert np.abs(restored(damaged, tight, "--grow=2") - 100).max() <= 8
 
 
+def test_specks_beside_a_fine_stroke_do_not_fray_it():
+    painting, specks = np.full((*SHAPE, 3), 170, np.uint8), np.zeros(SHAPE, bool)
+    painting[40:42] = 40
+    specks[39:41, 10:120:5] = specks[42:44, 12:120:5] = True
+    result = restored(np.where(specks[..., None], np.uint8(230), painting), specks)
+    assert result[40, 10:120:5].mean() < (40 + 170) / 2
+
+
+def test_the_halo_of_a_speck_does_not_tint_its_fill():
+    painting, speck = np.full((*SHAPE, 3), 100, np.uint8), np.zeros(SHAPE, bool)
+    painting[39:44, 39:44], speck[40:43, 40:43] = 230, True
+    assert np.abs(restored(painting, speck)[speck] - 100).max() <= 8
+
+
 def test_growing_is_round():
     dot = np.zeros(SHAPE, bool)
     dot[45, 60] = True

@@ -16,6 +16,7 @@ import tifffile
 from PIL import ImageCms, ImageOps
 
 from inkmend.cli.app import main
+from inkmend.datasets.classes import PALETTE
 from inkmend.datasets.images import read_image, write_image
 from inkmend.datasets.scans import read_scan
 
@@ -295,7 +296,7 @@ def test_a_run_stopped_while_writing_changes_nothing(earlier, monkeypatch):
         (["scan.png", "out.png"], "inverted.png", "white (90.0%) or --hole-colour black (10.0%)"),
         (["scan.png", "out.png"], "layer.png", "opaque over 90.0%"),
         (["scan.png", "out.png", "--hole-colour", "white"], "white.png", "no paint to go by"),
-        (["scan.png", "out.png", "--sketch", "inverted.png"], "mask.png", "telea takes no maps"),
+        (["scan.png", "out.png", "--semantic", "classes.png"], "mask.png", "telea takes no semantic map"),
         (["scan.png", "out.png", "--sketch", "mask.png"], "mask.png", "mask.png is mostly dark"),
         (["scan.png", "out.png", "--semantic", "small.png"], "mask.png", "export the semantic map at"),
         (["scan.png", "out.png", "--semantic", "stray.png"], "mask.png", "#0000ff at x=40, y=30"),
@@ -311,6 +312,7 @@ def test_refusals(arguments, mask, message, capsys):
     write_image(Path("white.png"), HOLE | True)
     write_image(Path("layer.png"), ~HOLE[..., None] * np.array([0, 0, 0, 255], np.uint8))
     write_image(Path("stray.png"), HOLE[..., None] * np.array([0, 0, 255], np.uint8))
+    write_image(Path("classes.png"), PALETTE[HOLE * 1])
     tifffile.imwrite("deep.tif", NOISE[..., :3])
     before = files()
     assert restore(*arguments, mask=mask) == 2

@@ -1,0 +1,69 @@
+"""Which pixels around a mask the fill must not go by, because they may be damaged too."""
+
+import cv2
+import numpy as np
+
+from inkmend.core.arrays import Floats, Hole
+from inkmend.datasets.decoding import Samples
+from inkmend.datasets.scans import Scan, strips
+from inkmend.masks.morphology import grown
+
+_REACH = 8  # pixels from the mask within which missed damage is looked for
+_CELL = 16  # pixels a side; colours are averaged over three cells each way
+_STEP = 0.06  # of the full range, by which the mask's edge must differ from the paint beyond
+_THIN = 2  # pixels from the middle of a speck or a crack to its edge
+_LIGHT_REACH, _DARK_REACH = 4, 6  # pixels; a fine stroke may run between specks for some way
+_UNUSUAL = 8 / 255  # of the full range, beyond every tone nearby
+
+
+def untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
+    """The hole, `rim` pixels around it, and nearby pixels in the colour of damage, which would tint the fill.
+
+    Beside specks and cracks that would hide whole strokes, and the fill would not meet them. There, and
+    beyond `rim`, a pixel is trusted if sound paint nearby has its tone. Nothing under the mask is read.
+    """
+    result, margin = hole.copy(), 4 * _CELL
+    for rows in strips(hole.shape):
+        top = max(rows.start - margin, 0)
+        around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
+        if rim and hole[around].any():
+            colours = scan.samples[around, :, : scan.header.colours]
+            result[rows] |= _beside(colours, hole[around], rim, _UNUSUAL * scan.header.top / scan.gain)[inner]
+    return result
+
+
+def _beside(colours: Samples, hole: Hole, rim: int, tolerance: float) -> Hole:
+    wide = grown(~grown(~hole, _THIN), _THIN + 1) & hole
+    ring = grown(hole, rim)
+    suspect = ring | _missed(colours, hole)
+    tone = cv2.transform(colours, np.full((1, colours.shape[2]), 1 / colours.shape[2]))
+    lightest = _most(tone * ~suspect, _LIGHT_REACH)
+    darkest = ~_most(~tone * ~ring, _DARK_REACH)
+    unusual = np.maximum(cv2.subtract(tone, lightest), cv2.subtract(darkest, tone)) > tolerance
+    # A rim wider than the default is the user's word that the mask is tight everywhere.
+    return (grown(wide, rim) if rim == 1 else ring) | (suspect & unusual)
+
+
+def _most(plane: np.ndarray, reach: int) -> np.ndarray:
+    return cv2.dilate(plane, np.ones((2 * reach + 1,) * 2, np.uint8))
+
+
+def _missed(colours: Samples, hole: Hole) -> Hole:
+    near = grown(hole, _REACH) & ~hole
+    y, x = np.nonzero(near)
+    cells, pixels = (y // _CELL, x // _CELL), colours[y, x] / np.float32(np.iinfo(colours.dtype).max)
+
+    def mean_over(ring: Hole) -> Floats:
+        sums = np.zeros(
+            (hole.shape[0] // _CELL + 1, hole.shape[1] // _CELL + 1, pixels.shape[1] + 1), np.float32
+        )
+        chosen, index = ring[y, x], np.ravel_multi_index(cells, sums.shape[:2])
+        for band, values in enumerate([*pixels[chosen].T, None]):
+            sums.reshape(-1, sums.shape[2])[:, band] = np.bincount(index[chosen], values, sums[..., 0].size)
+        sums = np.asarray(cv2.blur(sums, (3, 3)), np.float32)
+        return (sums[..., :-1] / np.maximum(sums[..., -1:], 1e-6))[cells]
+
+    edge, beyond = mean_over(grown(hole, 1)), mean_over(~grown(hole, 3))
+    step, off = np.square(edge - beyond).mean(axis=1), np.square(pixels - edge).mean(axis=1)
+    near[y, x] = (step > _STEP**2) & (off < step / 4)
+    return near
