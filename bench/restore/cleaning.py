@@ -66,7 +66,7 @@ class StainRemover:
             return []
         before = part.srgb() if shown is None else shown[box]
         image, marked = _with_losses_covered(before, region, lost)
-        joins = []
+        grey, joins = is_grey(part, lost), []
         for join in joins_in(image, marked) if self.even_joins else ():
             image[join.box] = stained(image[join.box], -join.absorbance)
             joins.append(join)
@@ -79,13 +79,18 @@ class StainRemover:
                 if on_progress:
                     on_progress(share)
 
-            absorbance = Survey(image, marked, self.tile_side).absorbance(self.read, report)
+            absorbance = Survey(image, marked, self.tile_side).absorbance(
+                self._read_grey if grey else self.read, report
+            )
         for join in joins:
             absorbance[join.box] += join.absorbance
-        _divide_out(part, before, absorbance, wanted, is_grey(part, lost))
+        _divide_out(part, before, absorbance, wanted, grey)
         if shown is not None:
             np.copyto(before, part.srgb(), where=wanted[..., None])
         return [join.step(box[1].start, box[0].start) for join in joins]
+
+    def _read_grey(self, image: Image, region: Hole) -> Floats:
+        return np.repeat(self.read(image, region).mean(axis=2, keepdims=True), 3, axis=2)
 
 
 def window_for(region: Hole) -> Box:
@@ -119,12 +124,12 @@ def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, 
         return light(levels) + np.float32(_FLOOR * header.top)
 
     for at in places(wanted):
-        absorbed = absorbance[at].astype(np.float32)
-        factor = np.exp(absorbed.mean(axis=1, keepdims=True) if grey else absorbed)
+        factor = np.exp(absorbance[at], dtype=np.float32)
         if header.profile is not None or colours == 4:
             seen = shown[at].astype(np.float32)
             factor = through_profile(seen * factor) / through_profile(seen)
-            factor = factor.mean(axis=1, keepdims=True) if grey else factor
+        if grey:
+            factor = factor.mean(axis=1, keepdims=True)
         samples = scan.samples[at]
         top = samples[:, header.alpha, None] if header.premultiplied else header.top / scan.gain
         cleaned = light(np.minimum(light(samples[:, :colours]) * factor, top))

@@ -59,18 +59,24 @@ class _Line:
     def at(self, y: float) -> float:
         return self.x + self.slope * (y - self.top)
 
-    def straightened(self, picture: np.ndarray, reach: int, edge: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    def straightened(
+        self,
+        picture: np.ndarray,
+        reach: int,
+        sampling: int = cv2.INTER_LANCZOS4,
+        edge: int = cv2.BORDER_REPLICATE,
+    ) -> np.ndarray:
         """Its rows, with the line in the middle and `reach` pixels on each side."""
-        left = max(int(min(self.x, self.at(self.bottom))) - reach - 1, 0)
+        left = max(int(min(self.x, self.at(self.bottom))) - reach - 4, 0)
         part = picture[
-            self.top : self.bottom, left : max(int(max(self.x, self.at(self.bottom))) + reach + 3, 1)
+            self.top : self.bottom, left : max(int(max(self.x, self.at(self.bottom))) + reach + 6, 1)
         ]
         shear = np.array([[1, self.slope, self.x - reach - left], [0, 1, 0]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        flags = sampling | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(part, shear, (2 * reach + 1, len(part)), flags=flags, borderMode=edge)
 
     def marked(self, region: Hole, reach: int) -> Hole:
-        return self.straightened(region.view(np.uint8), reach, cv2.BORDER_CONSTANT) > 0
+        return self.straightened(region.view(np.uint8), reach, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
 
 
 def joins_in(image: Image, region: Hole) -> Iterator[Join]:
@@ -160,13 +166,17 @@ def _aligned(image: Image, line: _Line) -> _Line:
     best = (0.0, 0.0, 0.0)
     for turn in np.arange(-reach, reach + 0.5, 0.5):  # pixels, from end to end
         profile = (
-            _Line(0, length, 2 * reach - turn / 2, turn / length).straightened(slopes, reach).mean(axis=0)
+            _Line(0, length, 2 * reach - turn / 2, turn / length)
+            .straightened(slopes, reach, cv2.INTER_CUBIC)
+            .mean(axis=0)
         )
         energy = np.square(profile) + 1e-12
         best = max(best, (energy.sum(), turn, np.average(np.arange(-reach, reach + 1), weights=energy**2)))
     _, turn, shift = best
-    x = line.x + shift - turn / 2
-    return _Line(line.top, line.bottom, x if turn else round(x), line.slope + turn / length)
+    x, slope = line.x + shift - turn / 2, line.slope + turn / length
+    if abs(slope * length) < 0.75:  # upright, so that no pixel need be interpolated
+        x, slope = np.rint(x), 0.0
+    return _Line(line.top, line.bottom, x, slope)
 
 
 def _step_across(image: Image, line: _Line) -> float | None:
@@ -187,7 +197,9 @@ def _step_across(image: Image, line: _Line) -> float | None:
     alike = np.mean((shares > 0.25) & (shares < 2.5)) >= _AGREEING
     lasting = np.median(far_right - far_left) / size > 0.5
     sharp = all(np.median(beside) / size < 0.6 for beside in (left - far_left, far_right - right))
-    return abs(size) if alike and lasting and sharp else None
+    detail = [np.diff(side.mean(axis=2), axis=1).std() + 0.01 for side in (left, right)]
+    painted_alike = max(detail) < 2 * min(detail)  # as a painting and its mount are not
+    return abs(size) if alike and lasting and sharp and painted_alike else None
 
 
 def _evened(image: Image, region: Hole, line: _Line) -> Join | None:
@@ -248,5 +260,8 @@ def _placed(absorbance: Floats, line: _Line, region: Hole, size: float) -> Join:
     left, right = max(int(min(ends)) - reach, 0), min(int(max(ends)) + reach + 2, region.shape[1])
     box = slice(line.top, line.bottom), slice(left, right)
     shear = np.array([[1, line.slope, line.x - reach - left], [0, 1, 0]])
-    placed = cv2.warpAffine(absorbance, shear, (right - left, len(absorbance))) * region[box][..., None]
+    placed = (
+        cv2.warpAffine(absorbance, shear, (right - left, len(absorbance)), flags=cv2.INTER_LANCZOS4)
+        * region[box][..., None]
+    )
     return Join(box, placed, ((round(ends[0]), line.top), (round(ends[1]), line.bottom - 1)), size)

@@ -98,7 +98,8 @@ def test_a_region_that_cuts_through_a_stain_leaves_no_edge():
 
 def test_a_stain_far_wider_than_the_readers_view_is_cleaned_to_its_middle():
     def short_sighted(image, region):
-        return against_paper(image, region & (ndimage.distance_transform_cdt(region) < 60))
+        seen = np.clip(3 - ndimage.distance_transform_edt(region) / 30, 0, 1, dtype=np.float32)
+        return against_paper(image, region) * seen[..., None]
 
     shape = (700, 700)
     stained = paper(shape, brown(None, disc(shape, 350, 350, 200)))
@@ -130,7 +131,7 @@ def across(slope):
     return x - 200 - slope * (y - 150)
 
 
-@pytest.mark.parametrize(("slope", "turned"), [(0, False), (0.03, True), (-0.5, False)])
+@pytest.mark.parametrize(("slope", "turned"), [(0, False), (0.03, True), (0.6, False)])
 def test_a_join_loses_its_line_and_its_step(brushwork, slope, turned):
     def turn(array):
         return np.ascontiguousarray(array.swapaxes(0, 1)) if turned else array

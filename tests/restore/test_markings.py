@@ -15,6 +15,7 @@ from inkmend.core.errors import BadInput
 from inkmend.datasets.images import read_image, read_mask, write_image
 from inkmend.datasets.scans import read_scan
 from inkmend.restore.markings import MaskOptions, read_markings
+from inkmend.restore.rim import untrusted
 
 SHAPE = (96, 128)
 SCAN = cv2.resize(np.random.default_rng(0).integers(90, 200, (12, 16, 3), dtype=np.uint8), SHAPE[::-1])
@@ -73,12 +74,12 @@ def test_damage_just_outside_the_mask_neither_floods_the_fill_nor_is_repainted()
     assert np.abs(restored(damaged, tight, "--grow=2") - 100).max() <= 8
 
 
-def test_specks_beside_a_fine_stroke_do_not_fray_it():
+def test_specks_beside_a_fine_stroke_do_not_hide_it_from_the_fill():
     painting, specks = np.full((*SHAPE, 3), 170, np.uint8), np.zeros(SHAPE, bool)
     painting[40:42] = 40
     specks[39:41, 10:120:5] = specks[42:44, 12:120:5] = True
-    result = restored(np.where(specks[..., None], np.uint8(230), painting), specks)
-    assert result[40, 10:120:5].mean() < (40 + 170) / 2
+    write_image("a.png", np.where(specks[..., None], np.uint8(230), painting))
+    assert np.array_equal(untrusted(read_scan(Path("a.png")), specks, 1), specks)
 
 
 def test_the_halo_of_a_speck_does_not_tint_its_fill():
