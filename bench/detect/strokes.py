@@ -1,22 +1,13 @@
 """Correcting the detector by a user's strokes, on their own scan and on the others of a folder."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.detect.inputs import Strokes
 from inkmend.detect.regions import Regions
 from inkmend.detect.similar import Look, Picture
 
 _ALIKE = 0.3  # the likeness to sound strokes from which a proposal is withdrawn
-
-
-class Strokes(NamedTuple):
-    damage: Hole
-    sound: Hole
-
-    def overrule(self, hole: Hole) -> Hole:
-        return (hole | self.damage) & ~self.sound
 
 
 class Lessons:

@@ -1,51 +1,27 @@
 """Measure the detector on paintings, mask shapes and looks of damage that training never sees.
 
-    python recipes/detector/measure.py paintings test masks/maskclp masks/muralverse
+    python recipes/detector/measure.py paintings test masks/maskclp masks/muralverse --strokes 50
 
-Each painting is read at its own size, once intact and once damaged. `val` takes every other mask of each
-folder, and the development looks; `test` takes the rest, and the unseen looks.
+The true hole ends where half of the paint is covered, and a proposal takes in the soft edge beyond that on
+purpose. So IoU is given for the proposal, and for its core, before the edge is added. "Ink" is the darkest
+3% of the pixels of an intact painting.
 """
 
-import argparse
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
 import torch
-from looks import DEVELOPMENT, UNSEEN, Look, damaged
+from cases import Case, cases, iou, parser_for
 from scipy.stats import bootstrap
 
-from inkmend.core.arrays import Hole, Image
-from inkmend.core.seeds import rng_for
-from inkmend.datasets.images import read_image, read_mask
-from inkmend.datasets.listing import find_images
+from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.detect.inputs import Strokes
 from inkmend.detect.losses import log_odds, marked
-from inkmend.detect.strokes import Correction, Strokes, sample
+from inkmend.detect.regions import with_soft_edge
+from inkmend.detect.strokes import Lessons
 from inkmend.methods.detection.network import load_network
-
-
-class Case(NamedTuple):
-    name: str
-    look: str
-    shapes: str
-    intact: Image
-    damaged: Image
-    hole: Hole
-
-
-def cases(paintings: Path, split: str, folders: list[Path], looks: Sequence[Look]) -> Iterator[Case]:
-    masks = [path for folder in folders for path in list(find_images(folder).values())[split == "test" :: 2]]
-    for index, (name, path) in enumerate(find_images(paintings / split).items()):
-        image, rng, look = read_image(path), rng_for("detector", name), looks[index % len(looks)]
-        mask = masks[rng.integers(len(masks))]
-        cover = cv2.resize(
-            read_mask(mask).astype(np.float32), image.shape[1::-1], interpolation=cv2.INTER_AREA
-        )
-        hole = cover > 0.5
-        yield Case(name, look.__name__, mask.parent.name, image, damaged(rng, image, hole, look), hole)
 
 
 def dabs(mistakes: Hole) -> Hole:
@@ -60,51 +36,54 @@ def dabs(mistakes: Hole) -> Hole:
     return layer > 0
 
 
-def iou(found: Hole, hole: Hole) -> float:
-    return float((found & hole).sum() / (found | hole).sum())
+def ink(image: Image) -> Hole:
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return grey <= np.percentile(grey, 3)
+
+
+def with_strokes(case: Case, scores: Floats) -> dict[str, float]:
+    core = marked(scores, 0.5)
+    damage, sound = dabs(case.hole & ~core), dabs(core & ~case.hole)
+    strokes, lessons = Strokes(damage & ~sound, sound & ~damage), Lessons()
+    lessons.learn(case.damaged, scores, strokes)
+    taught = (lessons.corrected(case.damaged, scores, core, strokes) | strokes.damage) & ~strokes.sound
+    return {"before": iou(core, case.hole), "after": iou(taught, case.hole)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paintings", type=Path)
-    parser.add_argument("split", choices=("val", "test"))
+    parser = parser_for(__doc__)
     parser.add_argument("masks", type=Path, nargs="+")
-    parser.add_argument("--weights", type=Path)
     parser.add_argument("--strokes", type=int, default=0, help="also try strokes on the first N paintings")
     options = parser.parse_args()
-    looks = UNSEEN if options.split == "test" else DEVELOPMENT
     network, rows, taught = load_network(torch.device("cpu"), options.weights), [], []
-    for index, case in enumerate(cases(options.paintings, options.split, options.masks, looks)):
-        intact, scores = (log_odds(network, image, case.name) for image in (case.intact, case.damaged))
-        for sensitivity in (0.1, 0.3, 0.5, 0.7, 0.9):
-            found, false = marked(scores, sensitivity), marked(intact, sensitivity).mean()
-            rows.append((sensitivity, case.look, case.shapes, iou(found, case.hole), 100 * false))
+    for index, case in enumerate(cases(options.paintings, options.split, options.masks)):
+        intact, scores = (log_odds(image, network=network) for image in (case.intact, case.damaged))
+        for sensitivity in (0.2, 0.5, 0.8):
+            core = marked(scores, sensitivity)
+            found = with_soft_edge(case.damaged, core)
+            false = with_soft_edge(case.intact, marked(intact, sensitivity))
+            measures = {
+                "recall": found[case.hole].mean(),
+                "IoU": iou(found, case.hole),
+                "core IoU": iou(core, case.hole),
+                "intact %": 100 * false.mean(),
+                "ink %": 100 * false[ink(case.intact)].mean(),
+            }
+            rows.append({"sensitivity": sensitivity, "name": case.name, "look": case.look, **measures})
         if index < options.strokes:
-            found = marked(scores, 0.5)
-            damage, sound = dabs(case.hole & ~found), dabs(found & ~case.hole)
-            strokes = Strokes(damage & ~sound, sound & ~damage)
-            Correction([sample(case.damaged, scores, strokes)]).correct(case.damaged, scores, case.name)
-            after = strokes.overrule(marked(scores, 0.5))
-            taught.append((iou(found, case.hole), iou(after, case.hole)))
+            taught.append(with_strokes(case, scores))
 
-    table = pd.DataFrame(rows, columns=["sensitivity", "look", "shapes", "IoU", "intact %"])
-    summary = table.groupby("sensitivity").agg(
-        median_iou=("IoU", "median"),
-        mean_intact=("intact %", "mean"),
-        median_intact=("intact %", "median"),
-        most_intact=("intact %", "max"),
-        paintings_over_2=("intact %", lambda shares: (shares > 2).sum()),
-    )
-    print(summary.round(3).to_string())
+    table, columns = pd.DataFrame(rows), list(measures)
+    print(table.groupby("sensitivity")[columns].agg(["median", "mean", "max"]).round(2).to_string())
     default = table[table.sensitivity == 0.5]
-    for column, statistic in (("IoU", np.median), ("intact %", np.mean)):
+    for column, statistic in (("recall", np.median), ("core IoU", np.median), ("intact %", np.mean)):
         low, high = bootstrap([default[column]], statistic, method="percentile", rng=0).confidence_interval
         print(f"{statistic.__name__} {column}, 95% interval: {low:.3f} to {high:.3f}")
-    for group in ("look", "shapes"):
-        print(default.groupby(group).IoU.agg(["median", "count"]).round(3).to_string())
+    print(default.groupby("look")[columns[:3]].median().round(2).to_string())
+    print(default.nlargest(5, "ink %")[["name", "ink %", "intact %"]].round(2).to_string(index=False))
     if taught:
-        before, after = np.transpose(taught)
-        print(f"With strokes: median IoU {np.median(before):.3f} to {np.median(after):.3f}")
+        before, after = pd.DataFrame(taught).T.to_numpy()
+        print(f"With strokes: median core IoU {np.median(before):.3f} to {np.median(after):.3f}")
         print(f"Worse by over 0.02 on {(after < before - 0.02).sum()} of {len(taught)}")
 
 

@@ -1,0 +1,60 @@
+"""Measure `bench detect --find stains` on real stains that are multiplied into paintings.
+
+    python recipes/detector/measure_stains.py paintings test stains/test
+
+A pixel counts as stained where it has lost over 8% of its light in any colour.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from cases import iou, parser_for
+
+from inkmend.core.arrays import Floats
+from inkmend.core.seeds import rng_for
+from inkmend.datasets.images import read_image
+from inkmend.datasets.listing import find_images
+from inkmend.detect.stains import density, join_bands, stained
+from inkmend.methods.cleaning.method import CleanerMethod
+
+PAINTINGS, STAINS_EACH = 25, 8
+
+
+def transmission(path: Path) -> Floats:
+    """A stain's picture over the colour of its border, at twice its density, and faded out at the border."""
+    stain = read_image(path).astype(np.float32)
+    ground = np.median(np.concatenate([stain[0], stain[-1], stain[:, 0], stain[:, -1]]), axis=0)
+    rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in stain.shape[:2])
+    fade = np.clip(np.minimum.outer(rows, columns) / 8, 0, 1)[..., None]
+    return np.asarray(1 - (1 - np.minimum(stain / ground, 1) ** 2) * fade, np.float32)
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("stains", type=Path)
+    options = parser.parse_args()
+    layers = [transmission(path) for path in find_images(options.stains).values()]
+    layers = [layer for layer in layers if (layer.min(2) < 0.81).mean() >= 0.05]  # those that plainly show
+    paintings = list(find_images(options.paintings / options.split).items())
+    cleaner, rows = CleanerMethod(options.weights), []
+    for name, path in paintings[:: max(len(paintings) // PAINTINGS, 1)]:
+        clean, rng = read_image(path), rng_for("stains", name)
+        light = np.ones(clean.shape, np.float32)
+        for choice in rng.integers(len(layers), size=STAINS_EACH):
+            height, width = layers[choice].shape[:2]
+            top, left = rng.integers(np.subtract(clean.shape[:2], (height, width)))
+            light[top : top + height, left : left + width] *= layers[choice]
+        truth = cv2.GaussianBlur(light.min(2), (0, 0), 1.5) < 0.92
+        pictures = clean, np.rint(clean * light).astype(np.uint8)
+        readings = [(density(image, cleaner=cleaner), join_bands(image)) for image in pictures]
+        for sensitivity in (0.1, 0.3, 0.5, 0.7, 0.9):
+            false, found = (stained(densities, sensitivity) | joins for densities, joins in readings)
+            rows.append((sensitivity, iou(found, truth), found[truth].mean(), 100 * false.mean()))
+    table = pd.DataFrame(rows, columns=["sensitivity", "IoU", "recall", "clean painting marked, %"])
+    print(table.groupby("sensitivity").agg(["median", "mean", "max"]).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()
