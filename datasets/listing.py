@@ -23,7 +23,7 @@ UNREADABLE = frozenset(
 MASK_WORD = re.compile(r"(?<![a-z])masks?(?![a-z])")
 
 _JUNK_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin"})
-_MARKERS = ("run.json", "export.json")  # of the folders that inkmend wrote
+_MARKERS = ("run.json", "export.json", "edit.json")  # of the folders that inkmend wrote
 _OVERLAYS = "mask-overlays"  # of `bench detect`
 _RESTORE_EXTRA = re.compile(r"(.*)\.(fill|fill-\d+|cleaning|preview)")  # beside NAME.record.json
 _WORD_BREAK = re.compile(r"[-_. (]")
