@@ -13,6 +13,7 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.seeds import rng_for
 from inkmend.masks.canvas import blur
 from inkmend.masks.stains import GENERATORS
+from inkmend.methods.cleaning.colours import with_colours
 
 _GENERATED, _GENERATED_SIDE = 600, 256
 _REAL_SHARE = 0.7  # of the crops, if there are real stains
@@ -104,8 +105,11 @@ def _marked(rng: np.random.Generator, absorbance: Floats) -> Hole:
 
 
 class ExampleSource:
-    def __init__(self, paintings: Sequence[Image], real_stains: Sequence[Floats]) -> None:
-        self.paintings, self.real_stains = paintings, real_stains
+    def __init__(
+        self, paintings: Sequence[Image], real_stains: Sequence[Floats], coloured: float = 0
+    ) -> None:
+        """`coloured` is the share of the examples that get a seal or a wash under their stain."""
+        self.paintings, self.real_stains, self.coloured = paintings, real_stains, coloured
         amounts = np.array([stain.sum() for stain in real_stains], float) ** 0.5
         self.odds = amounts / max(amounts.sum(), 1e-9)  # large stains have more to teach
 
@@ -131,6 +135,8 @@ class ExampleSource:
         while region.mean() < 0.03:
             absorbance = self._stain(rng, side)
             region = _marked(rng, absorbance)
+        if self.coloured and rng.random() < self.coloured:
+            paint = with_colours(rng, paint, region)
         if rng.random() < _CLEAN_SHARE:
             absorbance = np.zeros_like(absorbance)
         elif rng.random() < 0.12:  # a part of the region is marked by mistake

@@ -25,6 +25,7 @@ _CHECKS = 4  # crops of each validation painting
 class CleaningPlan(Plan):
     crops: int = Field(ge=1)  # a step
     side: int = Field(ge=32, multiple_of=16)  # of a crop
+    coloured: float = Field(0.3, ge=0, le=1)  # the share of crops with a seal or a wash put under the stain
     bfloat16: bool = False  # on a CPU too, which is faster only if it has such instructions
 
 
@@ -59,7 +60,7 @@ class CleaningRecipe(Recipe[Preset]):
         self.add_optimiser(self.network, "optimiser")
         self.real_stains = list(setting.stains.absorbances.values()) if setting.stains else []
         paintings = [painting.image for painting in setting.corpus.paintings]
-        self.source = ExampleSource(paintings, self.real_stains)
+        self.source = ExampleSource(paintings, self.real_stains, preset.coloured)
 
     @abstractmethod
     def cleaned(self, network: nn.Module, stained: Tensor, region: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from inkmend.datasets.synthetic import paint
 from inkmend.masks.ratio import RatioBin
 from inkmend.masks.stain_sources import GeneratedStains
 from inkmend.masks.stains import stained
+from inkmend.methods.cleaning.colours import with_colours
 from inkmend.methods.cleaning.examples import ExampleSource
 from inkmend.methods.interface import Track, composite, make_problem
 from inkmend.methods.networks.checkpoint import read_card
@@ -82,6 +83,35 @@ def test_cleaning_gains_three_decibels(name):
 def test_clean_paint_that_is_marked_by_mistake_hardly_changes(name):
     region = stain("foxing").region
     assert error(cleaned(name, painting(), region), painting(), region) < 4
+
+
+@pytest.mark.parametrize(
+    "colour", [(178, 52, 44), (96, 140, 124), (92, 122, 160)], ids=["seal", "green", "blue"]
+)
+def test_a_seal_or_a_wash_that_lies_wholly_under_a_stain_keeps_its_colour(colour, request):
+    is_seal, (rows, columns) = colour[0] > 150, np.indices((128, 128)) - 64
+    if is_seal and not restorer("cleaner").card.settings.get("coloured"):
+        request.applymarker(pytest.mark.xfail(reason="weights that trained without seals bleach them"))
+    mark = (np.maximum(abs(rows), abs(columns)) < 12) & ((rows % 6 > 1) | (not is_seal))
+    original = painting()[:128, 128:].copy()
+    original[mark] = colour
+    density = np.clip((36 - np.hypot(rows, columns)) / 8, 0, 1).astype(np.float32)
+    picture = stained(original, density[..., None] * np.float32([0.12, 0.22, 0.4]))
+    before, after = (
+        np.linalg.norm(each[mark].mean(0) - colour)
+        for each in (picture, cleaned("cleaner", picture, density > 0))
+    )
+    assert after < before
+
+
+def test_examples_get_seals_and_washes_under_their_regions():
+    region = np.zeros((160, 160), bool)
+    region[10:14, 120:124] = True
+    grey = np.full((160, 160, 3), 180, np.float32)
+    colourfulness = np.mean(
+        [np.ptp(with_colours(np.random.default_rng(seed), grey, region), axis=2) for seed in range(8)], 0
+    )
+    assert colourfulness[region].mean() > 20 and not colourfulness[100:].any()
 
 
 @BOTH
