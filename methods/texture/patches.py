@@ -65,10 +65,6 @@ class Patches:
         strength = np.sqrt(np.square(detail).mean(axis=1) + np.float32(1e-3))
         return cls(corners, tone, (cells - tone[..., None]).reshape(len(corners), -1), detail, strength)
 
-    def quietest(self, share: float) -> Self:
-        kept = self.strength <= np.quantile(self.strength, share)
-        return type(self)(*(array[kept] for array in vars(self).values()))
-
 
 def sources_near(
     image: Image, unknown: Hole, centre: Corners, reach: int, rng: np.random.Generator

@@ -37,7 +37,8 @@ _NEAR, _LIKE_TONE = 23, 8
 # inside, it is a multiple of their mean, as the boldest sources are left out and matching favours the weak.
 _DEEP, _BOOST = 3, 1.45
 _TONE_COST, _STRENGTH_COST, _REUSE_COST = 0.3, 4, 0.5  # beside 1 for the strokes, and 1 for the pattern
-_GRAIN_SHARE = 0.25  # of the sources, the quietest, which show the ground's grain alone
+# The weakest tenth of the sources within about so many levels of a tone show its grain, and no brushwork.
+_GRAIN_SHARE, _GRAIN_TONE, _ROUGHEST = 0.1, 30, 1.3
 _BOLDEST = 4  # times the expected strength, at which a source's detail is cut off
 
 _FINEST_SIGMA = 0.9  # of the blur that parts the detail into two bands
@@ -110,8 +111,6 @@ def textured_block(
     box = tuple(slice(max(start - 2 * _STEP, 0), start + _BLOCK + 2 * _STEP) for start in corner)
     if sources is None:
         return box, image[box]
-    if grain_only:
-        sources = sources.quietest(_GRAIN_SHARE)
     margins = [(_OVERLAP, SIDE)] * 2  # so that whole patches cover every pixel
     fill = np.pad(image[box], [*margins, (0, 0)], mode="reflect").astype(np.float32)
     lost = np.pad(unknown[box], margins, mode="reflect")
@@ -119,7 +118,7 @@ def textured_block(
 
     corners, depths = _covering(opacity > 0, lost)
     origin = [span.start - _OVERLAP for span in box]
-    matcher = _Matcher(Patches.of(pixels_at(fill, corners), corners + origin), depths, sources)
+    matcher = _Matcher(Patches.of(pixels_at(fill, corners), corners + origin), depths, sources, grain_only)
     texture, energy = np.zeros((3, *lost.shape), np.float32), np.zeros(lost.shape, np.float32)
     windows, inside = sliding_window_view(texture, (SIDE, SIDE), axis=(1, 2)), cut(lost, corners)
     # The patches of one turn do not overlap, so they can be matched together.
@@ -156,7 +155,7 @@ def _covering(wanted: Hole, lost: Hole) -> tuple[Corners, Floats]:
 class _Matcher:
     """Least squares alone would choose the smoothest patch, so strength and pattern are matched apart."""
 
-    def __init__(self, targets: Patches, depths: Floats, sources: Patches) -> None:
+    def __init__(self, targets: Patches, depths: Floats, sources: Patches, grain_only: bool) -> None:
         self.targets, self.sources = targets, sources
         tones = _mean_squares(targets.tone, sources.tone)
         apart = _mean_squares(targets.corners, sources.corners)
@@ -164,9 +163,13 @@ class _Matcher:
         likeness /= likeness.sum(axis=1, keepdims=True)
         quiet, bold = np.exp(likeness @ np.log(sources.strength)), _BOOST * (likeness @ sources.strength)
         self.expected = quiet + (bold - quiet) * np.minimum(depths / _DEEP, 1)
+        if grain_only:
+            self.expected = _grain(tones, sources.strength)
         self.costs = _mean_squares(targets.strokes, sources.strokes) + _TONE_COST * tones
         self.costs += _STRENGTH_COST * np.square(sources.strength - self.expected[:, None])
         self.costs /= np.square(self.expected[:, None])
+        if grain_only:
+            self.costs[sources.strength > _ROUGHEST * self.expected[:, None]] = np.inf
         self.patterns = sources.detail.T * (2 / SIDE**2 / sources.strength)
         self.reuse = np.zeros_like(sources.strength)
 
@@ -181,6 +184,13 @@ class _Matcher:
             distance = np.maximum(abs(rows - rows[best]), abs(columns - columns[best]))
             self.reuse[distance < SIDE // 2] += _REUSE_COST
         return self.sources.corners[chosen]
+
+
+def _grain(tones: Floats, strengths: Floats) -> Floats:
+    """Its strength for each target, from the squared differences of tone to the sources."""
+    order = np.argsort(strengths)
+    shares = np.cumsum(1 / np.square(tones[:, order] / _GRAIN_TONE**2 + 1), axis=1)
+    return strengths[order][(shares >= _GRAIN_SHARE * shares[:, -1:]).argmax(axis=1)]
 
 
 def _mean_squares(these: np.ndarray, those: np.ndarray) -> Floats:
