@@ -37,8 +37,8 @@ _NEAR, _LIKE_TONE = 23, 8
 # inside, it is a multiple of their mean, as the boldest sources are left out and matching favours the weak.
 _DEEP, _BOOST = 3, 1.45
 _TONE_COST, _STRENGTH_COST, _REUSE_COST = 0.3, 4, 0.5  # beside 1 for the strokes, and 1 for the pattern
-# The weakest tenth of the sources within about so many levels of a tone show its grain, and no brushwork.
-_GRAIN_SHARE, _GRAIN_TONE, _ROUGHEST = 0.1, 30, 1.3
+# So many of the sources, the weakest within about so many levels of a tone, show its grain and no brushwork.
+_GRAIN_SHARE, _GRAIN_TONE, _ROUGHEST = 0.02, 30, 1.3
 _BOLDEST = 4  # times the expected strength, at which a source's detail is cut off
 
 _FINEST_SIGMA = 0.9  # of the blur that parts the detail into two bands
