@@ -27,8 +27,14 @@ def quarters(plane: np.ndarray) -> np.ndarray:
 
 def halved(image: Image, unknown: Hole) -> tuple[Image, Hole]:
     """Each block's mean over its known pixels alone, and the blocks that have none."""
-    known = quarters(~unknown)
-    count = known.sum(axis=0, dtype=np.uint8)
-    sums = ((quarters(image[..., band]) * known).sum(axis=0, dtype=np.uint16) for band in range(3))
-    means = [((total + count // 2) // np.maximum(count, 1)).astype(np.uint8) for total in sums]
-    return np.dstack(means), count == 0
+    height, width = unknown.shape
+    even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    means = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    lost = quarters(unknown)
+    empty = lost.all(axis=0)
+    y, x = np.nonzero(lost.any(axis=0) & ~empty)
+    known = ~lost[:, y, x, None]
+    pixels = np.stack([even[2 * y + down, 2 * x + across] for down in (0, 1) for across in (0, 1)])
+    count = known.sum(axis=0)
+    means[y, x], means[empty] = ((pixels * known).sum(axis=0) + count // 2) // count, 0
+    return means, empty
