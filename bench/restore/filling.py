@@ -40,7 +40,7 @@ _LINE = 192  # a sketch darker than this holds a line
 _LINE_REACH = 4
 # With texture, the network paints only a narrow band at the two largest sizes, where it would paint smooth.
 _TEXTURED_REACH = 8
-_TEXTURED_TILE, _TEXTURED_CONTEXT = 352, 16  # no more is needed for so narrow a band
+_TEXTURED_TILE, _TEXTURED_CONTEXT = 352, 8  # no more is needed for so narrow a band
 _TEXTURED_DEPTH = 2  # at any smaller size, one patch would hold a whole house
 _TEXTURE_FALL = 0.8  # of its energy from each size to the next, since each adds to that of the one below
 _BLOCK_WORK = 30_000  # pixels that the network paints in the time that a block of texture takes
