@@ -27,7 +27,7 @@ from inkmend.masks.morphology import grown
 from inkmend.methods.interface import Guidance, Track, composite, make_problem
 from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
-from inkmend.methods.texture.transfer import TextureTransfer, apart, blocks_over, textured_block
+from inkmend.methods.texture.transfer import Texture, TextureTransfer, apart, textured_block
 from inkmend.restore.cores import all_cores
 from inkmend.restore.halving import enlarge_into, halved, quarters
 from inkmend.restore.hints import Hints
@@ -43,6 +43,7 @@ _TEXTURED_REACH = 8
 _TEXTURED_TILE, _TEXTURED_CONTEXT = 352, 8  # no more is needed for so narrow a band
 _TEXTURED_DEPTH = 2  # at any smaller size, one patch would hold a whole house
 _TEXTURE_FALL = 0.8  # of its energy from each size to the next, since each adds to that of the one below
+_SOURCES = 1024  # for a block of texture; twice as many match hardly better
 _BLOCK_WORK = 30_000  # pixels that the network paints in the time that a block of texture takes
 _BESIDE_STROKES = 12  # pixels within which only grain is added, and no copied brushwork
 _WIDE = 12  # pixels from paint at that depth: a loss about 100 pixels across
@@ -77,25 +78,13 @@ class ScanMaps:
 
 
 @dataclass(frozen=True)
-class _Texture:
-    unknown: Hole  # which lends none
-    wanted: Hole
-    share: float = 1  # of the paint's energy
-    grain_only: bool = False
-
-    @cached_property
-    def blocks(self) -> list[tuple[int, int]]:
-        return blocks_over(self.wanted)
-
-
-@dataclass(frozen=True)
 class _Level:
     image: Image
     maps: ScanMaps | None
     unknown: Hole
     hole: Hole  # left to the method; the rest of what is unknown is taken from the level below
     tiles: list[Tile]
-    textures: list[_Texture]
+    textures: list[Texture]
 
     @property
     def work(self) -> int:
@@ -178,7 +167,7 @@ class Filler:
                 _, losses = cv2.connectedComponents(grainy.view(np.uint8))
                 grainy &= np.isin(losses, np.unique(losses[strokes.drawn]))
         levels = self._levels(image, left, wanted, maps, None if beside is None else beside & unknown, 0)
-        levels[0].textures.append(_Texture(unknown, grainy, grain_only=True))
+        levels[0].textures.append(Texture(unknown, grainy, grain_only=True))
         return levels
 
     def _work(self, levels: list[_Level], pool: Executor) -> Iterator[int]:
@@ -250,7 +239,7 @@ class Filler:
         level = _Level(image, maps, unknown, hole, tiles, [])
         if self._textured and depth <= _TEXTURED_DEPTH:
             areas = (unknown, wanted) if drawn is None else (unknown | drawn, wanted & ~drawn)
-            level.textures.append(_Texture(*areas, _TEXTURE_FALL**depth))
+            level.textures.append(Texture(*areas, _TEXTURE_FALL**depth, sources=_SOURCES))
         if not middle.any():
             return [level]
         needed, drawn = quarters(middle).max(axis=0), None if drawn is None else quarters(drawn).max(axis=0)
@@ -292,10 +281,8 @@ def _lay(output: Image, level: _Level, tile: Tile) -> None:
     canvas[hole] = np.rint(share * output[hole] + (1 - share) * canvas[hole])
 
 
-def _add_texture(image: Image, texture: _Texture, seed: int, pool: Executor) -> Iterator[int]:
-    work = partial(
-        textured_block, image, texture.unknown, texture.wanted, seed, texture.share, texture.grain_only
-    )
+def _add_texture(image: Image, texture: Texture, seed: int, pool: Executor) -> Iterator[int]:
+    work = partial(textured_block, image, texture, seed)
     for blocks in apart(texture.blocks):
         textured = []  # a block may copy from anywhere, so nothing is written while any is at work
         for block in pool.map(work, blocks):

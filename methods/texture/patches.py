@@ -17,7 +17,7 @@ SIDE = 16  # pixels: several threads of a weave
 DETAIL_SIGMA = 2.5  # of the blur that parts detail from tone
 
 _CELL = 4  # pixels a side of the squares whose mean colours show a patch's strokes
-_SOURCES = 2048
+SOURCES = 2048
 _FEWEST_SOURCES = 128
 _BORDER = 6  # pixels, in which a scan often shows the straight edge of its mount
 _SPARSE = 5  # a mark on a plain ground has slopes this many times the ground's, as a root mean square
@@ -67,7 +67,7 @@ class Patches:
 
 
 def sources_near(
-    image: Image, unknown: Hole, centre: Corners, reach: int, rng: np.random.Generator
+    image: Image, unknown: Hole, centre: Corners, reach: int, count: int, rng: np.random.Generator
 ) -> Patches | None:
     """A sample of sound patches that hold no seal or writing, from further than `reach` if need be."""
     room = np.subtract(unknown.shape, SIDE)
@@ -75,14 +75,14 @@ def sources_near(
     last = room - first
     while True:
         low, high = np.clip(centre - reach, first, last), np.clip(centre + reach, first, last)
-        corners = rng.integers(low, high + 1, (min(3 * _SOURCES, np.prod(high + 1 - low)), 2))
+        corners = rng.integers(low, high + 1, (min(3 * count, np.prod(high + 1 - low)), 2))
         lost = np.count_nonzero(cut(unknown, corners), axis=(1, 2))
         # Under a fine mesh of cracks no patch is whole, and the least damaged must do.
         sound = lost <= min(np.quantile(lost, 1 / 6), SIDE**2 / 4)
         if sound.mean() >= 1 / 6 or (high - low == last - first).all():
             break
         reach += reach // 2
-    corners = corners[np.argsort(lost, kind="stable")[: np.clip(sound.sum(), _FEWEST_SOURCES, _SOURCES)]]
+    corners = corners[np.argsort(lost, kind="stable")[: np.clip(sound.sum(), _FEWEST_SOURCES, count)]]
     pixels = pixels_at(image, corners)
     marks = KDTree(corners[_is_mark(pixels)])
     distance, _ = marks.query(corners, p=np.inf, distance_upper_bound=_MARK_REACH)
@@ -95,8 +95,8 @@ def marks_in(image: Image, unknown: Hole, region: Hole) -> Hole:
     whole = region & ~grown(unknown, SIDE // 2)
     corners = _CELL * np.argwhere(whole[SIDE // 2 : -SIDE // 2 : _CELL, SIDE // 2 : -SIDE // 2 : _CELL])
     near = np.zeros_like(unknown)
-    for start in range(0, len(corners), _SOURCES):
-        some = corners[start : start + _SOURCES]
+    for start in range(0, len(corners), SOURCES):
+        some = corners[start : start + SOURCES]
         near[*(some[_is_mark(pixels_at(image, some))] + SIDE // 2).T] = True
     if not near.any():
         return near

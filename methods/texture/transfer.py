@@ -5,6 +5,8 @@ much of it as the fill lacks, so tone and strokes stay the fill's own.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from inkmend.methods.networks.card import Card
 from inkmend.methods.texture.patches import (
     DETAIL_SIGMA,
     SIDE,
+    SOURCES,
     Corners,
     Patches,
     cut,
@@ -48,6 +51,21 @@ _MOST_GAIN = 1.5
 # The squares of overlapping windows add up to one, so that unrelated grain keeps its strength in the overlap.
 _RAMP = np.sin(np.pi / 2 * np.minimum((np.arange(SIDE) + 0.5) / _OVERLAP, 1), dtype=np.float32)
 _WINDOW = np.outer(_RAMP * _RAMP[::-1], _RAMP * _RAMP[::-1])
+
+
+@dataclass(frozen=True)
+class Texture:
+    """What is to be added to a picture that is filled already."""
+
+    unknown: Hole  # which lends none
+    wanted: Hole
+    share: float = 1  # of the energy of the paint around
+    grain_only: bool = False  # patches of brushwork lend nothing
+    sources: int = SOURCES  # patches from which each block chooses
+
+    @cached_property
+    def blocks(self) -> list[tuple[int, int]]:
+        return blocks_over(self.wanted)
 
 
 class TextureTransfer:
@@ -89,25 +107,17 @@ def apart(corners: list[tuple[int, int]]) -> list[list[tuple[int, int]]]:
 
 
 def add_texture(image: Image, unknown: Hole, wanted: Hole, corner: tuple[int, int], seed: int) -> None:
-    box, pixels = textured_block(image, unknown, wanted, seed, 1, False, corner)
+    box, pixels = textured_block(image, Texture(unknown, wanted), seed, corner)
     image[box] = pixels
 
 
 def textured_block(
-    image: Image,
-    unknown: Hole,
-    wanted: Hole,
-    seed: int,
-    share: float,
-    grain_only: bool,
-    corner: tuple[int, int],
+    image: Image, asked: Texture, seed: int, corner: tuple[int, int]
 ) -> tuple[tuple[slice, ...], Image]:
-    """A box about a block, with its `wanted` pixels brought up to a `share` of the paint's energy.
-
-    `image` is filled already where it is `unknown`. With `grain_only`, patches of brushwork lend nothing.
-    """
+    """A box about one block, and its new pixels."""
+    unknown, wanted = asked.unknown, asked.wanted
     rng = np.random.default_rng([seed, *corner])
-    sources = sources_near(image, unknown, np.add(corner, _BLOCK // 2), _BLOCK * 3 // 4, rng)
+    sources = sources_near(image, unknown, np.add(corner, _BLOCK // 2), _BLOCK * 3 // 4, asked.sources, rng)
     box = tuple(slice(max(start - 2 * _STEP, 0), start + _BLOCK + 2 * _STEP) for start in corner)
     if sources is None:
         return box, image[box]
@@ -118,7 +128,9 @@ def textured_block(
 
     corners, depths = _covering(opacity > 0, lost)
     origin = [span.start - _OVERLAP for span in box]
-    matcher = _Matcher(Patches.of(pixels_at(fill, corners), corners + origin), depths, sources, grain_only)
+    matcher = _Matcher(
+        Patches.of(pixels_at(fill, corners), corners + origin), depths, sources, asked.grain_only
+    )
     texture, energy = np.zeros((3, *lost.shape), np.float32), np.zeros(lost.shape, np.float32)
     windows, inside = sliding_window_view(texture, (SIDE, SIDE), axis=(1, 2)), cut(lost, corners)
     # The patches of one turn do not overlap, so they can be matched together.
@@ -132,7 +144,7 @@ def textured_block(
         for (y, x), detail, square in zip(corners[now], details, details.mean(axis=1) ** 2, strict=True):
             texture[:, y : y + SIDE, x : x + SIDE] += detail
             energy[y : y + SIDE, x : x + SIDE] += square
-    fill += _lacking(fill, np.dstack(list(texture)), share * energy, opacity)
+    fill += _lacking(fill, np.dstack(list(texture)), asked.share * energy, opacity)
     return box, np.rint(fill[_OVERLAP:-SIDE, _OVERLAP:-SIDE]).clip(0, 255).astype(np.uint8)
 
 
