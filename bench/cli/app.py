@@ -14,29 +14,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from inkmend.cli.commands import COMMANDS, add_command, overview
 from inkmend.cli.interrupts import interruptible
 from inkmend.core.errors import BadInput, InkmendError, is_out_of_gpu_memory
 from inkmend.core.system.thread_settings import thread_defaults
-
-COMMANDS = (
-    "run",
-    "score",
-    "export",
-    "report",
-    "figure",
-    "check",
-    "edit",
-    "detect",
-    "restore",
-    "guide",
-    "pairs",
-    "train",
-    "reproduce",
-    "masks",
-    "study",
-    "weights",
-    "list",
-)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,19 +28,19 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     from inkmend import __version__
 
-    parser = _Parser(prog="bench", description="A benchmark for restoring damaged Chinese paintings.")
+    examples = {name: example for job in COMMANDS.values() for name, example in job.items()}
+    modules = {name: import_module(f"inkmend.cli.{name}") for name in examples}
+    purposes = {name: module.__doc__ or "" for name, module in modules.items()}
+    parser = _Parser(
+        prog="bench",
+        description="A benchmark for restoring damaged Chinese paintings.",
+        epilog=overview(purposes),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"inkmend {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = import_module(f"inkmend.cli.{name}")
-        # Options left out stay out of the namespace, so that each default is stated once, in its record.
-        command = commands.add_parser(
-            name,
-            help=module.__doc__,
-            description=module.__doc__,
-            argument_default=argparse.SUPPRESS,
-            allow_abbrev=False,
-        )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")
+    for name, module in modules.items():
+        command = add_command(commands, name, purposes[name], examples[name])
         module.add_arguments(command)
         command.set_defaults(main=module.main)
     return parser

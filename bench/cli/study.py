@@ -1,19 +1,17 @@
 """Make a blind rating page from a run, and turn the raters' answers into scores."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
+
+from inkmend.cli.commands import COMMANDS, add_command
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     steps = parser.add_subparsers(title="steps", metavar="STEP", dest="step", required=True)
 
-    def step(name: str, purpose: str) -> ArgumentParser:
-        return steps.add_parser(
-            name, help=purpose, description=purpose, argument_default=SUPPRESS, allow_abbrev=False
-        )
-
-    add = step("make", "Write send/study.html for the raters, and key.json for you.").add_argument
+    purpose = "Write send/study.html for the raters, and key.json for you."
+    add = add_command(steps, "make", purpose, COMMANDS["Write a paper"]["study"], help=purpose).add_argument
     add("run", metavar="RUN", help="a run's folder")
     add(
         "--criteria", required=True, metavar="A,B", help="what is rated from 0 to 5, such as Structure,Colour"
@@ -26,7 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--instructions", metavar="TEXT", help="your own words to the raters")
     add("--language", metavar="en|zh", help="of the page's own words (default: en)")
 
-    add = step("score", "Write scores with intervals, the raters' agreement and a plot.").add_argument
+    purpose = "Write scores with intervals, the raters' agreement and a plot."
+    add = add_command(steps, "score", purpose, "bench study score study answers", help=purpose).add_argument
     add("study", type=Path, metavar="STUDY", help="the folder with key.json")
     add("answers", type=Path, nargs="+", metavar="ANSWERS", help="the raters' files, or folders of them")
     add("--out", type=Path, metavar="DIR", help="(default: STUDY/results)")
