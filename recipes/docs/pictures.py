@@ -2,7 +2,7 @@
 
     python recipes/docs/pictures.py [NAME...]
 
-It needs the `dev` extra, Chromium, pdflatex and pdftoppm. The paintings are fixed samples, chosen by no score.
+It needs the `dev` extra, Chromium, pdflatex and pdftoppm. No score chooses the paintings.
 """
 
 import io
