@@ -12,10 +12,17 @@ import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
+from shlex import split
 
+import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
 import inkmend
+from inkmend.cli.app import main
+from inkmend.datasets.images import read_image, write_image
+from inkmend.masks.kinds import generate
+from inkmend.masks.ratio import RatioBin
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"
 
@@ -49,6 +56,28 @@ def paper() -> None:
     save(screenshot_of_viewer(results.folder / "report.html"), "report-viewer.jpg")
 
 
+def stains() -> None:
+    """A painting with generated stains and cracks, as `bench restore` repairs it from exact masks."""
+    main(split("export --track stains --masks foxing --limit 1 --size 512 --seed 1 --out stained"))
+    [stained] = Path("stained/damaged").iterdir()
+    scan = read_image(stained)
+    losses = generate("crack", RatioBin.parse("3-5"), (512, 512), seed=0, image=stained.stem)
+    write_image("scan.png", np.where(losses[..., None], np.uint8(245), scan))
+    write_image("losses.png", losses)
+    main(
+        split(f"restore scan.png --stains stained/masks/{stained.name} --mask losses.png --out repaired.png")
+    )
+
+    panels = {"Scan": "scan.png", "Repaired": "repaired.png", "Original": f"stained/reference/{stained.name}"}
+    figure = Figure(figsize=(14, 4.95), layout="constrained")
+    for axes, (title, path) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        axes.imshow(read_image(path))
+        axes.set_title(title, fontsize=16)
+        axes.set_axis_off()
+    figure.savefig(file := io.BytesIO(), format="png")
+    save(file.getvalue(), "stains.jpg")
+
+
 def typeset(table: str) -> bytes:
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\pagestyle{empty}"
     Path("table.tex").write_text(rf"{preamble}\begin{{document}}{table}\end{{document}}", encoding="utf-8")
@@ -71,7 +100,7 @@ def screenshot_of_viewer(report: Path) -> bytes:
         return bytes(page.screenshot())
 
 
-PICTURES = {draw.__name__: draw for draw in (restorations, synthesis, paper)}
+PICTURES = {draw.__name__: draw for draw in (restorations, synthesis, paper, stains)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
