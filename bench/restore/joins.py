@@ -17,13 +17,14 @@ from inkmend.restore.tiles import Box
 
 _SHORTEST = 128  # pixels
 _SEARCH_LENGTH = 512  # to which a longer part of the region is reduced while lines are looked for
-_BLOCK = 16  # rows that are summed, or judged, together
+_BLOCK = 16  # rows that are summed together
 _TILT = 0.06  # of a line against its band or the picture's edges
 _CANDIDATES = 8
 # Steps are differences of logarithms, so 0.1 is about 10%.
 _LEAST_STEP, _MOST_STEP = 0.04, 0.4
 _MOST_TINT = 0.15  # between the steps of two channels; a mount or a painted edge has more
-_AGREEING = 0.75  # of the blocks along a join
+_STEEPEST = 0.08  # that a pixel's slope counts for, so that no bold stroke outweighs the rest
+_RULED = 5  # times the mean slope beside it; painted edges in the validation paintings stay below this
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,9 @@ def _profile_reach(line: _Line) -> int:
 def _aligned(image: Image, line: _Line) -> _Line:
     """Turned and moved to where the mean profile across it is sharpest."""
     reach, length = _profile_reach(line), line.bottom - line.top
-    slopes = np.clip(np.gradient(_tone(line.straightened(image[..., 1], 2 * reach)), axis=1), -0.1, 0.1)
+    slopes = np.clip(
+        np.gradient(_tone(line.straightened(image[..., 1], 2 * reach)), axis=1), -_STEEPEST, _STEEPEST
+    )
     best = (0.0, 0.0, 0.0)
     for turn in np.arange(-reach, reach + 0.5, 0.5):  # pixels, from end to end
         profile = (
@@ -182,24 +185,29 @@ def _aligned(image: Image, line: _Line) -> _Line:
 def _step_across(image: Image, line: _Line) -> float | None:
     """The size of the step, if it is a join's and not the edge of something painted."""
     reach = _profile_reach(line)
-    tone = _tone(line.straightened(image, 3 * reach))
-    tone = tone[: len(tone) // _BLOCK * _BLOCK].reshape(-1, _BLOCK, *tone.shape[1:])
+    tone = _tone(line.straightened(image, 4 * reach))
     far_left, left, right, far_right = (
-        tone[:, :, round(start * reach) : round(stop * reach)].mean(axis=2)
-        for start, stop in [(0, 1), (2, 2.7), (3.5, 4.2), (5.2, 6.2)]
+        tone[:, round(start * reach) : round(stop * reach) + 1].mean(axis=1)
+        for start, stop in [(1, 2), (3, 3.5), (4.5, 5), (6, 7)]
     )
-    steps = np.median(right - left, axis=1)
-    colour = np.median(steps, axis=0)
+    colour = np.median(right - left, axis=0)
     size = float(colour.mean())
     if not _LEAST_STEP < abs(size) < _MOST_STEP or np.ptp(colour) > _MOST_TINT:
         return None
-    shares = steps.mean(axis=1) / size
-    alike = np.mean((shares > 0.25) & (shares < 2.5)) >= _AGREEING
-    lasting = np.median(far_right - far_left) / size > 0.5
-    sharp = all(np.median(beside) / size < 0.6 for beside in (left - far_left, far_right - right))
-    detail = [np.diff(side.mean(axis=2), axis=1).std() + 0.01 for side in (left, right)]
+    lasting = np.median(far_right - far_left) / size > 0.4  # as the side of a pillar or a trunk is not
+    detail = [np.diff(side.mean(axis=1)).std() + 0.01 for side in (left, right)]
     painted_alike = max(detail) < 2 * min(detail)  # as a painting and its mount are not
-    return abs(size) if alike and lasting and sharp and painted_alike else None
+    return abs(size) if lasting and painted_alike and _is_ruled(tone.mean(axis=2), reach) else None
+
+
+def _is_ruled(tone: Floats, reach: int) -> bool:
+    """Whether one of the middle columns has a slope in every quarter, far above what brushwork leaves."""
+    slopes = np.clip(np.diff(tone, axis=1), -_STEEPEST, _STEEPEST)
+    quarters = np.array([part.mean(axis=0) for part in np.array_split(slopes, 4)])
+    before, middle, after = np.split(quarters, [3 * reach, 5 * reach], axis=1)
+    steepest = middle[:, np.abs(middle.mean(axis=0)).argmax()]
+    beside = np.sqrt(np.square(np.hstack([before, after]).mean(axis=0)).mean()) + 0.001
+    return bool(abs(steepest.mean()) > _RULED * beside and (steepest / steepest.mean()).min() > 0.2)
 
 
 def _evened(image: Image, region: Hole, line: _Line) -> Join | None:
@@ -214,7 +222,10 @@ def _evened(image: Image, region: Hole, line: _Line) -> Join | None:
             for side in (marked[:, reach::-1], marked[:, reach:])
         ]
     )
-    if np.median(widths.sum(axis=0)) > length / 2:  # the region is no band along this line
+    band = np.median(widths.sum(axis=0))
+    if (
+        band > length / 2 or np.median(widths.min(axis=0)) < band / 10
+    ):  # it is no band, or marks something else
         return None
     # However roughly the band is drawn, the ramp has smooth edges inside it.
     window = 2 * _BLOCK + 1
