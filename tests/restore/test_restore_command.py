@@ -266,15 +266,21 @@ def test_twelve_bits_stored_in_sixteen_are_restored_as_finely_as_eight():
     assert furthest(result[HOLE], np.roll(CLEAN, 24, axis=0)[HOLE]) <= 2
 
 
-def test_a_fill_that_touches_writing_is_flagged_and_one_on_bare_paper_is_not():
+def test_fills_on_writing_and_seals_are_flagged_but_none_on_paper_an_outline_or_red_leaves():
     page, hole = np.full((160, 300, 3), (220, 205, 175), np.uint8), np.zeros((160, 300), bool)
-    cv2.putText(page, "SHITAO", (10, 90), cv2.FONT_HERSHEY_SIMPLEX, 1, (40, 40, 40), 2)
-    hole[60:100, 50:62] = hole[60:100, 230:260] = True
+    for row, letter in enumerate("SHITAO"):
+        cv2.putText(page, letter, (40, 25 + 22 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (40, 40, 40), 2)
+    cv2.rectangle(page, (85, 110), (109, 134), (200, 80, 70), 3)
+    cv2.ellipse(page, (200, 160), (60, 120), 0, 0, 360, (40, 40, 40), 2)
+    for x, y in np.random.default_rng(0).normal((200, 110), 10, (25, 2)).astype(int).tolist():
+        cv2.circle(page, (x, y), 2, (200, 80, 70), -1)
+    for x, y in (44, 40), (90, 108), (95, 30), (195, 36), (196, 106):
+        hole[y : y + 8, x : x + 8] = True
     write_image("page.png", page)
     write_image("losses.png", hole)
     assert restore("page.png", mask="losses.png") == 0
-    ((x, y, width, height),) = json.loads(Path("out.record.json").read_text())["touches_writing"]
-    assert x < 56 < x + width < 100 and y < 80 < y + height
+    (x, y, width, height), seal = json.loads(Path("out.record.json").read_text())["touches_writing"]
+    assert x < 48 < x + width < 70 and y < 44 < y + height and seal[:2] == pytest.approx([86, 104], abs=3)
     assert furthest(read_image("out.preview.jpg")[168 + y, x + width // 2], (0, 255, 255)) < 40
 
 
