@@ -18,6 +18,7 @@ from inkmend.restore.tiles import box_around
 Hints: TypeAlias = NDArray[np.uint8]
 """Height x width x 4: sRGB colours, and an opacity by which they are not multiplied."""
 
+_FLATTENED = 0.95  # of a layer; if more is opaque, the scan itself is in it
 _RIM = 3  # pixels each way over which a copy's tone is compared with the rim's
 _MOST_MISSING = 0.1  # of a copy, that may itself be damaged or lie outside the picture
 
@@ -28,10 +29,10 @@ def read_hints(path: Path, image: Path) -> Hints:
     with opened(path) as picture:
         colour, alpha = split_alpha(picture)
         opacity = None if alpha is None else eight_bit(stored_values(alpha))
-        if opacity is None or opacity.min() == 255:
+        if opacity is None or (opacity == 255).mean() > _FLATTENED:
             raise BadInput(
-                f"{path} has no transparency, so your strokes cannot be told from the rest; hide the "
-                "other layers, and export it as a PNG or TIFF that keeps its transparency."
+                f"{path} has no transparency around your strokes, so they cannot be told from the rest; "
+                "hide the other layers, and export it as a PNG or TIFF that keeps its transparency."
             )
         return np.dstack([srgb_values(colour), opacity])
 

@@ -1,5 +1,6 @@
 """The colours of a sketch: those drawn in it, and those of the painted lines that its grey ones continue."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,8 @@ _COLOURED = 24  # levels between a pixel's highest and lowest channel
 _FAINT = 200  # a lighter level in a sketch is no line
 _BOLD = 0.9  # of black; a drawn line is darker than any that is read from a painting
 _RIM = 4  # pixels within which a sketched line meets the painted one
+_GROUND_STEP = 4  # times as far, its ground is looked for
+_GRAIN_DEPTH = 2.5  # times the usual step between pixels: how dark the grain alone may be
 _STANDS_OUT = 10  # levels by which the faintest painted line is darker than the grain of its ground
 _REACH = 200  # pixels along a line
 _HUE_REACH = 64  # pixels
@@ -61,8 +64,9 @@ def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, ever
     darkness = 1 - sketch[*points.T] / np.float32(255)
     boldest = 1 - cv2.erode(sketch, np.ones((5, 5), np.uint8))[*points.T] / np.float32(255)
     met, weights = np.zeros((len(points), 4), np.float32), np.zeros(len(points), np.float32)
-    for some, around, known in surroundings(image, unknown, points, grown(~unknown, _RIM - 1), _RIM):
-        colour, clear = _darkest_line(around, known)
+    squares = partial(surroundings, image, unknown, points, grown(~unknown, _RIM - 1), _RIM)
+    for (some, *near), (_, *wide) in zip(squares(), squares(_GROUND_STEP), strict=True):
+        colour, clear = _darkest_line(*near, *wide)
         met[some], weights[some] = (
             np.hstack([colour, clear.clip(0, 1)]),
             darkness[some] ** 2 * clear[:, 0] ** 2,
@@ -79,17 +83,16 @@ def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, ever
     return layer
 
 
-def _darkest_line(around: Floats, known: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """The colour of the darkest paint in each square, and how clearly that is a line: surely, from 1 up."""
-    lightness = around.mean(axis=2)
-    darkest = lightness.min(axis=1, where=known, initial=255, keepdims=True)
-    lightest = lightness.max(axis=1, where=known, initial=0, keepdims=True)
-    dark = known & (lightness <= darkest + (lightest - darkest) / 3)
-    colour, ground = weighted_mean(around, dark), weighted_mean(around, known & ~dark)
-    steps = np.ma.array(np.abs(np.diff(lightness)), mask=~(known[:, 1:] & known[:, :-1]))
-    grain = np.ma.median(steps, axis=1).filled(255)
-    clear = ((ground - colour).mean(axis=1) - 2 * grain) / _STANDS_OUT - 0.5
-    return colour, clear.clip(0, 4)[:, None]
+def _darkest_line(near: Floats, known: Hole, wide: Floats, wide_known: Hole) -> tuple[Floats, Floats]:
+    """The colour of the darkest paint `near` each point, and how clearly it is a line: surely, from 1 up."""
+    lightness = np.ma.array(near.mean(axis=2), mask=~known)
+    limit = (2 * lightness.min(axis=1) + lightness.max(axis=1)).filled(0) / 3
+    colour = weighted_mean(near, (lightness <= limit[:, None] + 0.01).filled(False))
+    grounds = np.ma.array(wide.mean(axis=2), mask=~wide_known)
+    ground = np.ma.masked_less(grounds, grounds.mean(axis=1, keepdims=True) - 0.01).mean(axis=1)
+    grain = np.ma.median(np.abs(np.diff(lightness)), axis=1)
+    clear = (ground - colour.mean(axis=1) - _GRAIN_DEPTH * grain) / _STANDS_OUT - 0.5
+    return colour, clear.filled(0).clip(0, 4)[:, None]
 
 
 def recoloured(fill: Image, hole: Hole, sketch: Floats) -> Image:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.arrays import Floats, Hole
 
 _MOST_UNKNOWNS = 40_000  # beyond so many pixels, small squares of them share a value
 _CHUNK = 4096  # points whose surroundings are held at once
@@ -48,12 +48,14 @@ def likeness(these: Floats, those: Floats, levels: float) -> Floats:
 
 
 def surroundings(
-    image: Image, unknown: Hole, points: Points, near_paint: Hole, radius: int
+    image: np.ndarray, unknown: Hole, points: Points, near_paint: Hole, radius: int, step: int = 1
 ) -> Iterator[tuple[NDArray[np.intp], Floats, NDArray[np.bool_]]]:
-    """A few at a time, for the points that are `near_paint`: their indices, the colours of the square about
-    each (N x pixels x 3), and which of those pixels are known."""
+    """The square about each point that is `near_paint`, at every `step`th pixel, a few points at a time.
+
+    Yields their indices, the squares' colours (N x pixels x 3), and which of those pixels are known.
+    """
     (indices,) = np.nonzero(near_paint[*points.T])
-    steps = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius
+    steps = step * (np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius)
     for start in range(0, len(indices), _CHUNK):
         some = indices[start : start + _CHUNK]
         y, x = np.moveaxis((points[some, None] + steps).clip(0, np.subtract(unknown.shape, 1)), 2, 0)

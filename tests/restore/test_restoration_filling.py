@@ -1,5 +1,7 @@
 """Tiles and wide holes, with small functions as the method."""
 
+import sys
+import threading
 from dataclasses import replace
 
 import cv2
@@ -167,3 +169,44 @@ def test_a_class_without_a_sketch_is_painted_at_full_size_across_a_hole_of_128_p
         Weaver(), image, hole, ScanMaps(np.zeros_like(white), white, np.zeros(2048, np.float32), hole)
     )
     assert set(np.unique(result[hole])) == {0, 200}
+
+
+def test_the_pixels_are_the_same_on_any_number_of_cores(monkeypatch):
+    import torch
+
+    image = np.random.default_rng(0).normal(150, 9, (64, 900, 3)).astype(np.uint8)
+    hole = np.zeros(image.shape[:2], bool)
+    hole[::7], hole[20:45, 240:560] = True, True  # so that no patch of texture is whole
+    results, threads, stdout = [], torch.get_num_threads(), sys.stdout
+    try:
+        for count in 1, 4:
+            monkeypatch.setattr("inkmend.restore.cores.cores", lambda count=count: count)
+            torch.set_num_threads(count)
+            results.append(filled("texture-transfer", image, hole))
+            assert torch.get_num_threads() == count and sys.stdout is stdout
+    finally:
+        torch.set_num_threads(threads)
+    assert np.array_equal(*results)
+
+
+def test_a_users_method_is_called_from_the_callers_thread_alone(monkeypatch):
+    monkeypatch.setattr("inkmend.restore.cores.cores", lambda: 4)
+    callers, (image, hole) = [], blank(40, 900)
+    hole[10:20] = True
+    filled(lambda image, hole: callers.append(threading.get_ident()) or image, image, hole)
+    assert len(callers) > 4 and set(callers) == {threading.get_ident()}
+
+
+def test_progress_rises_to_one_and_can_stop_the_work(capsys):
+    image, hole = blank(40, 900)
+    hole[10:20] = True
+    unknown = hole | np.roll(hole, 2, axis=0)
+    image[unknown] = 255
+    filler, shares = Filler(load_restorer(parse_specs(["telea"])[0], lambda: "cpu"), 256, 0), []
+    filler.fill(image.copy(), unknown, hole, None, None, on_progress=shares.append)
+    assert len(shares) > 4 and shares == sorted(shares) and shares[-1] == 1
+    stopped = image.copy()
+    with pytest.raises(ZeroDivisionError):
+        filler.fill(stopped, unknown, hole, None, None, on_progress=lambda share: share / 0)
+    assert np.array_equal(stopped[~hole], image[~hole]) and (stopped[10:20, 500:] == 255).all()
+    assert capsys.readouterr().err == ""
