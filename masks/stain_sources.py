@@ -67,9 +67,9 @@ class StainSource(ABC):
         spread = self._spread((canvas.height, canvas.width), _FILLED * fraction, int(rng.integers(2**63)))
         absorbance = canvas.finish(spread)
         # The stain itself, and then the paint that is nearest to it.
-        region = cut(
-            distance_to(_strength(absorbance) > _VISIBLE) - 0.1 * np.tanh(_smoothed(absorbance)), pixels
-        )
+        onset = distance_to(_strength(absorbance) > _VISIBLE)
+        onset -= 0.1 * np.tanh(_smoothed(absorbance))
+        region = cut(onset, pixels)
         return Stain(absorbance * region[..., None], region)
 
 
@@ -123,7 +123,7 @@ class StainFolder(StainSource):
         room = max(1, round(fraction * covered.size))
         for turn in count():
             rng = rng_for(seed, turn)
-            stain = np.rot90(self.absorbances[names[turn % len(names)]], rng.integers(4))
+            stain = np.rot90(self.absorbances[names[turn % len(names)]], int(rng.integers(4)))
             stain = np.ascontiguousarray(stain[:, :: rng.choice([-1, 1])])
             place, part = _overlap(rng, shape, stain.shape[:2])
             stain, strength = stain[part], _smoothed(stain)[part]

@@ -25,7 +25,9 @@ _CHECKS = 4  # crops of each validation painting
 class CleaningPlan(Plan):
     crops: int = Field(ge=1)  # a step
     side: int = Field(ge=32, multiple_of=16)  # of a crop
-    coloured: float = Field(0.3, ge=0, le=1)  # the share of crops with a seal or a wash put under the stain
+    coloured: float = Field(
+        default=0.3, ge=0, le=1
+    )  # the share of crops with a seal or a wash put under the stain
     bfloat16: bool = False  # on a CPU too, which is faster only if it has such instructions
 
 

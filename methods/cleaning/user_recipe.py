@@ -37,7 +37,7 @@ def presets(spec: Spec, start: Path | None) -> dict[str, Preset]:
         "optimisation": ours.optimisation.changed(rate=RATE),
         "departures": ("The user's own network, with the examples and the loss of inkmend's cleaner.",),
     }
-    return {"compact": Preset(**ours.model_dump(exclude={"widths"}) | own)}
+    return {"compact": Preset.model_validate(ours.model_dump(exclude={"widths"}) | own)}
 
 
 class UserCleaningRecipe(CleaningRecipe[Preset]):

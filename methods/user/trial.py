@@ -94,7 +94,8 @@ def _stained_example(seed: int, size: Sequence[int], device: torch.device) -> _E
     absorbance, region = GeneratedStains("foxing").stain("trial", whole, RatioBin(20, 30), seed)
     amounts = sliding_window_view(absorbance.sum(2), (height, width))[::16, ::16].sum((2, 3))
     top, left = (16 * int(place) for place in np.unravel_index(amounts.argmax(), amounts.shape))
-    absorbance, region = (each[top : top + height, left : left + width] for each in (absorbance, region))
+    window = np.s_[top : top + height, left : left + width]
+    absorbance, region = absorbance[window], region[window]
     light = torch.from_numpy(np.exp(-_ABSORBANCE * absorbance / absorbance[region].mean()))
     return _Example(original * light.permute(2, 0, 1).to(original), plane_batch([region], device), original)
 
