@@ -52,7 +52,8 @@ def foxing(rng: np.random.Generator, shape: tuple[int, int], fraction: float) ->
     for sigma in (typical / 2, typical, 2.2 * typical):
         seeds = rng.random(spots.shape) < crowding * fraction / (90 * sigma**2)
         spots += blur((seeds * rng.lognormal(0, 0.5, spots.shape)).astype(np.float32), sigma) * sigma**2
-    spots = canvas.roughen(spots + 1e-4 * crowding, 0.35 * typical, 3 * typical, 3)
+    spots += 1e-4 * crowding
+    spots = canvas.roughen(spots, 0.35 * typical, 3 * typical, 3)
     density = np.tanh(0.8 * _depth(-spots, fraction) ** rng.uniform(0.6, 1))
     density *= rng.uniform(0.2, 0.6) * np.exp(rng.uniform(0.03, 0.2) * canvas.noise(4, 2))
     return canvas.finish(density)[..., None] * _tint(rng, 0.5, 1.3)
@@ -76,7 +77,7 @@ def tide(rng: np.random.Generator, shape: tuple[int, int], fraction: float) -> F
         inside = distance_to(wetness >= np.quantile(wetness, fraction * share))
         line = np.exp(-inside / rng.uniform(1, 6) + 0.35 * canvas.noise(30, 8))
         layer = rng.uniform(0.04, 0.22) + rng.uniform(0.1, 0.45) * line
-        density += blur(layer * (inside > 0), rng.uniform(0.5, 1.2)) / (1 + number)
+        density += blur(np.asarray(layer * (inside > 0), np.float32), rng.uniform(0.5, 1.2)) / (1 + number)
     density *= np.exp(0.15 * canvas.noise(40, 12, 3))
     return canvas.finish(density)[..., None] * _tint(rng, 0.3, 1.1)
 

@@ -25,7 +25,7 @@ def with_colours(rng: np.random.Generator, paint: Floats, region: Hole) -> Float
         zoom = np.exp(rng.uniform(-1.3, 0.2) if is_seal else rng.uniform(-0.7, 0.8))
         matrix = np.column_stack([zoom * np.eye(2), place[::-1] - zoom * len(mark) / 2])
         cover = cv2.warpAffine(blur(mark, rng.uniform(0.3, 0.7) / zoom), matrix, region.shape[::-1])
-        cover *= rng.uniform(0.3, 1)
+        cover = cover * rng.uniform(0.3, 1)
         # Pigment is darkened by the ground under it, and ink shows through.
         pigment = colour * (paint / 220) ** rng.uniform(0.3, 1)
         paint = paint + cover[..., None] * (pigment - paint).astype(np.float32)

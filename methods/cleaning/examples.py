@@ -46,8 +46,8 @@ def _placed(
     plane: np.ndarray,
     side: int,
     zoom: float,
-    source: Floats,
-    target: Floats,
+    source: np.ndarray,
+    target: np.ndarray,
     edge: int,
 ) -> np.ndarray:
     """`plane` enlarged, mirrored and turned so that its point `source` lies at `target` of a square."""
@@ -130,7 +130,7 @@ class ExampleSource:
         return _recoloured(rng, stain, _log_uniform(rng, 0.5, 1.4))
 
     def draw(self, rng: np.random.Generator, side: int) -> Example:
-        paint = _paint(rng, self.paintings[rng.integers(len(self.paintings))], side)
+        paint = _paint(rng, self.paintings[int(rng.integers(len(self.paintings)))], side)
         region = np.zeros((side, side), bool)
         while region.mean() < 0.03:
             absorbance = self._stain(rng, side)
@@ -143,11 +143,11 @@ class ExampleSource:
             region = region | region[::-1, ::-1]
         picture = paint * cv2.exp(-absorbance)
         if rng.random() >= _SCANNED_SHARE:
-            return Example(cv2.convertScaleAbs(picture), region, absorbance)
+            return Example(np.asarray(cv2.convertScaleAbs(picture), np.uint8), region, absorbance)
         sigma = rng.uniform(0.2, 1)
         noise = _log_uniform(rng, 0.3, 4) * rng.standard_normal(picture.shape, np.float32)
         scan = cv2.convertScaleAbs(np.maximum(blur(picture, sigma) + noise, 0))
         if rng.random() < 0.75:
             quality, chroma = int(rng.integers(60, 97)), str(rng.choice(["420", "420", "444"]))
             scan = simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(scan, quality, colorsubsampling=chroma))
-        return Example(scan, region, blur(absorbance, sigma))
+        return Example(np.asarray(scan, np.uint8), region, blur(absorbance, sigma))
