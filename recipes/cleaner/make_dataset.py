@@ -3,12 +3,14 @@
     python recipes/cleaner/make_dataset.py DATA paintings-and-murals
 
 DATA holds paintings/train, paintings/val, murals and stains/train. The museums' paintings, whose names begin
-with met_ or harvard_, are put in four times, so that they are drawn more often. Then train in two stages:
+with met_ or harvard_, are put in four times, so that they are drawn more often. Then train in three stages:
 
     options="--dataset paintings-and-murals --synthetic 80 --stains DATA/stains/train --set bfloat16=true"
     bench train cleaner $options --cpu-minutes 6 --set coloured=0 --out first
-    bench train cleaner $options --cpu-minutes 175 --seed 1 --init first/cleaner.safetensors \\
-        --set optimisation.fine_tuning=0.8 --out second
+    options="$options --set optimisation.fine_tuning=0.8"
+    bench train cleaner $options --cpu-minutes 16 --seed 1 --init first --set coloured=0 --out second
+    bench train cleaner $options --cpu-minutes 159 --seed 2 --init second --devices 2 --set crops=24 \\
+        --out third
 """
 
 import argparse
