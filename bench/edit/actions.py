@@ -69,21 +69,22 @@ class Decide(_Step):
     accept: bool
 
 
-class Grow(_Step):
+class OnMarks(_Step):
+    at: Point | None = None  # a pixel of the one mark that is meant,
+    view: Rectangle = (0, 0, _FAR, _FAR)  # or else all in here
+
+
+class Grow(OnMarks):
     action: Literal["grow"]
     pixels: int = Field(ge=-64, le=64)
-    at: Point | None = None
-    view: Rectangle = (0, 0, _FAR, _FAR)  # all of whose marks are meant, if no one is
 
 
-class Remove(_Step):
+class Remove(OnMarks):
     action: Literal["remove"]
-    at: Point
 
 
-class Choose(_Step):
+class Choose(OnMarks):
     action: Literal["choose"]
-    at: Point
     alternative: int = Field(0, ge=0, lt=MOST_FILLS)
     copied_from: Point | None = None
     even_joins: bool = True

@@ -1,6 +1,5 @@
 """The thread that repairs whatever is waiting, the latest marks first, while the user goes on."""
 
-import contextvars
 import threading
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ from inkmend.edit.layers import Layers
 from inkmend.edit.refusals import Refusal, as_refusal
 from inkmend.edit.regions import Region
 from inkmend.edit.repairs import Repair, next_repair
-from inkmend.edit.tasks import Task, Tasks
+from inkmend.edit.tasks import Task, Tasks, in_background
 from inkmend.edit.toolbox import Toolbox
 from inkmend.edit.work import Work
 
@@ -27,9 +26,7 @@ class Repairer:
         self._cancelled = False
         self._resting = False
         self._changed = threading.Condition()
-        # The context holds the setting of --offline.
-        self._thread = threading.Thread(target=contextvars.copy_context().run, args=[self._run], daemon=True)
-        self._thread.start()
+        in_background(self._run)
 
     @property
     def paused(self) -> bool:
@@ -73,7 +70,11 @@ class Repairer:
     def _next(self) -> Repair | None:
         layers, revisions = self._work.layers, self._work.revisions
         keys = sorted(layers.holding("waiting"), key=lambda key: -revisions[key])
-        return next_repair(layers, keys, self._failed)
+        try:
+            return next_repair(layers, keys, self._failed)
+        except Exception as error:
+            self.failure = as_refusal(error)
+            return None
 
     def _try(self, repair: Repair, task: Task) -> None:
         work = self._work

@@ -1,6 +1,8 @@
 """The tools that choose pixels for the user: the functions of `bench detect`, on a window of the original."""
 
 import threading
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +14,7 @@ from inkmend.edit.actions import Click, Rectangle, Search, Thin
 from inkmend.edit.layers import Layers
 from inkmend.edit.refusals import Refusal
 from inkmend.edit.regions import Region, box_of, holds, rectangle_of, shape_of, widened
-from inkmend.edit.tasks import Tasks
+from inkmend.edit.tasks import Tasks, in_background
 from inkmend.edit.toolbox import Toolbox
 from inkmend.restore.tiles import Box
 
@@ -31,7 +33,7 @@ class Selecting:
     def __init__(self, scan: Scan, toolbox: Toolbox, tasks: Tasks) -> None:
         self._scan, self._shape, self._toolbox, self._tasks = scan, scan.header.shape, toolbox, tasks
         self._embedded: tuple[Box, Box, View] | None = None  # the user's view, and the window within it
-        self._clicking = threading.Lock()
+        self._embedding_lock = threading.Lock()
 
     def thin(self, stroke: Region, action: Thin) -> Region:
         if not stroke:
@@ -40,22 +42,30 @@ class Selecting:
         settings = self._image(box), action.tone, action.width, action.strength, stroke.within(box)
         return Region(box, find_cracks(*settings) | find_specks(*settings)).trimmed()
 
+    def prepare_clicks(self, view: Rectangle) -> None:
+        """Begin on the seconds that a first click takes, while the user is still aiming."""
+        box = self._view(view)
+
+        def prepare() -> None:
+            with suppress(Exception):  # it is reported at the click
+                self._toolbox.selector()
+                if max(shape_of(box)) <= _CLICK_SIDE:
+                    self._embedding(box, 0, 0)
+
+        if not self._embedding_lock.locked():
+            in_background(prepare)
+
     def clicked(self, action: Click) -> Region:
-        with self._tasks.run("selecting") as task, self._clicking:
-            selector = self._toolbox.selector()
-            task.progress()
+        with self._tasks.run("selecting") as task:
             view, (x, y, _) = self._view(action.view), action.clicks[0]
-            box = self._click_window(view, x, y)
-            if self._embedded is None or self._embedded[1] != box:
-                self._embedded = view, box, selector.embed(self._image(box))
-            task.progress()
+            box, embedded = task.result_of(partial(self._embedding, view, x, y))
             from inkmend.detect import clicks
 
-            left, top, _, _ = rectangle_of(box)
+            left, top, width, height = rectangle_of(box)
             points = [clicks.Click(x - left, y - top, adds) for x, y, adds in action.clicks]
-            if not all(0 <= y < shape_of(box)[0] and 0 <= x < shape_of(box)[1] for x, y, _ in points):
+            if not all(0 <= x < width and 0 <= y < height for x, y, _ in points):
                 raise Refusal("click-too-far")
-            return Region(box, self._embedded[2].select(points)).trimmed()
+            return Region(box, embedded.select(points)).trimmed()
 
     def similar(self, layers: Layers, action: Search) -> Region:
         """What is like the marks in view, beyond those."""
@@ -64,7 +74,7 @@ class Selecting:
         if not marked.any():
             raise Refusal("no-marks")
         with self._tasks.run("selecting") as task:
-            network = self._toolbox.detector()
+            network = task.result_of(self._toolbox.detector)
             from inkmend.detect.similar import select_similar
 
             found = select_similar(self._image(box), marked, action.sensitivity, task.progress, network)
@@ -73,7 +83,7 @@ class Selecting:
     def proposed(self, action: Search) -> Region:
         box = self._searched(action.view)
         with self._tasks.run("finding") as task:
-            network = self._toolbox.detector()
+            network = task.result_of(self._toolbox.detector)
             from inkmend.detect.losses import find_losses
             from inkmend.detect.stains import find_stains
 
@@ -104,13 +114,14 @@ class Selecting:
             raise Refusal("too-large")
         return box
 
-    def _click_window(self, view: Box, x: float, y: float) -> Box:
-        """The view, or as much of it about the click as is worth showing."""
-        if self._embedded and self._embedded[0] == view:
-            near = _about(view, x, y, 2 * _CLICK_MARGIN)
-            if holds(self._embedded[1], near):
-                return self._embedded[1]
-        return _about(view, x, y, _CLICK_SIDE)
+    def _embedding(self, view: Box, x: float, y: float) -> tuple[Box, "View"]:
+        """Of the view, or of as much of it about a click as is worth showing."""
+        with self._embedding_lock:
+            last = self._embedded
+            if not (last and last[0] == view and holds(last[1], _about(view, x, y, 2 * _CLICK_MARGIN))):
+                box = _about(view, x, y, _CLICK_SIDE)
+                self._embedded = last = view, box, self._toolbox.selector().embed(self._image(box))
+            return last[1:]
 
 
 def _about(view: Box, x: float, y: float, side: int) -> Box:

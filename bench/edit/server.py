@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from inkmend.edit.actions import ACTIONS, Pixel
+from inkmend.edit.actions import ACTIONS, Pixel, Rectangle
 from inkmend.edit.editor import Editor
 from inkmend.edit.guard import Guard
 from inkmend.edit.marking import Layer
@@ -29,6 +29,10 @@ class _Query(BaseModel):
     y: Pixel = 0
     layer: Layer = "loss"
     reach: int = Field(0, ge=0, le=256)
+
+
+class _View(BaseModel):
+    view: Rectangle
 
 
 class _Export(BaseModel):
@@ -70,6 +74,9 @@ def application(editor: Editor) -> Guard:
         "redo": lambda index, **_: editor.open(index).redo(),
         "cancel": lambda index, **_: editor.session(index).cancel(),
         "resume": lambda index, **_: editor.session(index).resume(),
+        "prepare-clicks": lambda index, body, **_: editor.session(index).selecting.prepare_clicks(
+            _View.model_validate_json(body).view
+        ),
         "export": lambda index, body, **_: editor.open(index).export(_Export.model_validate_json(body).head),
     }
     routes = [

@@ -24,7 +24,8 @@ class Session:
     def __init__(self, name: str, work: Work, out: Path, toolbox: Toolbox) -> None:
         self.name, self.work, self._out, self._toolbox = name, work, out, toolbox
         self.tiles, self._tasks = Tiles(work.scan), Tasks()
-        self._steps = Steps(work, toolbox, Selecting(work.scan, toolbox, self._tasks))
+        self.selecting = Selecting(work.scan, toolbox, self._tasks)
+        self._steps = Steps(work, toolbox, self.selecting)
         self.repairer = Repairer(work, toolbox, self._tasks)
 
     def close(self) -> None:
@@ -115,7 +116,7 @@ class Session:
         with work.held():
             layers, step = work.layers, work.store.head
             if head != work.store.head_id():
-                raise Refusal("other-tab")
+                raise Refusal("moved-on")
         if layers.holding("waiting"):
             raise Refusal("unfinished")
         with self._tasks.run("exporting") as task:

@@ -3,7 +3,19 @@
 from collections.abc import Callable
 
 from inkmend.edit import marking
-from inkmend.edit.actions import Action, Choose, Click, Decide, Grow, Guide, Mark, Remove, Search, Thin
+from inkmend.edit.actions import (
+    Action,
+    Choose,
+    Click,
+    Decide,
+    Grow,
+    Guide,
+    Mark,
+    OnMarks,
+    Remove,
+    Search,
+    Thin,
+)
 from inkmend.edit.layers import Layers
 from inkmend.edit.recipes import CLEANER, Recipe
 from inkmend.edit.refusals import Refusal
@@ -52,7 +64,7 @@ class Steps:
             case Choose():
                 return self._choose(layers, action)
             case Remove():
-                marking.unmark(layers, layer, layers.part_at(layer, *action.at))
+                marking.unmark(layers, layer, _marks(layers, action))
             case Decide():
                 part = layers.part_at(proposed, *action.at) if action.at else layers.region(proposed)
                 layers.paint(proposed, part, False)
@@ -78,13 +90,7 @@ class Steps:
         return self._work.recipes.number(Recipe.model_validate({"method": method, **choices}))
 
     def _grow(self, layers: Layers, action: Grow) -> Region | None:
-        layer, pixels = action.layer, abs(action.pixels)
-        part = layers.part_at(layer, *action.at) if action.at else None
-        view = box_of(*action.view, layers.shape) if part is None else part.box
-        if part is None:
-            part = Region(view, layers.marked(layer, view)).trimmed()
-        if not part:
-            raise Refusal("no-marks")
+        layer, pixels, part = action.layer, abs(action.pixels), _marks(layers, action)
         box = widened(part.box, pixels, layers.shape)
         if action.pixels > 0:
             marking.mark(
@@ -95,16 +101,16 @@ class Steps:
         marking.unmark(layers, layer, Region(box, part.within(box) & edge))
         return Region(box, part.within(box) & ~edge) if action.at else None
 
-    def _choose(self, layers: Layers, action: Choose) -> Region:
-        part = layers.part_at(action.layer, *action.at)
-        if part and action.copied_from:
+    def _choose(self, layers: Layers, action: Choose) -> Region | None:
+        part = _marks(layers, action)
+        if action.copied_from:
             (x, y, width, height), (across, down) = rectangle_of(part.box), action.copied_from
             source = box_of(x + across, y + down, width, height, layers.shape)
             if shape_of(source) != (height, width) or holds(widened(part.box, 2, layers.shape), source):
                 raise Refusal("bad-source")
         choices = action.model_dump(include={"alternative", "copied_from", "even_joins"})
         marking.repair_again(layers, action.layer, part, self._recipe(action, **choices))
-        return part
+        return part if action.at else None
 
     def _guide(self, layers: Layers, action: Guide, region: Region) -> Region | None:
         on_loss = Region(region.box, region.mask & layers.marked("loss", region.box))
@@ -129,3 +135,14 @@ class Steps:
             return recipes.number(Recipe(method=method, alternative=recipes[number].alternative))
 
         return adapted
+
+
+def _marks(layers: Layers, action: OnMarks) -> Region:
+    if action.at:
+        marks = layers.part_at(action.layer, *action.at)
+    else:
+        view = box_of(*action.view, layers.shape)
+        marks = Region(view, layers.marked(action.layer, view)).trimmed()
+    if not marks:
+        raise Refusal("no-marks")
+    return marks

@@ -1,10 +1,18 @@
 """Slow work, whose progress the page shows and which the user can cancel."""
 
-from collections.abc import Iterator
+import contextvars
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from inkmend.edit.refusals import Refusal
+
+Result = TypeVar("Result")
+
+_LOOK_EVERY_S = 0.1
 
 
 @dataclass(eq=False)
@@ -18,6 +26,26 @@ class Task:
         if self.cancelled:
             raise Refusal("cancelled")
         self.share = self.share if share is None else share
+
+    def result_of(self, work: Callable[[], Result]) -> Result:
+        """For work that cannot be stopped, such as a download. If it is cancelled, it ends by itself."""
+        future: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+        in_background(run)
+        while not wait([future], _LOOK_EVERY_S).done:
+            self.progress()
+        return future.result()
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """With the caller's context, which holds the setting of --offline. It does not keep the process alive."""
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
 
 
 class Tasks:

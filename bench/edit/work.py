@@ -36,28 +36,28 @@ class Work:
         self.revisions: dict[Key, int] = {}  # at which each block last changed
         self.layers = Layers(self.scan)
 
-        earlier = _latest(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.store = Store(folder / f"{self.sha256[:16]}.sqlite")
         try:
-            self._load(earlier)
+            self._load()
         except BaseException:
             self.store.close()
             raise
 
-    def _load(self, earlier: Path | None) -> None:
+    def _load(self) -> None:
         store = self.store
         self.recipes = Recipes(store.recipes())
         self._show(store.at_step(self.layers, 0, store.head))
-        if earlier not in (None, store.path) and (facts := read_facts(earlier)).get("head"):
-            if store.head or len(self.recipes):
-                self.notice = "changed-back"
+        earlier, known = _latest(store.path.parent, but=store.path), store.fact("stamp")
+        if earlier and (facts := read_facts(earlier)).get("head"):
+            if known:
+                self.notice = "changed-back" if _latest(earlier.parent) == earlier else None
             elif tuple(facts["shape"]) == self.layers.shape:
                 self._carry_over(earlier)
                 self.notice = "changed-kept"
             else:
                 self.notice = "changed-size"
-        if store.fact("stamp") != self._stamp:
+        if known != self._stamp or self.notice:
             with store.transaction():
                 store.set_fact("stamp", self._stamp)
                 store.set_fact("shape", self.layers.shape)
@@ -65,8 +65,8 @@ class Work:
     def _carry_over(self, path: Path) -> None:
         """The marks and guides. The repairs were made from other pixels, and are made again."""
         with closing(Store(path)) as earlier:
-            self.recipes = Recipes(earlier.recipes())
-            self.recipes.saved = 0
+            saved, self.recipes = self.recipes.saved, Recipes(earlier.recipes())
+            self.recipes.saved = saved
             blocks = earlier.marks()
 
         def copy(layers: Layers) -> None:
@@ -183,8 +183,12 @@ def _status(head: int, exported: int | None) -> Status:
     return "done" if exported == head else "begun" if head else "new"
 
 
-def _latest(folder: Path) -> Path | None:
-    return max(folder.glob("*.sqlite"), key=lambda path: path.stat().st_mtime_ns, default=None)
+def _latest(folder: Path, but: Path | None = None) -> Path | None:
+    return max(
+        (path for path in folder.glob("*.sqlite") if path != but),
+        key=lambda path: path.stat().st_mtime_ns,
+        default=None,
+    )
 
 
 def _stamp(path: Path) -> list[int]:

@@ -71,6 +71,7 @@ export const commands = {
   remove: () => (settings.tool === "find" ? decide(false) : onSelection({ action: "remove" })),
   "grow-all": () => step({ action: "grow", pixels: 1, view: visible() }),
   "shrink-all": () => step({ action: "grow", pixels: -1, view: visible() }),
+  "refill-all": () => step({ action: "choose", layer: "loss", view: visible() }),
   similar: () => step({ action: "similar", view: visible(), sensitivity: shareOf("likeness") }),
 
   find,

@@ -11,7 +11,7 @@ export async function exportScan() {
   underWay = true;
   // With the step that this tab shows, which the server refuses if another tab has made a later one.
   /** @type {Exported | null} */
-  const exported = await send("export", () => ({ head: session.state?.head ?? null }));
+  const exported = await send("export", () => ({ head: session.state?.head ?? null }), true);
   underWay = false;
   if (!exported) return;
   const { folder, files, writing, remarks } = exported;

@@ -43,7 +43,7 @@ const KEYS = {
 /** @type {Record<string, "original" | "panning">} */
 const HELD = { o: "original", "\\": "original", " ": "panning" };
 const REPEATING = ["smaller", "larger", "zoom-in", "zoom-out", "left", "right", "up", "down", "undo", "redo"];
-const HELP = ["move", "zoom", "original", "views", "tools", "size", "layer", "erase", "fills", "proposals", "undo", "export", "scans"];
+const HELP = ["move", "zoom", "original", "views", "tools", "size", "layer", "straight", "erase", "fills", "proposals", "undo", "export", "scans"];
 
 /** @param {KeyboardEvent} event */
 function keyOf(event) {

@@ -1,7 +1,7 @@
 // Mouse, pen, fingers and wheel on the picture. Fingers only move it, so that a hand can rest beside a pen.
 
 import { element } from "./dom.js";
-import { announce } from "./events.js";
+import { announce, on } from "./events.js";
 import { hand } from "./hand.js";
 import { canEdit, session } from "./session.js";
 import { settings } from "./settings.js";
@@ -14,6 +14,8 @@ const surface = element("hand");
 
 /** @type {{ pointer: number, trace: Trace, finish: () => void } | null} */
 let stroke = null;
+/** @type {Dab | undefined} from which a click with Shift draws a straight line */
+let lastDab;
 /** @type {Map<number, { at: Point, moved: number, press: PointerEvent | null }>} those that drag the picture */
 const drags = new Map();
 
@@ -46,6 +48,7 @@ surface.addEventListener("pointerdown", (event) => {
     drags.clear();
     stroke = { pointer: event.pointerId, ...begun };
     hand.traces.add(begun.trace);
+    if (event.shiftKey && lastDab && !begun.trace.closed) begun.trace.dabs.push([lastDab[0], lastDab[1], settings.size / 2]);
     extend(event);
     announce("hand");
   } else {
@@ -78,6 +81,7 @@ function release(event) {
   const drag = drags.get(event.pointerId);
   drags.delete(event.pointerId);
   if (stroke?.pointer === event.pointerId) {
+    lastDab = stroke.trace.dabs.at(-1);
     stroke.finish();
     stroke = null;
   } else if (drag?.press && drag.moved <= DRAG * devicePixelRatio && event.type === "pointerup") {
@@ -107,3 +111,4 @@ surface.addEventListener(
   },
   { passive: false },
 );
+on(["scan"], () => (lastDab = undefined));

@@ -24,8 +24,8 @@ export const session = {
   offline: false,
 };
 
-/** @type {Promise<unknown>} */
-let queue = Promise.resolve();
+/** @type {Record<"quick" | "slow", Promise<unknown>>} A stroke is saved without waiting for a search or an export. */
+const queues = { quick: Promise.resolve(), slow: Promise.resolve() };
 let timer = 0;
 let reported = "";
 
@@ -42,23 +42,24 @@ export function canEdit() {
  * @template Result
  * @param {() => Promise<Result>} job
  */
-function inTurn(job) {
+function inTurn(job, slow = false) {
   session.unsent += 1;
   announce("state");
   pollSoon();
-  const result = queue.then(job).finally(() => {
+  const result = Promise.all([queues.quick, slow && queues.slow]).then(job).finally(() => {
     session.unsent -= 1;
     announce("state");
   });
-  queue = result.catch(() => {});
+  queues[slow ? "slow" : "quick"] = result.catch(() => {});
   return result;
 }
 
 /** @param {number} index */
 export function openScan(index) {
+  const earlier = queues.slow;
+  session.opening = true;
   return inTurn(async () => {
-    session.opening = true;
-    announce("state");
+    await earlier;
     try {
       /** @type {ScanFacts} */
       const scan = await post(`scans/${index}/open`);
@@ -82,7 +83,7 @@ export function openScan(index) {
  * @param {string} path
  * @param {object | (() => object | null)} body a function is called when its turn comes, and may withdraw it
  */
-export function send(path, body = {}) {
+export function send(path, body = {}, slow = false) {
   if (!canEdit()) return Promise.resolve(null);
   closeAlert();
   const index = session.index;
@@ -99,7 +100,7 @@ export function send(path, body = {}) {
       }
     }
     return null;
-  });
+  }, slow);
 }
 
 /** @param {Refusal} refusal */

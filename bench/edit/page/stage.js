@@ -47,7 +47,7 @@ function draw() {
 /** @returns {Parameters<typeof drawMarks>[3]} */
 function opacities() {
   const [area, edge] = [settings.changes ? 0.55 : 0, settings.outlines ? 1 : 0];
-  return { stain: [area, edge], loss: [area, edge], waiting: [0.3, 0], proposed: [edge / 6, edge] };
+  return { stain: [area, edge], loss: [area, edge], waiting: [0.3, 0], proposed: [0, edge] };
 }
 
 const redraw = onceAFrame(draw);

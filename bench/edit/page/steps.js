@@ -6,6 +6,8 @@ import { select } from "./selection.js";
 import { send, session } from "./session.js";
 import { field, settings } from "./settings.js";
 
+const SLOW = ["click", "similar", "find"];
+
 /** @type {{ step: Step, queued: boolean, head?: string | null } | null} with the current step after it */
 let last = null;
 
@@ -19,7 +21,7 @@ export async function step(fields, trace) {
   const mine = { step: { id, layer: settings.layer, method: field("method").value, ...fields }, queued: false };
   last = mine;
   if (fields.action !== "click") hand.clicks = [];
-  const answer = await send("step", mine.step);
+  const answer = await send("step", mine.step, SLOW.includes(fields.action));
   mine.head = session.state?.head; // an earlier step's, if this one marked nothing
   if (!answer) hand.clicks = [];
   if (trace && answer) trace.revision = answer.revision;
@@ -52,7 +54,7 @@ export async function revise(action, fields) {
   const answer = await send("step", () => {
     mine.queued = false;
     return mine.step;
-  });
+  }, SLOW.includes(action));
   mine.queued &&= answer !== null;
   if (!answer) hand.clicks.pop(); // or it would be refused again with every further one
   if (answer?.at) await select(answer.at, /** @type {Layer} */ (mine.step.layer));

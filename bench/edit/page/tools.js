@@ -1,12 +1,14 @@
 // What a stroke or a click on the picture means with each tool.
 
 import { alert } from "./alerts.js";
+import { post } from "./api.js";
 import { colourOf, typed } from "./dom.js";
 import { announce, on } from "./events.js";
 import { hand } from "./hand.js";
 import { drawPicture, pictureKind } from "./mosaic.js";
 import { goToNearest } from "./proposals.js";
 import { select, selectedLoss } from "./selection.js";
+import { canEdit, ofScan } from "./session.js";
 import { GUIDES, change, field, settings, shareOf } from "./settings.js";
 import { revisable, revise, step } from "./steps.js";
 import { levelFor, placesOver } from "./tiles.js";
@@ -19,6 +21,7 @@ export const TOOLS = [
   [["copy", "s"], ["colour", "c"], ["line", "n"], ["class", "k"]],
 ];
 
+const PREPARE_MS = 500; // for which the view must rest before the network is shown it
 const PICKING_REACH = 8; // pixels of the screen
 
 /** @param {PointerEvent} event made with Alt, the right button or a pen's eraser */
@@ -112,6 +115,12 @@ function pickColour(at) {
   change({ dropper: false });
 }
 
+let preparing = 0;
+on(["settings", "view", "scan"], () => {
+  clearTimeout(preparing);
+  if (settings.tool !== "click" || !canEdit() || hand.clicks.length) return;
+  preparing = setTimeout(() => post(ofScan("prepare-clicks"), { view: visible() }).catch(() => {}), PREPARE_MS);
+});
 on(["settings"], () => {
   if (settings.tool !== "click") hand.clicks = [];
   const pointing = settings.tool === "pick" || settings.tool === "find";

@@ -108,6 +108,7 @@ export const chinese = {
   remove: "移除",
   "in-view": "视图内全部标记",
   similar: "选取相似",
+  "refill-all": "用于视图内全部缺损",
   "new-losses": "新缺损的补全方法",
 
   // Classes
@@ -174,7 +175,7 @@ export const chinese = {
   "problem-changed-kept": "扫描件在您上次修复之后已被改动。标记已保留，修复将重新生成，请仔细核对。",
   "problem-changed-size": "扫描件的尺寸在您上次修复之后已改变，因此没有载入标记。原先的工作仍为旧文件保留。",
   "problem-changed-back": "扫描件已变回较早的版本，现在显示的是您对该版本所做的工作。",
-  "problem-other-tab": "另一个标签页刚刚改动了这幅扫描件。请查看后再导出。",
+  "problem-moved-on": "导出开始之前又有了新的改动。请查看画面后再导出。",
   "problem-unfinished": "还有标记尚未修复。请继续修复或移除这些标记，然后再导出。",
   "problem-edited-export": "此文件已不是编辑器导出时的内容，因此不会被覆盖。请将其移走或改名后再导出。",
   "problem-method-failed": "该方法未能补全某处缺损，请为其另选一种方法。",
@@ -211,6 +212,8 @@ export const chinese = {
   "keys-size": "[ 和 ]，或笔的压力",
   "does-layer": "切换缺损与污渍",
   "keys-layer": "X",
+  "does-straight": "画直线",
+  "keys-straight": "单击起点，再按住 Shift 单击终点",
   "does-erase": "用任一画笔擦除",
   "keys-erase": "鼠标右键或笔尾橡皮",
   "does-fills": "切换方案",

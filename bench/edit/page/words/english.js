@@ -107,6 +107,7 @@ export const english = {
   remove: "Remove",
   "in-view": "All marks in view",
   similar: "Select similar",
+  "refill-all": "Use it for all losses in view",
   "new-losses": "New losses are filled by",
 
   // Classes
@@ -173,7 +174,7 @@ export const english = {
   "problem-changed-kept": "The scan has changed since you last worked on it. Your marks are kept and the repairs are made again, so please check them.",
   "problem-changed-size": "The scan has changed in size since you last worked on it, so it opens without marks. That work is kept for the earlier file.",
   "problem-changed-back": "The scan has changed back to an earlier version. This is your work on that version.",
-  "problem-other-tab": "Another tab has just changed this scan. Look at it, and export again.",
+  "problem-moved-on": "Another step was made before the export could begin. Look at the picture, and export again.",
   "problem-unfinished": "Some marks are not repaired yet. Resume the repairs or remove those marks, and export again.",
   "problem-edited-export": "This file is not as the editor wrote it, so it is not replaced. Move or rename it, and export again.",
   "problem-method-failed": "The method failed on a loss. Choose another method for it.",
@@ -210,6 +211,8 @@ export const english = {
   "keys-size": "[ and ], or a pen's pressure",
   "does-layer": "Losses or stains",
   "keys-layer": "X",
+  "does-straight": "Straight stroke",
+  "keys-straight": "Click, then Shift-click",
   "does-erase": "Erase with any brush",
   "keys-erase": "The right button, or a pen's eraser",
   "does-fills": "Alternatives",
