@@ -24,7 +24,7 @@ class Repairer:
         self.failure: Refusal | None = None
         self._failed: set[int] = set()  # recipes, which are tried again only when the user has done something
         self._cancelled = False
-        self._resting = False
+        self._resting = self._ended = False
         self._changed = threading.Condition()
         in_background(self._run)
 
@@ -44,7 +44,7 @@ class Repairer:
     def wait(self, seconds: float | None = None) -> None:
         """Until it has done all that it can."""
         with self._changed:
-            self._changed.wait_for(lambda: self._resting, seconds)
+            self._changed.wait_for(lambda: self._resting or self._ended, seconds)
 
     def _run(self) -> None:
         work, warm = self._work, False
@@ -64,7 +64,7 @@ class Repairer:
             with self._tasks.run("repairing") as task:
                 self._try(repair, task)
         with self._changed:
-            self._resting = True
+            self._ended = True
             self._changed.notify_all()
 
     def _next(self) -> Repair | None:

@@ -53,8 +53,8 @@ class Toolbox:
         return name
 
     def reads_classes(self, name: str) -> bool:
-        """A user's method is taken to, since it is theirs to choose."""
-        return name in self._own or any(entry.name == name and entry.guided for entry in entries())
+        spec = self._spec(name)
+        return spec.entry.guided if spec.entry and spec.built_in else self.filler(name).reads_maps
 
     def filler(self, name: str) -> Filler:
         def load() -> Filler:

@@ -1,7 +1,6 @@
 import dataclasses
 import hashlib
 import itertools
-import shutil
 import warnings
 
 import numpy as np
@@ -17,15 +16,9 @@ from inkmend.runs.results import picture_path, table_of
 
 
 @pytest.fixture(scope="session")
-def tab():
-    """One offline tab of headless Chromium for all tests: each new one would start a process."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-        yield chromium.new_context(offline=True).new_page()
-        chromium.close()
+def tab(chromium):
+    """One offline tab for all tests: each new one would start a process."""
+    return chromium.new_context(offline=True).new_page()
 
 
 @pytest.fixture

@@ -129,7 +129,7 @@ function pollSoon() {
   const { state } = session;
   const busy = (session.unsent && !session.stuck) || state?.task || (state?.waiting && !state.paused);
   clearTimeout(timer);
-  timer = setTimeout(poll, busy && !session.offline ? BUSY_MS : IDLE_MS);
+  timer = setTimeout(session.opening ? pollSoon : poll, busy && !session.offline ? BUSY_MS : IDLE_MS);
 }
 
 async function poll() {

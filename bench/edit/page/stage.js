@@ -23,7 +23,7 @@ function draw() {
 
   for (const place of places) drawPicture(context, view, place, pictureKind(place, settings.original));
   for (const place of changed) {
-    context.globalAlpha = 0.75;
+    context.globalAlpha = 0.5;
     if (guiding) drawPicture(context, view, place, "guides");
     context.globalAlpha = 1;
     if (!settings.original) drawMarks(context, view, place, opacities());

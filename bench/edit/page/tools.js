@@ -23,6 +23,7 @@ export const TOOLS = [
 
 const PREPARE_MS = 500; // for which the view must rest before the network is shown it
 const PICKING_REACH = 8; // pixels of the screen
+const DROPPER_REACH = 5;
 
 /** @param {PointerEvent} event made with Alt, the right button or a pen's eraser */
 function takesAway(event) {
@@ -103,15 +104,26 @@ function copyFrom(at) {
   step({ action: "choose", layer: "loss", at: loss.at, method: loss.recipe.method, copied_from: shift });
 }
 
-/** @param {Point} at is read from the tiles, as the stage has outlines and guides over them */
+/**
+ * The median of a few pixels of the screen, since worn paint is full of flecks. It is read from the tiles,
+ * as the stage has outlines and guides over them.
+ * @param {Point} at
+ */
 function pickColour(at) {
-  const canvas = Object.assign(document.createElement("canvas"), { width: 1, height: 1 });
+  const reach = Math.min(Math.round((DROPPER_REACH * devicePixelRatio) / view.scale), 2);
+  const side = 2 * reach + 1;
+  const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  const [x, y] = at.map(Math.floor);
-  const [place] = placesOver([x, y, 1, 1], levelFor(view.scale));
-  drawPicture(context, { left: -x, top: -y, scale: 1 }, place, pictureKind(place, settings.original));
-  const [red, green, blue] = context.getImageData(0, 0, 1, 1).data;
-  field("colour").value = `#${[red, green, blue].map((level) => level.toString(16).padStart(2, "0")).join("")}`;
+  const [x, y] = at.map((value) => Math.max(Math.floor(value) - reach, 0));
+  for (const place of placesOver([x, y, side, side], levelFor(view.scale))) {
+    drawPicture(context, { left: -x, top: -y, scale: 1 }, place, pictureKind(place, settings.original));
+  }
+  const { data } = context.getImageData(0, 0, side, side);
+  const medians = [0, 1, 2].map((band) => {
+    const levels = data.filter((_, index) => index % 4 === band && data[index - band + 3] > 0).sort();
+    return levels[levels.length >> 1] ?? 0;
+  });
+  field("colour").value = `#${medians.map((level) => level.toString(16).padStart(2, "0")).join("")}`;
   change({ dropper: false });
 }
 
