@@ -23,6 +23,9 @@ def labelled(what: str, choice: Choice, known: Collection[str]) -> dict[str, str
         alike = [each for each in known if each.casefold() == name.casefold()]
         if name in alike:
             return name
+        alike = alike or [
+            each for each in known if re.fullmatch(rf"{re.escape(name)} \(.*repainting\)", each)
+        ]
         return alike[0] if len(alike) == 1 else None
 
     entries: Iterable[tuple[str | None, str]]

@@ -19,7 +19,7 @@ ARROWS = "↑: higher is better. ↓: lower is better."
 INTERVALS = "Brackets hold 95% intervals."
 _MOST_NAMED = 10
 _GUIDED = ("ssgr", "ssgr-map", "spade", "clade", "oasis", "sdm")  # by the segmenter's maps, in every track
-# Every other recipe of `bench train`, that for a user's network too, has a loss on VGG-16's features.
+# Every other recipe that fills holes, that for a user's network too, has a loss on VGG-16's features.
 _WITHOUT_VGG = re.compile(r"oasis .*|(ssgr|ssgr-map|sdm) (paper|ablation)")
 
 
@@ -179,9 +179,16 @@ def favoured(record: RunRecord, methods: Sequence[MethodRecord], metrics: Collec
     trained, guided = [], []
     for method in (method for method in methods if not method.untrained):
         built_in = "" if method.file else re.split("[@+ ]", method.stands_for or method.name)[0].lower()
-        if method.preset and not _WITHOUT_VGG.fullmatch(f"{built_in} {method.preset}"):
+        given = method.repaints or method.track
+        if (
+            method.preset
+            and given != Track.STAINS
+            and not _WITHOUT_VGG.fullmatch(f"{built_in} {method.preset}")
+        ):
             trained.append(method.name)
-        given_its_maps = method.track != Track.INPAINT and not record.protocol.labels_sha256
+        given_its_maps = method.repaints == Track.GUIDED or (
+            method.track in (Track.GUIDED, Track.SYNTHESIS) and not record.protocol.labels_sha256
+        )
         if given_its_maps or (method.preset and built_in in _GUIDED):
             guided.append(method.name)
     on_vgg = [record.metrics[m].label for m in metrics if m in METRICS and METRICS[m].network == VGG16]

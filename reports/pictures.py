@@ -45,6 +45,10 @@ class PicturedCase:
         return self.methods[0].track != Track.SYNTHESIS and self.file("hole").is_file()
 
     @property
+    def is_stained(self) -> bool:
+        return self.results.record.protocol.stains
+
+    @property
     def original(self) -> Image:
         return self.read("original")
 
@@ -54,15 +58,15 @@ class PicturedCase:
 
     @property
     def damaged(self) -> Image | None:
-        return damaged(self.original, self.hole)
+        """With a white hole, or in the stains track the stained picture."""
+        if self.is_stained:
+            return self.read("stained")
+        hole = self.hole
+        return None if hole is None else np.where(hole[..., None], np.uint8(255), self.original)
 
     @property
     def restored(self) -> dict[str, Image]:
         return {method.name: self.read(method) for method in self.methods}
-
-
-def damaged(original: Image, hole: Hole | None) -> Image | None:
-    return None if hole is None else np.where(hole[..., None], np.uint8(255), original)
 
 
 def pictured_cases(results: Results, cases: Iterable[CaseName], track: Track) -> list[PicturedCase]:

@@ -14,7 +14,7 @@ from inkmend.core.errors import BadInput
 from inkmend.datasets.images import resize_image
 from inkmend.reports.figures.drawing import Box, FigureLayout, Fonts
 from inkmend.reports.leaderboard import percent
-from inkmend.reports.pictures import PicturedCase, Square, damaged, detail
+from inkmend.reports.pictures import PicturedCase, Square, detail
 from inkmend.runs.record import ALL_RATIOS, MethodRecord
 
 Zoom = Square | Literal["auto", "none"]
@@ -38,7 +38,7 @@ def comparison_grid(
     letters = max(8, int(tile / _LETTER_INCHES))
     real_damage = rows[0][0].results.record.protocol.real_damage
     names = [fonts.label(method.name, letters) for method in methods]
-    titles = ["Damaged", *names, "Original"][-columns:]
+    titles = ["Stained" if rows[0][0].is_stained else "Damaged", *names, "Original"][-columns:]
     if real_damage:
         titles = [textwrap.fill("Damaged scan", letters), "Mask", *names]
     top = 0.05 + _LINE_INCHES * max(title.count("\n") + 1 for title in titles)
@@ -54,7 +54,7 @@ def comparison_grid(
         original, hole = shown.original, shown.hole
         square = _square(zoom, shown, original, hole)
         height = tile * float(np.clip(original.shape[0] / original.shape[1], 0.5, 1))
-        images = [damaged(original, hole)]
+        images = [shown.damaged]
         images += [shown.read(method) if method in shown.methods else None for method in methods]
         images = [original, *images] if real_damage else [*images, original][-columns:]
         for left, image in zip(lefts, images, strict=True):

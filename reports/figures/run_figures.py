@@ -57,9 +57,10 @@ def _figures(
         parts = even_parts(pictured, _GRID_METHODS)
         inches = min(PAGE_INCHES, _TILE_INCHES * (len(parts[0]) + 2))
         damage = ", ".join(dict.fromkeys(describe_cell(*shown.case[:2]) for shown in shown_cases))
+        fate = "is stained" if record.protocol.stains else "was lost" if shown_cases[0].has_hole else "is"
         caption = (
             f"A random sample of the {synthetic}paintings. Damage: {damage}. "
-            f"The insets magnify where most brushwork {'was lost' if shown_cases[0].has_hole else 'is'}."
+            f"The insets magnify where most brushwork {fate}."
         )
         if real_damage:
             caption = (

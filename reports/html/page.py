@@ -106,7 +106,7 @@ def _paintings(
 
 
 def _picture_files(shown: PicturedCase) -> list[Path]:
-    given = ["original", "hole"] if shown.has_hole else ["original"]
+    given = ["original", "stained" if shown.is_stained else "hole"] if shown.has_hole else ["original"]
     return [*map(shown.file, given), *map(shown.file, shown.methods)]
 
 

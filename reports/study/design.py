@@ -137,7 +137,9 @@ def _page(key: Key, shown_cases: list[PicturedCase], language: str) -> str:
     items, cases = {}, []
     for number, (case, shown) in enumerate(zip(key.cases, shown_cases, strict=True)):
         original, beside = shown.original, {}
-        if (hole := shown.hole) is not None:
+        if shown.is_stained:
+            beside["scan"] = _uri(shown.read("stained"))
+        elif (hole := shown.hole) is not None:
             beside["damaged"] = _uri(np.where(hole[..., None], _LOST, original))
         if key.original_shown:
             beside["original"] = _uri(original)
@@ -148,9 +150,10 @@ def _page(key: Key, shown_cases: list[PicturedCase], language: str) -> str:
             items[item] = {"id": item, "case": number, "picture": _uri(shown.read(method))}
     shuffled = [items[item] for item in sorted(items)]  # the ids are random
     words = json.loads((files("inkmend.reports.study") / "templates" / "words.json").read_bytes())
+    given = "scan" if key.track == Track.STAINS else "damaged"
     return template("inkmend.reports.study", "study.html").render(
         study={"format": answers.ANSWERS_FORMAT, "id": key.study, "cases": cases, "items": shuffled},
-        kinds=("scan", "damaged", "restored") if key.real_damage else ("damaged", "original", "restored"),
+        kinds=("scan", "damaged", "restored") if key.real_damage else (given, "original", "restored"),
         criteria=key.criteria,
         instructions=key.instructions,
         top=TOP_RATING,

@@ -13,6 +13,9 @@ from inkmend.datasets.images import read_image, read_mask, write_image
 from inkmend.engine.options import RunOptions
 from inkmend.methods.interface import Guidance, erase
 from inkmend.methods.specs import parse_specs
+from inkmend.reports.html.page import page
+from inkmend.reports.leaderboard import leaderboards_of
+from inkmend.reports.templating import uri
 from inkmend.runs.merging import merge
 
 pytestmark = pytest.mark.usefixtures("no_views")
@@ -87,6 +90,13 @@ def test_no_method_and_no_map_is_given_anything_of_the_original(run, paintings, 
         assert cleaning.guidance is blind.guidance is None and cleaning.damaged.base is None
         assert (blind.damaged[blind.hole] == 128).all() and (guided.damaged[guided.hole] == 128).all()
         np.testing.assert_array_equal(guided.guidance.semantic, stained[..., 0])
+
+
+def test_figures_and_the_page_show_the_stained_picture_as_the_input(run):
+    results = run("telea", track="stains", limit=1)
+    shown = results.select("telea").pictures(results.cases.image[0])
+    np.testing.assert_array_equal(shown.damaged, shown.read("stained"))
+    assert uri("image/png", shown.file("stained").read_bytes()) in page(results, leaderboards_of(results), [])
 
 
 def test_a_run_is_repeated_from_its_file_and_gated(run, real_stains, tmp_path):

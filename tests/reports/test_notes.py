@@ -98,7 +98,9 @@ def test_the_favoured_methods_are_those_that_the_presets_and_the_registry_give(m
     record = make_run(tmp_path, metrics=["lpips", "miou"]).record
     for entry in (entry for entry in registry.TRAINABLE.values() if entry.tracks):
         for name, preset in pkgutil.resolve_name(entry.presets).items():
-            method = record.methods[0].model_copy(update={"name": entry.name, "preset": name})
+            method = record.methods[0].model_copy(
+                update={"name": entry.name, "preset": name, "track": entry.tracks[0]}
+            )
             weights = re.findall(r'"(?:perceptual|style)":([\d.]+)', preset.model_dump_json())
             assert bool(notes.favoured(record, [method], ["lpips"])) == any(map(float, weights)), method
             assert bool(notes.favoured(record, [method], ["miou"])) == entry.guided
