@@ -1,7 +1,7 @@
 """What every data set offers."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -10,6 +10,7 @@ from inkmend.core.seeds import derive_seed
 from inkmend.core.wording import counted, some
 
 Split = Literal["train", "val", "test"]
+VALIDATION_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,19 @@ def summarise_remarks(by_painting: Mapping[str, Iterable[str]]) -> list[str]:
             names[remark].append(name)
     total = counted(len(by_painting), "painting")
     return [f"{remark}: {len(own):,} of {total} ({some(own, 3)})." for remark, own in names.items()]
+
+
+def cut(
+    names: Collection[str], split: Split, shares: Mapping[Split, float], group: Callable[[str], str] = str
+) -> list[str]:
+    """Whole groups, in an order fixed by their names, fill each of `shares` in turn. The rest is `train`."""
+    sizes = Counter(map(group, names))
+    waiting = sorted(sizes, key=lambda key: derive_seed("split", key))
+    taken: dict[str, Split] = {}
+    for part, share in shares.items():
+        room = max(1, round(share * len(names)))
+        while room > 0 and waiting:
+            key = waiting.pop()
+            taken[key] = part
+            room -= sizes[key]
+    return sorted(name for name in names if taken.get(group(name), "train") == split)

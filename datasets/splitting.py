@@ -13,11 +13,10 @@ from inkmend.core.progress import note, tracked
 from inkmend.core.records import Record
 from inkmend.core.system.limits import in_threads
 from inkmend.core.wording import counted, some
-from inkmend.datasets.dataset import Split
+from inkmend.datasets.dataset import VALIDATION_SHARE, Split, cut
 from inkmend.datasets.folder import FolderDataset
 from inkmend.datasets.likeness import hash_copy, join_copies
 from inkmend.datasets.listing import say_passed_over
-from inkmend.datasets.published.listed import VALIDATION_SHARE, cut
 
 SPLIT_FILE = "split.json"
 

@@ -146,7 +146,7 @@ def _registered(entry: Entry, path: str | None, options: dict[str, str], text: s
             source = f" ({entry.source})" if entry.source else ""
             raise BadInput(
                 f"no weights come with {entry.name}; give a checkpoint as {entry.with_weights}. "
-                f"docs/baselines.md says which files fit{source}"
+                f"docs/reference/methods.md says which files fit{source}"
             )
         return replace(spec, weights=fetch(entry.published) if entry.published else entry.weights)
     if not entry.pipeline:

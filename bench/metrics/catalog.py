@@ -30,7 +30,7 @@ class MetricInfo:
     bounds: Bounds = (0, None)
     cap: float = math.inf  # what a higher score counts as in means, tests and the gate; rows keep the score
     # The gate's default, in the metric's unit or as a share. Well above what rounding moves, and well
-    # below a loss of 0.1 dB: see docs/gate.md.
+    # below a loss of 0.1 dB: see recipes/thresholds.md.
     tolerance: float | str = "0.25%"
     min_side: int = 1  # the smallest at which it is defined
     min_images: int = 1

@@ -1,4 +1,4 @@
-"""From a run's rows to its summary. docs/statistics.md gives the reasons, and the measured coverage."""
+"""From a run's rows to its summary. docs/reference/statistics.md gives the reasons."""
 
 import hashlib
 import math

@@ -1,18 +1,14 @@
 """One split of a named data set: the user's copy, and fixed cuts where a publisher gives no split."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.core.seeds import derive_seed
 from inkmend.datasets.catalog import FOLDER_VARIABLE, PUBLISHED, own_copy
-from inkmend.datasets.dataset import Painting, Split
+from inkmend.datasets.dataset import VALIDATION_SHARE, Painting, Split, cut
 from inkmend.datasets.folder import load_painting
-
-VALIDATION_SHARE = 0.05
 
 _NEARLY_ALL = 0.9
 
@@ -48,22 +44,6 @@ class Listed:
 
     def load(self, name: str, size: int | None) -> Painting:
         return load_painting(self.path(name), None if self.labels is None else self.labels[name], size)
-
-
-def cut(
-    names: Collection[str], split: Split, shares: Mapping[Split, float], group: Callable[[str], str] = str
-) -> list[str]:
-    """Whole groups, in an order fixed by their names, fill each of `shares` in turn. The rest is `train`."""
-    sizes = Counter(map(group, names))
-    waiting = sorted(sizes, key=lambda key: derive_seed("split", key))
-    taken: dict[str, Split] = {}
-    for part, share in shares.items():
-        room = max(1, round(share * len(names)))
-        while room > 0 and waiting:
-            key = waiting.pop()
-            taken[key] = part
-            room -= sizes[key]
-    return sorted(name for name in names if taken.get(group(name), "train") == split)
 
 
 def with_validation(names: Collection[str], split: Split, group: Callable[[str], str] = str) -> list[str]:

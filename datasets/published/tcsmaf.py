@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
-from inkmend.datasets.dataset import Split
+from inkmend.datasets.dataset import Split, cut
 from inkmend.datasets.folder import FolderDataset, painting_splits
 from inkmend.datasets.listing import find_images
-from inkmend.datasets.published.listed import Listed, cut, require_copy, require_part, with_validation
+from inkmend.datasets.published.listed import Listed, require_copy, require_part, with_validation
 
 # As Places2's archives unpack, as torchvision renames them, and in the "easy directory structure".
 _PLACES_TRAINING = ("data_large", "data_large_standard", "data_256", "data_256_standard", "train")

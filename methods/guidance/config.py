@@ -49,7 +49,9 @@ class GuidanceConfig:
         if at and name == CLASSICAL:
             raise BadInput(f"{name} has no weights to replace; leave out @{path}")
         if not at and name not in (CLASSICAL, LEARNED):
-            raise BadInput(f"no weights come with {name}; give {name}@FILE, as docs/guidance.md describes")
+            raise BadInput(
+                f"no weights come with {name}; give {name}@FILE, as docs/reference/guidance.md describes"
+            )
         shipped = shipped_weights("sketcher") if name == LEARNED else None
         weights = trained_file(path, "sketcher") if at else shipped
         return cls(name, weights, trained_file(segmenter, "segmenter") if segmenter else None)

@@ -33,7 +33,9 @@ def read_state(path: Path, *prefixes: str) -> State:
 
 
 def wrong_network(path: Path, method: str, reason: str) -> BadInput:
-    return BadInput(f"{path} is not a checkpoint of {method}: {reason}; docs/baselines.md lists the layouts")
+    return BadInput(
+        f"{path} is not a checkpoint of {method}: {reason}; docs/reference/methods.md lists the layouts"
+    )
 
 
 def depth(state: State, key: str, first: int = 0) -> int:

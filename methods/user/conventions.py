@@ -202,7 +202,7 @@ class Conventions(Record):
         if not trial.is_skilled(self):
             note(
                 f"{name} {does} the built-in paintings badly. If it is trained, compare these settings with "
-                "its inference code; docs/your-method.md shows a wrapper for any other convention."
+                "its inference code; docs/guides/your-method.md shows a wrapper for any other convention."
             )
 
     def _trial(self, network: nn.Module, like: Tensor) -> "Trial[Conventions]":

@@ -32,7 +32,7 @@ def needs_wrapper(network: nn.Module, reason: str) -> BadInput:
         module = ".".join(Path(inspect.getfile(kind)).relative_to(Path.cwd()).with_suffix("").parts)
     except (OSError, TypeError, ValueError):  # it has no file, or that lies elsewhere
         module = kind.__module__
-    error = BadInput(f"{reason}. Any other convention needs a wrapper; see docs/your-method.md")
+    error = BadInput(f"{reason}. Any other convention needs a wrapper; see docs/guides/your-method.md")
     error.add_note(_EXAMPLE.format(module=module, name=kind.__name__))
     return error
 

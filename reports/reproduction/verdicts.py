@@ -1,4 +1,4 @@
-"""A verdict on each claim of a table. docs/reproduce.md gives the rules and their measured error rate."""
+"""A verdict on each claim of a table. docs/reference/statistics.md gives the rules."""
 
 import math
 from bisect import bisect_left

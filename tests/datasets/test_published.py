@@ -9,8 +9,8 @@ import pytest
 from inkmend.cli.app import main
 from inkmend.core.errors import BadInput
 from inkmend.datasets.catalog import FOLDER_VARIABLE, PUBLISHED, open_dataset
+from inkmend.datasets.dataset import cut
 from inkmend.datasets.images import write_image
-from inkmend.datasets.published.listed import cut
 from inkmend.methods.training import corpus
 from inkmend.methods.training.corpus import read_corpus
 

@@ -1,4 +1,4 @@
-"""How often intervals cover and equal methods are told apart. Run it for docs/statistics.md's tables."""
+"""How often intervals cover and equal methods are told apart. Run it for recipes/statistics.md's tables."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""How often a table of four independent claims has any wrong verdict. Run it for docs/reproduce.md."""
+"""How often a table of four independent claims has any wrong verdict. Run it for recipes/statistics.md."""
 
 from functools import partial
 

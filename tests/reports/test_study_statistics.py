@@ -84,6 +84,6 @@ def test_intervals_cover_and_equal_methods_are_rarely_told_apart(raters, sizes):
     assert alpha_covered >= 0.88
 
 
-if __name__ == "__main__":  # the table in docs/study.md
+if __name__ == "__main__":  # the table in recipes/statistics.md
     for design in DESIGNS:
         print(design, *(f"{share:.1%}" for share in coverage(*design, 2000, 500)))

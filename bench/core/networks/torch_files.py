@@ -26,7 +26,7 @@ FIRST_SAFE_TORCH = "2.10"
 AVERAGES = "shadow_params"  # the list in which torch_ema and diffusers keep averaged weights
 _STYLEGAN = "_reconstruct_persistent_obj"
 _HEAD_BYTES = 1 << 16
-_CONVERT = "save its tensors alone, as docs/baselines.md shows"
+_CONVERT = "save its tensors alone, as docs/reference/your-method.md shows"
 
 
 def load_tensors(path: Path) -> Any:

@@ -52,7 +52,8 @@ class Cluster:
         except Exception as error:  # whatever else listens there can make dask's decoder raise anything
             raise BadInput(
                 f"no dask scheduler answers at {address} within {_ANSWER_S} seconds; give the address that "
-                "`dask scheduler` prints, such as tls://HOST:8786, and its certificates as in docs/cluster.md"
+                "`dask scheduler` prints, such as tls://HOST:8786, and its certificates "
+                "as in docs/guides/many-gpus.md"
             ) from error
         self._stack.callback(_leave, client)
         return client
