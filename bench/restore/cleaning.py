@@ -18,7 +18,8 @@ from inkmend.datasets.scans import Scan, strips
 from inkmend.masks.morphology import grown
 from inkmend.masks.stains import stained
 from inkmend.restore.absorbance import Reader, Survey, context_for
-from inkmend.restore.composite import is_grey, places, spread
+from inkmend.restore.composite import Places, is_grey, places, spread
+from inkmend.restore.cores import all_cores
 from inkmend.restore.joins import joins_in
 from inkmend.restore.record import Step
 from inkmend.restore.tiles import Box, box_around
@@ -123,7 +124,7 @@ def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, 
         levels = header.from_srgb(np.rint(srgb.clip(0, 255) * 257).astype(np.uint16))
         return light(levels) + np.float32(_FLOOR * header.top)
 
-    for at in places(wanted):
+    def divide(at: Places) -> None:
         factor = np.exp(absorbance[at], dtype=np.float32)
         if header.profile is not None or colours == 4:
             seen = shown[at].astype(np.float32)
@@ -134,3 +135,6 @@ def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, 
         top = samples[:, header.alpha, None] if header.premultiplied else header.top / scan.gain
         cleaned = light(np.minimum(light(samples[:, :colours]) * factor, top))
         scan.samples[*at, :colours] = np.rint(cleaned)
+
+    with all_cores() as pool:
+        list(pool.map(divide, places(wanted)))

@@ -8,6 +8,7 @@ as a function of place.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.datasets.decoding import Samples
 from inkmend.datasets.scans import Scan, strips
 from inkmend.masks.morphology import grown
+from inkmend.restore.cores import all_cores
 
 _RIM = 3  # pixels
 _CELL = 4  # pixels a side of the squares over which the loss is averaged
@@ -32,12 +34,19 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
 
     The `ignored` pixels next to the hole are `unknown`.
     """
-    header = scan.header
-    rim = grown(hole, _RIM + ignored) & ~unknown
+    grey = is_grey(scan, unknown)
+    if not scan.header.traits and not grey:  # 8-bit sRGB, which lost nothing
+        np.copyto(scan.samples, filled, where=hole[..., None])
+        return
+    with all_cores() as pool:
+        _insert_converted(scan, filled, hole, grown(hole, _RIM + ignored) & ~unknown, grey, pool)
+
+
+def _insert_converted(scan: Scan, filled: Image, hole: Hole, rim: Hole, grey: bool, pool: Executor) -> None:
+    header, around = scan.header, list(places(rim))
     bands = list(range(header.colours))
     if header.alpha is not None:  # any other extra band is not paint
         bands.append(header.alpha)
-    grey = is_grey(scan, unknown)
 
     def intact(at: Places) -> Samples:
         return header.straight(scan.samples[at])[:, bands]
@@ -47,23 +56,25 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
         return np.hstack([header.from_srgb(filled[at]) / scan.gain, opaque])
 
     by_colour = _Means(_BINS, len(bands))
-    for at in places(rim):
-        by_colour.add(tuple(filled[at].T // _BIN), intact(at) - converted(at))
+    losses = list(pool.map(lambda at: intact(at) - converted(at), around))
+    for at, loss in zip(around, losses, strict=True):
+        by_colour.add(tuple(filled[at].T // _BIN), loss)
     table = by_colour.blurred()
     table[..., header.colours :] = 0  # opacity does not follow from colour
 
-    def corrected(at: Places) -> Floats:
-        return converted(at) + _interpolate(table, filled[at].T, _BIN)
+    def regained(at: Places) -> Floats:
+        return _interpolate(table, filled[at].T, _BIN)
 
     by_place = _Means(tuple(-(-side // _CELL) for side in header.shape), len(bands))
-    for at in places(rim):
-        by_place.add((at[0] // _CELL, at[1] // _CELL), intact(at) - corrected(at))
+    for at, loss, part in zip(around, losses, pool.map(regained, around), strict=True):
+        by_place.add((at[0] // _CELL, at[1] // _CELL), loss - part)
     membrane = spread(by_place.sums, by_place.counts)
 
-    for at in places(hole):
+    def insert(at: Places) -> None:
         if grey:
             filled[at] = np.rint(filled[at].mean(axis=1, keepdims=True))
-        levels = (corrected(at) + _interpolate(membrane, np.stack(at), _CELL)).clip(0, header.top)
+        levels = converted(at) + regained(at) + _interpolate(membrane, np.stack(at), _CELL)
+        levels.clip(0, header.top, out=levels)
         colours = levels[:, : header.colours]
         colours.clip(max=header.top / scan.gain, out=colours)
         if grey:
@@ -71,6 +82,8 @@ def insert_fill(scan: Scan, filled: Image, hole: Hole, unknown: Hole, ignored: i
         if header.premultiplied:
             colours *= levels[:, -1:] / header.top
         scan.samples[at[0][:, None], at[1][:, None], bands] = np.rint(levels)
+
+    list(pool.map(insert, places(hole)))
 
 
 def is_grey(scan: Scan, unknown: Hole) -> bool:

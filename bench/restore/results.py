@@ -67,7 +67,7 @@ def write_restoration(
             if role in files and where is not None
         ]
         hashed = pool.submit(lambda: work.hashes or File.of_each(work.inputs))
-        flagged = pool.submit(_add_to_preview, work)
+        flagged = pool.submit(_add_to_preview, work, None if fill_role(2) in files else partial["preview"])
         dropped = write_scan(partial["restored"], scan)
         for layer in layers:
             layer.result()
@@ -77,7 +77,8 @@ def write_restoration(
             preview.add(f"fill {number}", image)
         results = [role for role in files if role not in ("preview", "record")]
         outputs = {role: pool.submit(File.at, partial[role], files[role].name) for role in results}
-        write_image(partial["preview"], preview.picture())
+        if fill_role(2) in files:
+            write_image(partial["preview"], preview.picture())
         record = RestorationRecord(
             **dict(work.settings),
             date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -103,12 +104,14 @@ def _share(marked: Hole) -> float:
     return int(np.count_nonzero(marked)) / marked.size
 
 
-def _add_to_preview(work: Restoration) -> list[Place]:
-    """Returns the places where the fill meets writing."""
+def _add_to_preview(work: Restoration, path: Path | None) -> list[Place]:
+    """Returns the places where the fill meets writing. With a `path`, the preview is complete and written."""
     after = work.scan.srgb() if work.shown is None else work.shown
     writing = fills_on_writing(after, work.hole)
     work.preview.add("restored", after)
     work.preview.frame(writing)
+    if path:
+        write_image(path, work.preview.picture())
     return writing
 
 

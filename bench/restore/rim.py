@@ -1,9 +1,12 @@
 """Which pixels around a mask the fill must not go by, because they may be damaged too."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole
+from inkmend.core.system.limits import cores
 from inkmend.datasets.decoding import Samples
 from inkmend.datasets.scans import Scan, strips
 from inkmend.masks.morphology import grown
@@ -14,6 +17,7 @@ _STEP = 0.06  # of the full range, by which the mask's edge must differ from the
 _THIN = 2  # pixels from the middle of a speck or a crack to its edge
 _LIGHT_REACH, _DARK_REACH = 4, 6  # pixels; a fine stroke may run between specks for some way
 _UNUSUAL = 8 / 255  # of the full range, beyond every tone nearby
+_MOST_THREADS = 8  # they often wait for the interpreter, in which PyTorch is being loaded
 
 
 def untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
@@ -23,12 +27,16 @@ def untrusted(scan: Scan, hole: Hole, rim: int) -> Hole:
     beyond `rim`, a pixel is trusted if sound paint nearby has its tone. Nothing under the mask is read.
     """
     result, margin = hole.copy(), 4 * _CELL
-    for rows in strips(hole.shape):
+
+    def add(rows: slice) -> None:
         top = max(rows.start - margin, 0)
         around, inner = slice(top, rows.stop + margin), slice(rows.start - top, rows.stop - top)
         if rim and hole[around].any():
             colours = scan.samples[around, :, : scan.header.colours]
             result[rows] |= _beside(colours, hole[around], rim, _UNUSUAL * scan.header.top / scan.gain)[inner]
+
+    with ThreadPoolExecutor(min(2 * cores(), _MOST_THREADS)) as pool:
+        list(pool.map(add, strips(hole.shape)))
     return result
 
 
