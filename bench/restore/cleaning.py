@@ -7,25 +7,27 @@ factor that takes this away, so they keep their precision and no stroke is drawn
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole, Image
+from inkmend.core.errors import MethodFailed
 from inkmend.core.progress import Bar
-from inkmend.datasets.scans import Scan, strips
+from inkmend.datasets.scans import Scan
 from inkmend.masks.morphology import grown
 from inkmend.masks.stains import stained
 from inkmend.restore.absorbance import Reader, Survey, context_for
-from inkmend.restore.composite import Places, is_grey, places, spread
+from inkmend.restore.composite import Places, is_grey, membrane, places
 from inkmend.restore.cores import all_cores
 from inkmend.restore.joins import joins_in
 from inkmend.restore.record import Step
 from inkmend.restore.tiles import Box, box_around
 
 _FLOOR = 0.002  # of the full range; it keeps the ratio of two blacks at 1
-_LOSS_CONTEXT = 32  # rows
+_RIM = 3  # pixels around a loss from which its tone is taken
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,7 @@ class StainRemover:
                 if on_progress:
                     on_progress(share)
 
-            absorbance = Survey(image, marked, self.tile_side).absorbance(
-                self._read_grey if grey else self.read, report
-            )
+            absorbance = Survey(image, marked, self.tile_side).absorbance(partial(self._read, grey), report)
         for join in joins:
             absorbance[join.box] += join.absorbance
         _divide_out(part, before, absorbance, wanted, grey)
@@ -90,8 +90,12 @@ class StainRemover:
             np.copyto(before, part.srgb(), where=wanted[..., None])
         return [join.step(box[1].start, box[0].start) for join in joins]
 
-    def _read_grey(self, image: Image, region: Hole) -> Floats:
-        return np.repeat(self.read(image, region).mean(axis=2, keepdims=True), 3, axis=2)
+    def _read(self, grey: bool, image: Image, region: Hole) -> Floats:
+        try:
+            found = self.read(image, region)
+        except FloatingPointError as error:
+            raise MethodFailed(f"the cleaner failed: {error}") from error
+        return np.repeat(found.mean(axis=2, keepdims=True), 3, axis=2) if grey else found
 
 
 def window_for(region: Hole) -> Box:
@@ -102,14 +106,15 @@ def window_for(region: Hole) -> Box:
 def _with_losses_covered(image: Image, region: Hole, lost: Hole) -> tuple[Image, Hole]:
     """Copies in which each loss has the tone around it, and is stained where that is."""
     image, region = image.copy(), region.copy()
-    for rows in strips(lost.shape):
-        top = max(rows.start - _LOSS_CONTEXT, 0)
-        around, inner = slice(top, rows.stop + _LOSS_CONTEXT), slice(rows.start - top, rows.stop - top)
-        if (hole := lost[rows]).any():
-            known = (~grown(lost[around], 1)).astype(np.float32)  # a mask seldom covers a loss's soft edge
-            planes = np.dstack([image[around], region[around]]) * known[..., None]
-            means = spread(planes, known)[inner][hole]
-            image[rows][hole], region[rows][hole] = np.rint(means[:, :3]), means[:, 3] > 0.5
+    rim = grown(lost, _RIM) & ~grown(lost, 1)  # a mask seldom covers a loss's soft edge
+    if rim.any():
+        parts = ((at, np.column_stack([image[at], region[at]]).astype(np.float32)) for at in places(rim))
+        tone_at = membrane(lost.shape, 4, parts)
+        for at in places(lost):
+            tone = tone_at(at)
+            image[at], region[at] = np.rint(tone[:, :3]), tone[:, 3] > 0.5
+    elif lost.any():
+        image[lost] = np.median(image[~lost], axis=0)
     return image, region
 
 

@@ -7,7 +7,7 @@ function of colour, so that a mineral blue regains what the paper beside it neve
 as a function of place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 
 import cv2
@@ -65,15 +65,13 @@ def _insert_converted(scan: Scan, filled: Image, hole: Hole, rim: Hole, grey: bo
     def regained(at: Places) -> Floats:
         return _interpolate(table, filled[at].T, _BIN)
 
-    by_place = _Means(tuple(-(-side // _CELL) for side in header.shape), len(bands))
-    for at, loss, part in zip(around, losses, pool.map(regained, around), strict=True):
-        by_place.add((at[0] // _CELL, at[1] // _CELL), loss - part)
-    membrane = spread(by_place.sums, by_place.counts)
+    rest = (loss - part for loss, part in zip(losses, pool.map(regained, around), strict=True))
+    by_place = membrane(header.shape, len(bands), zip(around, rest, strict=True))
 
     def insert(at: Places) -> None:
         if grey:
             filled[at] = np.rint(filled[at].mean(axis=1, keepdims=True))
-        levels = converted(at) + regained(at) + _interpolate(membrane, np.stack(at), _CELL)
+        levels = converted(at) + regained(at) + by_place(at)
         levels.clip(0, header.top, out=levels)
         colours = levels[:, : header.colours]
         colours.clip(max=header.top / scan.gain, out=colours)
@@ -84,6 +82,17 @@ def _insert_converted(scan: Scan, filled: Image, hole: Hole, rim: Hole, grey: bo
         scan.samples[at[0][:, None], at[1][:, None], bands] = np.rint(levels)
 
     list(pool.map(insert, places(hole)))
+
+
+def membrane(
+    shape: tuple[int, ...], bands: int, known: Iterable[tuple[Places, Floats]]
+) -> Callable[[Places], Floats]:
+    """A smooth surface over a picture, through values that are `known` at some of its places."""
+    means = _Means(tuple(-(-side // _CELL) for side in shape), bands)
+    for at, values in known:
+        means.add((at[0] // _CELL, at[1] // _CELL), values)
+    surface = spread(means.sums, means.counts)
+    return lambda at: _interpolate(surface, np.stack(at), _CELL)
 
 
 def is_grey(scan: Scan, unknown: Hole) -> bool:

@@ -33,18 +33,23 @@ class Join:
     absorbance: Floats  # over `box`
     ends: tuple[tuple[int, int], ...]  # x and y
     size: float  # of the step
+    band: int  # the pixels over which it is spread
 
     def step(self, left: int, top: int) -> Step:
         """For the record, in a scan in which the picture begins at `left` and `top`."""
         rows, columns = self.box
         place = columns.start + left, rows.start + top, columns.stop - columns.start, rows.stop - rows.start
         line = [[x + left, y + top] for x, y in self.ends]
-        details = {"line": line, "step_percent": round(100 * float(np.expm1(self.size)))}
+        details = {"line": line, "step_percent": round(100 * float(np.expm1(self.size))), "band": self.band}
         return Step.model_validate({"action": "even out a join", "place": place, "details": details})
 
     def transposed(self) -> "Join":
         return Join(
-            self.box[::-1], self.absorbance.swapaxes(0, 1), tuple(end[::-1] for end in self.ends), self.size
+            self.box[::-1],
+            self.absorbance.swapaxes(0, 1),
+            tuple(end[::-1] for end in self.ends),
+            self.size,
+            self.band,
         )
 
 
@@ -245,7 +250,7 @@ def _evened(image: Image, region: Hole, line: _Line) -> Join | None:
     absorbance = (ramp - level_at(offsets.clip(-left, right))) * _fading_ends(
         line, len(image), min(reach, length // 8)
     )
-    return _placed(absorbance, line, region, size)
+    return _placed(absorbance, line, region, size, round(band))
 
 
 def _profile(image: Image, line: _Line, sigma: float) -> Floats:
@@ -265,7 +270,7 @@ def _fading_ends(line: _Line, height: int, rows: int) -> Floats:
     return np.minimum(np.minimum(above, below), np.ones(len(y)), dtype=np.float32)[:, None, None]
 
 
-def _placed(absorbance: Floats, line: _Line, region: Hole, size: float) -> Join:
+def _placed(absorbance: Floats, line: _Line, region: Hole, size: float, band: int) -> Join:
     """From beside the straightened line, back into the picture."""
     reach, ends = absorbance.shape[1] // 2, (line.x, line.at(line.bottom - 1))
     left, right = max(int(min(ends)) - reach, 0), min(int(max(ends)) + reach + 2, region.shape[1])
@@ -275,4 +280,4 @@ def _placed(absorbance: Floats, line: _Line, region: Hole, size: float) -> Join:
         cv2.warpAffine(absorbance, shear, (right - left, len(absorbance)), flags=cv2.INTER_LANCZOS4)
         * region[box][..., None]
     )
-    return Join(box, placed, ((round(ends[0]), line.top), (round(ends[1]), line.bottom - 1)), size)
+    return Join(box, placed, ((round(ends[0]), line.top), (round(ends[1]), line.bottom - 1)), size, band)

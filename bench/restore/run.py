@@ -1,7 +1,7 @@
 """`bench restore`: check every file, then restore each scan and write what was done."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -66,9 +66,15 @@ def restore(options: RestoreOptions) -> Iterator[Files | None]:
         if not jobs:
             return
         # The first scan is made ready while PyTorch and the networks load.
-        opened: list[Future[_Opened]] = [
-            stack.enter_context(ThreadPoolExecutor(1)).submit(_Opened.of, jobs[0], read.pop())
-        ]
+        early = {
+            jobs[0].task: stack.enter_context(ThreadPoolExecutor(1)).submit(_Opened.of, jobs[0], read.pop())
+        }
+
+        def opened(job: _Job) -> _Opened:
+            if job.task in early:
+                return early.pop(job.task).result()
+            return _Opened.of(job, read_damage(job.task.sources, options))
+
         machine = Machine(options.device)
         filler = _open_filler(spec, options, machine, stack) if spec else None
         remover = (
@@ -78,16 +84,7 @@ def restore(options: RestoreOptions) -> Iterator[Files | None]:
         )
         for job in jobs:
             try:
-                _restore_scan(
-                    job,
-                    opened.pop().result()
-                    if opened
-                    else _Opened.of(job, read_damage(job.task.sources, options)),
-                    options,
-                    remover,
-                    filler,
-                    machine,
-                )
+                _restore_scan(job, opened(job), options, remover, filler, machine)
             except MethodFailed as error:
                 note(f"{job.task.sources.image} was not restored: {error}")
                 yield None
@@ -176,8 +173,8 @@ def _restore_scan(
         for step in steps:
             x, y, width, height = step.place
             note(
-                f"{name}: a step in tone at x={x + width // 2}, y={y + height // 2} is evened out as a join; "
-                "--joins keep leaves it."
+                f"{name}: a step in tone at x={x + width // 2}, y={y + height // 2} is taken for a join, and "
+                f"spread over the {step.details['band']} marked pixels across it; --joins keep leaves it."
             )
     fills: Iterator[Image] = iter(())
     if filler and sources.mask:
