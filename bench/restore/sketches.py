@@ -16,7 +16,7 @@ from inkmend.restore.spreading import likeness, spread, surroundings, weighted_m
 
 _COLOURED = 24  # levels between a pixel's highest and lowest channel
 _FAINT = 200  # a lighter level in a sketch is no line
-_BOLD = 0.9  # of black; a drawn line is darker than any that is read from a painting
+_BOLD = 0.995  # of black, which a line that is read from a painting hardly ever reaches
 _RIM = 4  # pixels within which a sketched line meets the painted one
 _GROUND_STEP = 4  # times as far, its ground is looked for
 _GRAIN_DEPTH = 2.5  # times the usual step between pixels: how dark the grain alone may be
@@ -55,7 +55,8 @@ def separated(drawing: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], Hints | No
 def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, every: bool) -> Hints:
     """The sketch's lines within the losses, each in the colour of the painted line that it meets at the rim.
 
-    Only the bold ones, unless `every` line is wanted; one that meets none is then in ink.
+    With `every`, one that meets none is in ink. Without, there are only the black ones that continue paint
+    lighter than ink, which a guided method would draw too dark.
     """
     layer = np.zeros((*unknown.shape, 4), np.uint8)
     points = np.argwhere(unknown & (sketch < _FAINT))
@@ -78,7 +79,7 @@ def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, ever
         colours = sure * colours + (1 - sure) * _INK
         opacity = sure * opacity + (1 - sure) * darkness[:, None] ** 3
     else:
-        opacity *= sure * (boldest[:, None] >= _BOLD)
+        opacity *= sure * ((boldest >= _BOLD) & (colours.max(axis=1) > 2 * max(_INK)))[:, None]
     layer[*points.T] = np.rint(np.hstack([colours, 255 * opacity]))
     return layer
 

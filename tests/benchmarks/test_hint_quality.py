@@ -93,4 +93,5 @@ def test_the_rims_hues_are_nearer_than_those_of_ssgr(originals):
         problem = make_problem(Track.GUIDED, each, HOLE, sketched(each).within(whole, np.array), 0)
         alone.append(composite(each, HOLE, ssgr.restore([problem])[0]))
     results = [filled(ssgr, each, sketched(each)) for each in originals]
-    assert report("ssgr in a restoration", originals, results)[1] < report("ssgr", originals, alone)[1]
+    ours, theirs = report("ssgr in a restoration", originals, results), report("ssgr", originals, alone)
+    assert ours[0] > theirs[0] - 0.3 and ours[1] < theirs[1]
