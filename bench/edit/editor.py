@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from inkmend.core.errors import BadInput
@@ -61,6 +62,12 @@ class Editor:
             self._session.close()
             self._session.repairer.wait(5)  # libraries may crash if the process ends while they are at work
         self.toolbox.close()
+
+    def read_ahead(self) -> None:
+        """A lone scan is read while the browser starts."""
+        if len(self._scans) == 1:
+            with suppress(Exception):  # it is reported when the page asks for the scan
+                self.open(0)
 
     def cancel(self) -> None:
         if self._session:

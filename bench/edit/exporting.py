@@ -15,7 +15,7 @@ from inkmend.edit.layers import GUIDES, Layers
 from inkmend.edit.recipes import Recipes
 from inkmend.edit.refusals import Refusal
 from inkmend.edit.regions import Region, parts, rectangle_of
-from inkmend.edit.repairs import sketch_of
+from inkmend.edit.restoring import sketch_of
 from inkmend.edit.tasks import Task
 from inkmend.edit.toolbox import Toolbox
 from inkmend.edit.work import Work

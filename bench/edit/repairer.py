@@ -1,6 +1,7 @@
 """The thread that repairs whatever is waiting, the latest marks first, while the user goes on."""
 
 import threading
+import time
 from contextlib import suppress
 
 from inkmend.edit.layers import Layers
@@ -23,7 +24,7 @@ class Repairer:
         self._work, self._toolbox, self._tasks = work, toolbox, tasks
         self.failure: Refusal | None = None
         self._failed: set[int] = set()  # recipes, which are tried again only when the user has done something
-        self._cancelled = False
+        self._cancelled, self._not_before = False, 0.0
         self._resting = self._ended = False
         self._changed = threading.Condition()
         in_background(self._run)
@@ -33,8 +34,9 @@ class Repairer:
         """Whether marks are waiting that it will not repair unless it is woken."""
         return self._resting and bool(self._work.layers.holding("waiting"))
 
-    def wake(self) -> None:
+    def wake(self, delay: float = 0) -> None:
         with self._changed:
+            self._not_before = time.monotonic() + delay
             self._failed, self.failure, self._cancelled, self._resting = set(), None, False, False
             self._changed.notify_all()
 
@@ -49,6 +51,7 @@ class Repairer:
     def _run(self) -> None:
         work, warm = self._work, False
         while not work.closed:
+            time.sleep(max(self._not_before - time.monotonic(), 0))
             with self._changed:
                 repair = None if self._cancelled else self._next()
                 if repair is None:
@@ -87,7 +90,10 @@ class Repairer:
                 raise _Outdated
 
         try:
-            scan, followed = repair.carry_out(recipe, self._toolbox, progress)
+            self._toolbox.load_libraries()
+            from inkmend.edit.restoring import carry_out
+
+            scan, followed = carry_out(repair, recipe, self._toolbox, progress)
 
             def insert(layers: Layers) -> None:
                 wanted = Region(box, repair.wanted.within(box))

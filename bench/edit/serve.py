@@ -3,7 +3,6 @@
 import os
 import socket
 import sys
-import threading
 import webbrowser
 from contextlib import closing, suppress
 
@@ -15,6 +14,7 @@ from inkmend.core.progress import note
 from inkmend.edit.editor import Editor
 from inkmend.edit.options import EditOptions
 from inkmend.edit.server import application
+from inkmend.edit.tasks import in_background
 
 _HOST = "127.0.0.1"
 _PORT = 8642  # the same each time if it can be, since a browser keeps its preferences by port
@@ -23,12 +23,13 @@ _PORT = 8642  # the same each time if it can be, since a browser keeps its prefe
 def serve(options: EditOptions) -> None:
     """Until Ctrl-C."""
     with offline(options.offline), _listening(options.port) as listener, closing(Editor(options)) as editor:
+        in_background(editor.read_ahead)
         guard, port = application(editor), listener.getsockname()[1]
         note(f"Your work is saved in {editor.out} as you go. Stop the editor with Ctrl-C.")
         print(f"http://{_HOST}:{port}/{guard.secret}/", flush=True)
         if not options.no_browser and _has_screen():
             address = f"http://{_HOST}:{port}/{guard.ticket()}"
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            in_background(lambda: webbrowser.open(address))
         with suppress(KeyboardInterrupt):
             _Server(guard, editor).run([listener])
 

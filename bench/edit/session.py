@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from inkmend.edit.actions import Action
-from inkmend.edit.exporting import export
+from inkmend.edit.actions import Action, Click, Thin
 from inkmend.edit.marking import Layer
 from inkmend.edit.refusals import Refusal
 from inkmend.edit.regions import Region, box_of, parts, rectangle_of
@@ -17,6 +16,7 @@ from inkmend.edit.work import Work
 
 Answer = dict[str, object]
 
+_OUTLINE_S = 0.15  # for which a guessed outline has the cores to itself, since the user waits to judge it
 _MOST_PROPOSALS = 2000  # that are listed at once
 
 
@@ -90,7 +90,7 @@ class Session:
 
     def step(self, action: Action) -> Answer:
         answer = self._steps.take(action)
-        self.repairer.wake()
+        self.repairer.wake(_OUTLINE_S if isinstance(action, Click | Thin) else 0)
         return answer
 
     def undo(self) -> None:
@@ -120,6 +120,9 @@ class Session:
         if layers.holding("waiting"):
             raise Refusal("unfinished")
         with self._tasks.run("exporting") as task:
+            self._toolbox.load_libraries()
+            from inkmend.edit.exporting import export
+
             answer = export(work, layers, self.name, self._out, self._toolbox, task)
         with work.held(), work.store.transaction():
             work.store.set_fact("exported", step)

@@ -8,6 +8,7 @@ when they finish.
 import io
 import json
 import sqlite3
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -150,11 +151,15 @@ def _marked(block: Block) -> np.ndarray:
 
 def _packed(block: Block) -> bytes:
     """As a NumPy archive. Of the samples, only those under a mark are kept."""
-    planes: dict[str, Any] = dict(block)
+    planes = dict(block)
     if "samples" in block:
         planes["samples"] = block["samples"][_marked(block)]
     packed = io.BytesIO()
-    np.savez_compressed(packed, **planes)
+    # `savez_compressed` has no setting for the level, and takes three times as long.
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, plane in planes.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, plane)
     return packed.getvalue()
 
 

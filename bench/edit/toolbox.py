@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,7 +17,6 @@ from inkmend.edit.refusals import Refusal
 from inkmend.methods.registry import entries, shipped_weights
 from inkmend.methods.specs import Spec, parse_spec, parse_specs
 from inkmend.methods.user.process import open_restorer
-from inkmend.restore.filling import Filler
 from inkmend.restore.jobs import RestoreOptions
 from inkmend.restore.record import RestorationSettings
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from inkmend.detect.clicks import ClickSelector
     from inkmend.methods.cleaning.method import CleanerMethod
     from inkmend.methods.detection.network import Detector
+    from inkmend.restore.filling import Filler
 
 Tool = TypeVar("Tool")
 
@@ -56,8 +57,10 @@ class Toolbox:
         spec = self._spec(name)
         return spec.entry.guided if spec.entry and spec.built_in else self.filler(name).reads_maps
 
-    def filler(self, name: str) -> Filler:
-        def load() -> Filler:
+    def filler(self, name: str) -> "Filler":
+        def load() -> "Filler":
+            from inkmend.restore.filling import Filler
+
             method = self._processes.enter_context(open_restorer(self._spec(name), self.machine))
             if not {Track.INPAINT, Track.GUIDED} & set(method.tracks):
                 raise BadInput(f"{name} fills no losses.")
@@ -65,8 +68,13 @@ class Toolbox:
 
         return self._once(load, "filler", name)
 
+    def load_libraries(self) -> None:
+        """Those that repair and export. They take a second, for which the first picture need not wait."""
+        self._once(lambda: import_module("inkmend.edit.exporting"), "libraries")
+
     def warm_up(self) -> None:
         """So that the first stroke is filled as soon as any other."""
+        self.load_libraries()
         first = next(iter(self.methods))
         self.filler(first)
         self.signed(Recipe(method=first))

@@ -17,7 +17,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+from scipy import ndimage
+
 from inkmend.core.system.devices import processor_name
+from inkmend.datasets.images import read_mask
 
 write_scroll = runpy.run_path(str(Path(__file__).with_name("test_restore_speed.py")))["write_scroll"]
 
@@ -26,6 +30,19 @@ SETTLED = """() => new Promise((done) => {
   look();
 })"""
 NEXT_FRAME = "new Promise(requestAnimationFrame)"
+
+
+def losses_in_view(page, mask):
+    """A point of the screen in each of the six largest, at a zoom of 1:1."""
+    x, y, width, height = page.evaluate("import('./viewport.js').then((viewport) => viewport.visible())")
+    stage = page.locator("#hand").bounding_box()
+    hole = read_mask(mask)[y : y + height, x : x + width]
+    labels = ndimage.label(hole)[0]
+    largest = np.argsort(-np.bincount(labels[hole]))[:6]
+    deepest = ndimage.maximum_position(
+        ndimage.distance_transform_edt(np.pad(hole, 1))[1:-1, 1:-1], labels, largest
+    )
+    return [(stage["x"] + int(column), stage["y"] + int(row)) for row, column in deepest]
 
 
 def test_a_scroll(chromium, tmp_path, capsys):
@@ -81,10 +98,12 @@ def test_a_scroll(chromium, tmp_path, capsys):
             report_memory("with the export")
 
             page.keyboard.press("w")
-            for number, x in enumerate(range(500, 800, 50)):
+            for number, point in enumerate(losses_in_view(page, tmp_path / "mask.png")):
                 what = "further click to its outline" if number else "first click, with loading the network"
+                page.mouse.move(*point)
+                page.mouse.down()
                 with timed(what), page.expect_response(re.compile("/tiles/marks/")):
-                    page.mouse.click(x, 180)
+                    page.mouse.up()
                 page.evaluate(SETTLED)
                 page.keyboard.down("Shift")
             report_memory("with the selection network")

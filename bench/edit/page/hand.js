@@ -17,8 +17,11 @@ export const hand = {
   clicks: [],
 };
 
+let shown = 0;
+
 /** @param {number} revision up to which the tiles show all steps */
-export function dropTraces(revision) {
+export function dropTraces(revision = shown) {
+  shown = revision;
   for (const trace of hand.traces) {
     if ((trace.revision ?? Infinity) <= revision && hand.traces.delete(trace)) announce("hand");
   }

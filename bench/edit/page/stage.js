@@ -13,14 +13,16 @@ import { view, visible } from "./viewport.js";
 /** @typedef {import("./tiles.js").Place} Place */
 
 const canvas = typed("picture", HTMLCanvasElement);
+let stale = true;
+
+function inView() {
+  const places = placesOver(visible(), levelFor(view.scale));
+  const guiding = GUIDES.includes(settings.tool) && settings.outlines && !settings.original;
+  return { places, changed: places.filter(revisionOf), guiding };
+}
 
 function draw() {
-  if (!session.scan || !session.state) return;
-  const context = cleared(canvas);
-  const places = placesOver(visible(), levelFor(view.scale));
-  const changed = places.filter(revisionOf);
-  const guiding = GUIDES.includes(settings.tool) && settings.outlines && !settings.original;
-
+  const [context, { places, changed, guiding }] = [cleared(canvas), inView()];
   for (const place of places) drawPicture(context, view, place, pictureKind(place, settings.original));
   for (const place of changed) {
     context.globalAlpha = 0.5;
@@ -28,7 +30,11 @@ function draw() {
     context.globalAlpha = 1;
     if (!settings.original) drawMarks(context, view, place, opacities());
   }
+}
 
+/** Ask for the tiles that the view needs, and return those that have not come yet. */
+function askForTiles() {
+  const { places, changed, guiding } = inView();
   /** @type {(kind: Kind, places: Place[]) => [Kind, Place][]} */
   const all = (kind, places) => places.map((place) => [kind, place]);
   const needed = [
@@ -37,11 +43,18 @@ function draw() {
     ...places.flatMap((place) => all(pictureKind(place, settings.original), [place])),
   ];
   wish("stage", [...needed, ...all("original", changed)]); // the original must be there when its key is pressed
+  return needed.filter((tile) => !isCurrent(...tile));
+}
 
-  const overlays = needed.filter(([kind, place]) => ["marks", "guides"].includes(kind) && !isCurrent(kind, place));
+function frame() {
+  if (!session.scan || !session.state) return;
+  const missing = askForTiles();
+  if (stale) draw();
+  stale = false;
+  const overlays = missing.filter(([kind]) => kind === "marks" || kind === "guides");
   dropTraces(Math.min(session.state.revision, ...overlays.map((tile) => tileAt(...tile)?.revision ?? 0)));
-  const settled = needed.every((tile) => isCurrent(...tile)) && !session.unsent;
-  element("stage").ariaBusy = String(!settled || (session.state.waiting && !session.state.paused));
+  const repairing = session.state.waiting && !session.state.paused;
+  element("stage").ariaBusy = String(missing.length > 0 || session.unsent > 0 || repairing);
 }
 
 /** @returns {Parameters<typeof drawMarks>[3]} */
@@ -50,16 +63,19 @@ function opacities() {
   return { stain: [area, edge], loss: [area, edge], waiting: [0.3, 0], proposed: [0, edge] };
 }
 
-const redraw = onceAFrame(draw);
-let drawnFor = "";
+const nextFrame = onceAFrame(frame);
+let known = "";
+
 on(["scan", "view", "tiles", "settings"], () => {
   element("stage").ariaBusy = "true";
-  redraw();
+  stale = true;
+  nextFrame();
 });
 on(["state"], () => {
   const now = [session.state?.revision, session.state?.paused, session.unsent].join();
-  if (now === drawnFor) return;
-  drawnFor = now;
+  if (now === known || !session.state) return;
+  known = now;
   element("stage").ariaBusy = "true";
-  redraw();
+  if (!session.opening) askForTiles();
+  nextFrame();
 });

@@ -1,7 +1,7 @@
 // Sending steps, and revising the last one while its sliders move or further clicks are made.
 
 import { announce, on } from "./events.js";
-import { hand } from "./hand.js";
+import { dropTraces, hand } from "./hand.js";
 import { select } from "./selection.js";
 import { send, session } from "./session.js";
 import { field, settings } from "./settings.js";
@@ -26,7 +26,7 @@ export async function step(fields, trace) {
   if (!answer) hand.clicks = [];
   if (trace && answer) trace.revision = answer.revision;
   else if (trace) hand.traces.delete(trace);
-  announce("tiles");
+  dropTraces();
   announce("hand");
   if (answer?.at) await select(answer.at, /** @type {Layer} */ (mine.step.layer));
 }
