@@ -54,7 +54,11 @@ class Session:
             return {
                 "opening": work.opening,
                 "revision": work.revision,
-                "blocks": [[*key, revision] for key, revision in work.revisions.items() if revision > since],
+                "blocks": [
+                    [*key, revision, work.repainted.get(key, 0)]
+                    for key, revision in work.revisions.items()
+                    if revision > since
+                ],
                 "head": work.store.head_id(),
                 "undo": work.store.head > 0,
                 "redo": work.store.step_after() is not None,

@@ -34,6 +34,7 @@ class Work:
         self.notice: str | None = None  # on a scan that has changed since it was last opened
         self.opening = self.revision = next(_revisions)
         self.revisions: dict[Key, int] = {}  # at which each block last changed
+        self.repainted: dict[Key, int] = {}  # and at which its samples did
         self.layers = Layers(self.scan)
 
         folder.mkdir(parents=True, exist_ok=True)
@@ -167,7 +168,12 @@ class Work:
 
     def _show(self, layers: Layers) -> None:
         self.revision = next(_revisions)
-        self.revisions |= dict.fromkeys(layers.differing(self.layers), self.revision)
+        for key in layers.differing(self.layers):
+            self.revisions[key] = self.revision
+            if layers.blocks.get(key, {}).get("samples") is not self.layers.blocks.get(key, {}).get(
+                "samples"
+            ):
+                self.repainted[key] = self.revision
         self.layers = layers
 
 

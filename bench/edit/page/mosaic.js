@@ -12,7 +12,7 @@ import { COARSEST, TILE, revisionOf, tileAt } from "./tiles.js";
  * @param {boolean} original
  */
 export function pictureKind(place, original) {
-  return original || !revisionOf(place) ? "original" : "repaired";
+  return original || !revisionOf("repaired", place) ? "original" : "repaired";
 }
 
 /**

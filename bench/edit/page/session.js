@@ -15,7 +15,7 @@ export const session = {
   scan: null,
   /** @type {ScanState | null} */
   state: null,
-  /** @type {Map<string, number>} the revision at which each block last changed, by "row,column" */
+  /** @type {Map<string, number[]>} by "row,column", the revisions at which a block and its samples last changed */
   blocks: new Map(),
   unsent: 0,
   opening: false,
@@ -158,7 +158,7 @@ const reopen = { label: "reopen", run: () => void openScan(session.index) };
 
 /** @param {ScanState} state */
 function take(state) {
-  for (const [row, column, revision] of state.blocks) session.blocks.set(`${row},${column}`, revision);
+  for (const [row, column, ...revisions] of state.blocks) session.blocks.set(`${row},${column}`, revisions);
   session.state = state;
   if (state.changed) report({ code: "changed", detail: "" }, reopen);
   else if (state.failure) report(state.failure);

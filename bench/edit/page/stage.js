@@ -18,7 +18,7 @@ let stale = true;
 function inView() {
   const places = placesOver(visible(), levelFor(view.scale));
   const guiding = GUIDES.includes(settings.tool) && settings.outlines && !settings.original;
-  return { places, changed: places.filter(revisionOf), guiding };
+  return { places, changed: places.filter((place) => revisionOf("marks", place)), guiding };
 }
 
 function draw() {

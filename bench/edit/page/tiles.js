@@ -46,16 +46,20 @@ export function placesOver([x, y, width, height], level) {
 }
 
 /**
- * When anything within it last changed; 0 if nothing ever has.
+ * When it last changed; 0 if it never has.
+ * @param {Kind} kind
  * @param {Place} place
  */
-export function revisionOf({ level, column, row }) {
+export function revisionOf(kind, { level, column, row }) {
+  const which = kind === "repaired" ? 1 : 0;
   const count = (TILE << level) / BLOCK;
   const bottom = Math.min((row + 1) * count, (session.scan?.height ?? 0) / BLOCK);
   const right = Math.min((column + 1) * count, (session.scan?.width ?? 0) / BLOCK);
   let latest = 0;
   for (let y = row * count; y < bottom; y++) {
-    for (let x = column * count; x < right; x++) latest = Math.max(latest, session.blocks.get(`${y},${x}`) ?? 0);
+    for (let x = column * count; x < right; x++) {
+      latest = Math.max(latest, session.blocks.get(`${y},${x}`)?.[which] ?? 0);
+    }
   }
   return latest;
 }
@@ -78,7 +82,7 @@ export function tileAt(kind, place) {
  */
 export function isCurrent(kind, place) {
   const tile = kept.get(pathOf(kind, place));
-  return kind === "original" ? tile !== undefined : (tile?.revision ?? 0) >= revisionOf(place);
+  return kind === "original" ? tile !== undefined : (tile?.revision ?? 0) >= revisionOf(kind, place);
 }
 
 /**

@@ -32,7 +32,7 @@ interface ScanFacts {
 interface ScanState {
   opening: number;
   revision: number;
-  blocks: [row: number, column: number, revision: number][];
+  blocks: [row: number, column: number, revision: number, repainted: number][];
   head: string | null;
   undo: boolean;
   redo: boolean;
