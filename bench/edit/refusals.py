@@ -23,14 +23,13 @@ def as_refusal(error: BaseException) -> Refusal:
     """Any error. One that nobody foresaw also leaves its traceback in the terminal."""
     if isinstance(error, Refusal):
         return error
-    cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
-    if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
-        return Refusal("disk-full")
+    cause = error.__cause__ if type(error) is BadInput else error  # as `together` reports a failed write
+    if isinstance(cause, OSError):
+        return Refusal("disk-full") if cause.errno in _NO_ROOM else Refusal("cannot-write", str(error))
     if isinstance(error, sqlite3.OperationalError):
         full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
         return Refusal("disk-full") if full else Refusal("cannot-write", str(error))
     kinds = {
-        OSError: "cannot-write",
         MemoryError: "memory",
         MethodFailed: "method-failed",
         WeightsUnavailable: "no-weights",

@@ -145,6 +145,23 @@ def test_a_stroke_outlasts_a_silent_server_and_shows_in_a_second_tab(edit, visit
     assert server.marks()[:, 75].sum() == 8  # half the brush's size, at that pressure
 
 
+def test_a_scan_that_cannot_be_opened_or_that_another_tab_has_closed(edit, visit, scan):
+    scan.with_name("torn.tif").write_bytes(scan.read_bytes()[:50])
+    scan.with_name("whole.tif").write_bytes(scan.read_bytes())
+    server = edit(scan.parent)
+    tab = visit(server.address)
+    tab.press("PageDown")
+    tab.page.wait_for_selector("#alert >> text=torn.tif")
+    assert tab.page.inner_text("h1") == "scroll"
+    server.open(2)
+    tab.page.wait_for_selector("#alert >> text=Another tab")
+    tab.stroke((245, 110), (275, 110))
+    tab.page.wait_for_selector("#undo:enabled")
+    assert server.get("state").json()["code"] == "closed"
+    server.open(0)
+    assert server.marks()[110, 260]
+
+
 def test_every_sentence_that_is_asked_for_exists():
     """The type check holds the Chinese to the same names."""
     known = set(re.findall(r'^  "?([\w-]+)"?:', (SOURCE / "page/words/english.js").read_text("utf-8"), re.M))

@@ -61,16 +61,11 @@ export function openScan(index) {
   return inTurn(async () => {
     await earlier;
     try {
-      /** @type {ScanFacts} */
-      const scan = await post(`scans/${index}/open`);
-      Object.assign(session, { index, scan, state: null, blocks: new Map() });
-      history.replaceState(null, "", `#${index + 1}`);
-      for (const code of [undefined, "closed", "changed"]) closeAlert(code);
-      if (scan.notice) alert({ code: scan.notice, detail: "" });
-      await poll();
-      announce("scan");
+      await load(index);
     } catch (error) {
-      if (!session.scan) session.index = index; // so that one can go on to the next
+      // Stay with the scan that is shown, which the server may have closed for the other.
+      if (session.scan) await load(session.index).catch(() => {});
+      else session.index = index;
       alert(Refusal.of(error));
     } finally {
       session.opening = false;
@@ -78,10 +73,22 @@ export function openScan(index) {
   });
 }
 
+/** @param {number} index */
+async function load(index) {
+  /** @type {ScanFacts} */
+  const scan = await post(`scans/${index}/open`);
+  Object.assign(session, { index, scan, state: null, blocks: new Map() });
+  history.replaceState(null, "", `#${index + 1}`);
+  for (const code of [undefined, "closed", "changed"]) closeAlert(code);
+  if (scan.notice) alert({ code: scan.notice, detail: "" });
+  await poll();
+  announce("scan");
+}
+
 /**
  * Ask for a change, after all earlier ones. The answer is null if it was refused, and the user has been told.
  * @param {string} path
- * @param {object | (() => object | null)} body a function is called when its turn comes, and may withdraw it
+ * @param {object | (() => object)} body a function is called when its turn comes, for the latest values
  */
 export function send(path, body = {}, slow = false) {
   if (!canEdit()) return Promise.resolve(null);
@@ -89,23 +96,25 @@ export function send(path, body = {}, slow = false) {
   const index = session.index;
   return inTurn(async () => {
     const fields = typeof body === "function" ? body() : body;
-    while (fields) {
+    for (;;) {
       try {
         const answer = await post(`scans/${index}/${path}`, fields);
         await poll();
         if (answer?.nothing) alert({ code: "nothing-found", detail: "" });
         return answer;
       } catch (error) {
-        if (!(await shouldRetry(Refusal.of(error)))) break;
+        if (!(await shouldRetry(Refusal.of(error), path))) return null;
       }
     }
-    return null;
   }, slow);
 }
 
-/** @param {Refusal} refusal */
-async function shouldRetry(refusal) {
-  if (!WORTH_RETRYING.includes(refusal.code)) {
+/**
+ * @param {Refusal} refusal
+ * @param {string} path only a step holds work that would be lost
+ */
+async function shouldRetry(refusal, path) {
+  if (path !== "step" || !WORTH_RETRYING.includes(refusal.code)) {
     if (refusal.code !== "cancelled") alert(refusal);
     return false;
   }

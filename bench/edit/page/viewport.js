@@ -102,4 +102,9 @@ on(["scan"], () => {
   if (scan !== fitted) fit();
   fitted = scan;
 });
-new ResizeObserver(() => pan(0, 0)).observe(stage);
+
+let lastSize = size();
+new ResizeObserver(() => {
+  pan((size()[0] - lastSize[0]) / 2, (size()[1] - lastSize[1]) / 2);
+  lastSize = size();
+}).observe(stage);
