@@ -25,10 +25,10 @@ def mark(layers: Layers, layer: Layer, region: Region, recipe: int) -> None:
     numbers, added = layers.read(layer, box), new.within(box)
     old = numbers > 0
     joined = Regions(old | added)
-    inherited = np.zeros(len(joined.areas), np.uint16)
-    np.maximum.at(inherited, joined.labels[old], numbers[old])
+    labels, inherited = np.asarray(joined.labels, np.int32), np.zeros(len(joined.areas), np.uint16)
+    np.maximum.at(inherited, labels[old], numbers[old])
     inherited[inherited == 0] = recipe
-    layers.paint(layer, Region(box, added), inherited[joined.labels])
+    layers.paint(layer, Region(box, added), inherited[labels])
     layers.paint(f"proposed-{layer}", new, False)
     _outdate(layers, layer, new)
 

@@ -36,7 +36,7 @@ class Toolbox:
     def __init__(self, options: EditOptions) -> None:
         self.machine = Machine(options.device)
         # For the values that `bench restore` has by default. No file is named through it.
-        self.options = RestoreOptions(image=Path(), out=Path(), seed=options.seed)
+        self.options = RestoreOptions.checked({"image": Path(), "out": Path(), "seed": options.seed})
         self._own = {spec.name: spec for spec in parse_specs(options.method)} if options.method else {}
         ours = {entry.name: entry.description for entry in entries() if entry.ready and not entry.cleans}
         # The page can only choose from these names, so it cannot make the server run a file.
