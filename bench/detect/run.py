@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inkmend import __version__
+from inkmend.core.errors import BadInput
 from inkmend.core.hashing import digest, sha256_of
 from inkmend.core.outputs import require_free, together
 from inkmend.core.progress import note
@@ -62,9 +63,13 @@ def _is_done(job: Detection, record: DetectionRecord | None) -> bool:
     """A mask that has been corrected by hand since counts as done, and so is kept."""
     if not (record and job.record and all(path.is_file() for path in (job.record, *job.masks.values()))):
         return False
-    if done := job.record.read_bytes() == record.text(job).encode():
-        note(f"{job.image} is skipped: it has been examined in the same way.")
-    return done
+    if job.record.read_bytes() != record.text(job).encode():
+        raise BadInput(
+            f"{next(iter(job.masks.values()))} was made from other files or with other options; "
+            "give another --out, or add --overwrite."
+        )
+    note(f"{job.image} is skipped: it has been examined in the same way.")
+    return True
 
 
 def _write(job: Detection, finder: Finder, record: DetectionRecord | None) -> dict[str, float]:

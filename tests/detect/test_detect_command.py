@@ -109,6 +109,59 @@ def test_strokes_on_one_leaf_teach_the_album_and_restore_takes_its_masks(scan, h
     assert np.array_equal(read_image(Path("restored/more/2.1.png"))[:, ::-1][~found], scan[~found])
 
 
+def test_strokes_on_damage_never_shrink_a_mask(scan):
+    dab = np.zeros(scan.shape[:2], bool)
+    dab[20:27, 20:27] = True
+    for path, array in {"album/a.png": scan[::-1], "album/b.png": scan, "damage/a.png": dab}.items():
+        write_image(Path(path), array)
+    assert main("detect album --out found --damage damage --device cpu".split()) == 0
+    assert read_mask(Path("found/b.png"))[detect()].mean() > 0.995
+
+
+def test_cracks_keep_to_the_region(scan, painting):
+    crack, region = np.zeros((2, 192, 192), bool)
+    crack[30:32], region[:, :80] = True, True
+    write_image(Path("cracked.png"), np.where(crack[..., None], np.uint8(20), painting))
+    write_image(Path("region.png"), region)
+    found = detect("cracked.png", *"--find cracks,specks --tone dark --width 3 --region region.png".split())
+    assert found[crack & region].mean() > 0.9
+    assert not found[~region].any()
+
+
+def test_stains_go_to_a_file_of_their_own(scan):
+    y, x = np.indices((96, 128))
+    spot = np.exp(-(((np.hypot(y - 48, x - 64)) / 12) ** 4))
+    paper = np.random.default_rng(0).normal(0, 2, (96, 128, 1)) + np.array([215, 200, 170])
+    write_image(
+        Path("album/leaf.png"), (paper * np.array([0.8, 0.65, 0.45]) ** spot[..., None]).astype(np.uint8)
+    )
+    stains = detect("album/leaf.png", "--find", "stains")
+    assert stains[spot > 0.5].mean() > 0.9 and stains.mean() < 0.25
+    assert not detect("album/leaf.png", "--find", "cracks,stains").any()
+    assert np.array_equal(read_mask(Path("mask.stains.png")), stains)
+    assert main("detect album --find cracks,stains --out found --device cpu".split()) == 0
+    assert np.array_equal(read_mask(Path("found.stains/leaf.png")), stains)
+    assert not read_mask(Path("found/leaf.png")).any()
+
+
+def test_a_folder_carries_on_and_keeps_corrected_masks(scan, hole, capsys):
+    command = "detect album --find specks --out found".split()
+    for name in "ab":
+        write_image(Path(f"album/{name}.png"), scan)
+    assert main(command) == 0
+    proposed = read_mask(Path("found/b.png"))
+    for path in Path("found").rglob("b.*"):  # as if it had been stopped after the first
+        path.unlink()
+    write_image(Path("found/a.png"), hole)
+    assert main(command) == 0
+    assert "a.png is skipped" in capsys.readouterr().err
+    assert np.array_equal(read_mask(Path("found/a.png")), hole)
+    assert np.array_equal(read_mask(Path("found/b.png")), proposed)
+    assert main([*command, "--width", "9"]) == 2
+    write_image(Path("album/b.png"), scan[::-1])
+    assert main(command) == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -124,6 +177,11 @@ def test_strokes_on_one_leaf_teach_the_album_and_restore_takes_its_masks(scan, h
         ("scan.png --out new.png --sound album/small.png", "is 9x9"),
         ("scan.png --out new.png --damage dot.png --sound dot.png", "both mark x=7, y=5"),
         ("scan.png --out new.png --weights dot.png", "not a checkpoint"),
+        ("scan.png --out new.png --find losses,craks", "'cracks'"),
+        ("scan.png --out new.png --tone dark", "add cracks to --find"),
+        ("scan.png --out new.png --find cracks --width 500", "width is 500"),
+        ("scan.png --out new.png --find cracks --region blank.png", "no strokes"),
+        ("scan.png --out dot.png --find cracks --region dot.png --overwrite", "never overwritten"),
         ("missing.png --out new.png", "cannot read missing.png"),
         ("album --out album", "own folder"),
         ("album --out new --damage dot.png", "not a folder"),
