@@ -13,12 +13,14 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.scans import strips
 from inkmend.detect.pyramid import OnProgress, mean_over_sizes
-from inkmend.detect.regions import with_soft_edge
+from inkmend.detect.regions import Regions, with_soft_edge
 from inkmend.methods.detection.network import STRIDE, Detector, load_network
 from inkmend.methods.networks.batching import padded
 
 _BINS = (43, 64, 64)  # of tone, and of two axes of hue
 _SIZE = int(np.prod(_BINS))
+_INK_TINT = 3.0  # levels by which the hue of ink may stray
+_INK_DOUBT = 6.0  # log-odds that a loss in the colour of ink needs beyond any other
 
 
 def find_losses(
@@ -47,8 +49,13 @@ def log_odds(image: Image, on_progress: OnProgress | None = None, network: Detec
 
 
 def marked(scores: Floats, sensitivity: float) -> Hole:
-    """Where the log-odds, read as a probability, are above 1 - `sensitivity`."""
-    return scores > math.log((1 - sensitivity) / sensitivity)
+    """The regions that are well above a probability of 1 - `sensitivity` somewhere, out to a little below it.
+
+    So a loss is marked whole or not at all.
+    """
+    threshold = math.log((1 - sensitivity) / sensitivity)
+    regions = Regions(scores > threshold - 0.6)
+    return regions.chosen(regions.sums(scores > threshold + 1) >= 4)
 
 
 def _bins(image: Image) -> NDArray[np.int32]:
@@ -69,13 +76,37 @@ def _damaged_shares(bins: NDArray[np.int32], scores: Floats) -> NDArray[np.float
     return damaged / (everywhere + 10)
 
 
+def _ink_and_other_dark(bins: NDArray[np.int32]) -> tuple[Floats, Floats]:
+    """For each colour, from 0 to 1: whether it is that of ink on this scan, and whether it is dark otherwise.
+
+    Ink is darker than the ground, and has no hue but some of the ground's.
+    """
+    levels = (np.indices(_BINS).reshape(3, -1).T * [6, 2, 2] + [2.5, -63.5, -63.5]).astype(np.float32)
+    sample = levels[bins[::4, ::4].ravel()]
+    ground = np.median(sample[sample[:, 0] >= np.median(sample[:, 0])], axis=0)
+    tone, hue = levels[:, 0] / ground[0], levels[:, 1:]
+    showing = np.clip(hue @ ground[1:] / (ground[1:] @ ground[1:] + 1), 0, np.minimum(tone + 0.3, 1))
+    tint = np.linalg.norm(hue - showing[:, None] * ground[1:], axis=1)
+    dark = np.clip((0.8 - tone) / 0.15, 0, 1)
+    return dark * np.clip((_INK_TINT + 1 - tint) / 2, 0, 1), dark * np.clip((tint - _INK_TINT) / 3, 0, 1)
+
+
 def _calibrate(image: Image, scores: Floats) -> None:
     """Adjust the log-odds, in place, by what only the whole scan shows."""
     bins = _bins(image)
+    ink, other_dark = _ink_and_other_dark(bins)
     # Losses on one scan tend to look alike, so a colour that is often damage counts as evidence.
-    evidence = 1.5 * np.log1p(_damaged_shares(bins, scores) / 0.03)
+    evidence = 2 * np.log1p(_damaged_shares(bins, scores) / 0.03)
     # In a style that it never learned, the network suspects everything, and its median pixel shows it.
     suspicion = 0.75 * np.clip(np.median(scores[::4, ::4]) + 6, 0, 5)
-    shift = evidence - suspicion - 0.5
+    # Training made the network shy of all that is dark, which only ink deserves.
+    shift = evidence + 1.5 * other_dark - suspicion - 1.2
     for rows in strips(scores.shape):
         scores[rows] += shift[bins[rows]]
+    # A region is judged as a whole: the black heart of a brown loss is no ink, and a tinted spot in ink is.
+    suspects, inked = Regions(scores > -1.5), ink.astype(np.float16)[bins]
+    del bins
+    inked_regions = np.clip((suspects.means(inked) - 0.35) / 0.25, 0, 1).astype(np.float32)
+    for rows in strips(scores.shape):
+        share = np.where(suspects.mask[rows], inked_regions[suspects.labels[rows]], inked[rows])
+        scores[rows] -= _INK_DOUBT * share

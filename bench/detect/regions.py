@@ -10,7 +10,7 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.restore.tiles import overlap, tiles_over
 
 _TILE = 1024
-_TRACE = 0.3  # share of the loss's colour from which a pixel belongs to its edge
+_TRACE = 0.25  # share of the loss's colour from which a pixel belongs to its edge
 _FAINTEST = 8.0  # levels of difference under which a loss has no edge to follow
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
