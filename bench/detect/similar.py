@@ -16,19 +16,20 @@ from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.datasets.scans import strips
 from inkmend.detect.losses import log_odds
 from inkmend.detect.pyramid import OnProgress
-from inkmend.detect.regions import Regions, in_tiles, with_soft_edge
+from inkmend.detect.regions import Regions, in_tiles, touching, with_soft_edge
 from inkmend.methods.detection.network import Detector
 
 _BINS = (52, 48, 48, 6)  # of tone, of two axes of hue, and of roughness
 _SIZE = int(np.prod(_BINS))
 _PICTURE_SPREAD = (1.0, 0.7, 0.7, 0.8)  # bins over which counts are smoothed
 _SELECTION_SPREAD = (2.0, 1.2, 1.2, 1.5)  # wider, since a few dabs show only part of a look
-_ROUNDS = 2  # of spreading the selection over its own losses, and learning from those
 _TYPICAL = 60  # the percentile of the selection's pixels from which likeness is full
 _DETECTOR_WEIGHT = 0.5
 _SURE, _MOST_CREDIT = -1.0, 2.0  # log-odds: the most that the selection asks of a pixel, and its reward
-_COMMON, _MOST_DOUBT = 0.08, 6.0  # the detector can overrule less of a look that covers less of the picture
+_MOST_DOUBT = 6.0  # log-odds that the detector may hold against a look
+_COMMON = 0.05  # share of the picture; against a rarer look it may hold less
 _EDGE, _BODY = -1.2, -0.5  # the evidence that a pixel needs, and that a region needs on average
+_ABOVE_USUAL = 2.2  # log-odds over the median of the picture, from which credit is given
 _SMALLEST = 8  # pixels
 
 
@@ -60,7 +61,7 @@ class Look(NamedTuple):
 class Picture:
     def __init__(self, image: Image, scores: Floats) -> None:
         """`scores` are the detector's log-odds."""
-        self.scores = scores
+        self.scores, self.usual_score = scores, float(np.median(scores[::4, ::4]))
         self.bins = in_tiles(_bins, np.broadcast_to(True, scores.shape), np.int32, image)
         counts = sum(np.bincount(self.bins[rows].ravel(), minlength=_SIZE) for rows in strips(scores.shape))
         self.shares = _shares(np.asarray(counts), _PICTURE_SPREAD)
@@ -71,18 +72,13 @@ class Picture:
         # With this floor, a colour is not taken for the selection's merely because it is rare.
         picture = self.shares + np.float32(0.02 * np.percentile(self.shares[bins], 25))
         typical = np.percentile(selection[bins] / picture[bins], _TYPICAL)
-        return Look(
-            selection, picture, float(typical), min(float(np.percentile(self.scores[selected], 10)), _SURE)
-        )
+        return Look(selection, picture, float(typical), min(float(np.median(self.scores[selected])), _SURE))
 
     def look_of_damage(self, selected: Hole) -> Look:
         """Learnt from the whole of the losses that `selected` touches."""
         look = self.look_of(selected)
-        for _ in range(_ROUNDS):
-            regions = Regions(self._evidence(look) > _EDGE)
-            whole = regions.chosen(regions.sums(selected) > 0) | selected
-            look = self.look_of(whole)._replace(suspicion=look.suspicion)
-        return look
+        whole = touching(self._evidence(look) > _EDGE, selected) | selected
+        return self.look_of(whole)._replace(suspicion=look.suspicion)
 
     def likeness(self, look: Look) -> Floats:
         """From 0 to 1. A look that is common in this picture, or in its own, counts for less."""
@@ -99,9 +95,11 @@ class Picture:
 
     def _evidence(self, look: Look) -> Floats:
         evidence = self.likeness(look)
+        # The ground earns no credit, however little the detector suspects the selection.
+        asked = max(look.suspicion, self.usual_score + _ABOVE_USUAL)
         doubt = _MOST_DOUBT * min(float(evidence.mean()) / _COMMON, 1) ** 2
         for rows in strips(evidence.shape):
-            credit = np.clip(self.scores[rows] - look.suspicion, -doubt, _MOST_CREDIT)
+            credit = np.clip(self.scores[rows] - asked, -doubt, _MOST_CREDIT)
             evidence[rows] = np.log(evidence[rows] + 0.02) + _DETECTOR_WEIGHT * credit
         return evidence
 
