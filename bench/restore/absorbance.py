@@ -27,6 +27,7 @@ _NARROW, _WIDE = 16, 64  # pixels from clean paint, between which the smaller pi
 _MOST_HALVINGS = 4
 _LEAST_SIDE = 96
 _TONE_SIGMA = 1.5  # pixels of the smaller picture; finer detail is the larger one's
+_TRUST_IN_LESS = 0.7  # less would clean more foxing, and weaken more washes
 _BORDER_CELL = 4
 _UNSEEN_STEP = 0.015  # in the logarithm of a level, on an even ground
 _UNSEEN_SLOPE = 0.01  # the same, for each pixel
@@ -116,10 +117,12 @@ def _read_tile(read: Reader, level: _Level, smaller: Absorbance, full_size: bool
     image, region = (np.ascontiguousarray(each[tile.shown]) for each in (level.image, level.region))
     found, wide = read(image, region), level.wide[_scaled(tile.shown, _CELL)]
     if wide.any():
-        cover = _reduced(region.astype(np.float32), 2)
-        lacking = smaller[_scaled(tile.shown, 2)] * cover[..., None] - _reduced(found, 2)
-        lacking, cover = (cv2.GaussianBlur(each, (0, 0), _TONE_SIGMA) for each in (lacking, cover))
-        lacking *= (_enlarged(wide, _CELL // 2, cover.shape) / (cover + 1e-4))[..., None]
+        marked = _reduced(region.astype(np.float32), 2)
+        lacking = smaller[_scaled(tile.shown, 2)] * marked[..., None] - _reduced(found, 2)
+        lacking, marked = (cv2.GaussianBlur(each, (0, 0), _TONE_SIGMA) for each in (lacking, marked))
+        # Small spots are lost in the smaller picture, so it counts for less where it finds less.
+        trust = np.where(lacking.sum(axis=2) > 0, np.float32(1), np.float32(_TRUST_IN_LESS))
+        lacking *= (trust * _enlarged(wide, _CELL // 2, marked.shape) / (marked + 1e-4))[..., None]
         found += _enlarged(lacking, 2, region.shape)
     if full_size:
         found -= _excess_at_border(image, region, found)

@@ -25,9 +25,10 @@ from inkmend.restore.cores import all_cores
 from inkmend.restore.joins import joins_in
 from inkmend.restore.record import Step
 from inkmend.restore.tiles import Box, box_around
+from inkmend.restore.writing import seals_in
 
+_COVER_RIM = 3  # pixels around what is covered, from which its tone is taken
 _FLOOR = 0.002  # of the full range; it keeps the ratio of two blacks at 1
-_RIM = 3  # pixels around a loss from which its tone is taken
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,10 @@ class StainRemover:
         if not wanted.any():
             return []
         before = part.srgb() if shown is None else shown[box]
-        image, marked = _with_losses_covered(before, region, lost)
+        image, marked = before.copy(), region.copy()
+        _cover(image, marked, lost)
+        # The network can take a seal for rust. Covered, it is cleaned as much as the paper around it.
+        _cover(image, marked, seals_in(image))
         grey, joins = is_grey(part, lost), []
         for join in joins_in(image, marked) if self.even_joins else ():
             image[join.box] = stained(image[join.box], -join.absorbance)
@@ -82,7 +86,8 @@ class StainRemover:
                 if on_progress:
                     on_progress(share)
 
-            absorbance = Survey(image, marked, self.tile_side).absorbance(partial(self._read, grey), report)
+            survey = Survey(image, marked, self.tile_side)
+            absorbance = survey.absorbance(partial(self._read, grey), report)
         for join in joins:
             absorbance[join.box] += join.absorbance
         _divide_out(part, before, absorbance, wanted, grey)
@@ -103,19 +108,17 @@ def window_for(region: Hole) -> Box:
     return box_around(region, context_for(region[box_around(region, 0)]))
 
 
-def _with_losses_covered(image: Image, region: Hole, lost: Hole) -> tuple[Image, Hole]:
-    """Copies in which each loss has the tone around it, and is stained where that is."""
-    image, region = image.copy(), region.copy()
-    rim = grown(lost, _RIM) & ~grown(lost, 1)  # a mask seldom covers a loss's soft edge
+def _cover(image: Image, region: Hole, hidden: Hole) -> None:
+    """Give what is to be `hidden` from the network the tone around it, and mark it where that is marked."""
+    rim = grown(hidden, _COVER_RIM) & ~grown(hidden, 1)  # a mask seldom covers a loss's soft edge
     if rim.any():
         parts = ((at, np.column_stack([image[at], region[at]]).astype(np.float32)) for at in places(rim))
-        tone_at = membrane(lost.shape, 4, parts)
-        for at in places(lost):
+        tone_at = membrane(hidden.shape, 4, parts)
+        for at in places(hidden):
             tone = tone_at(at)
             image[at], region[at] = np.rint(tone[:, :3]), tone[:, 3] > 0.5
-    elif lost.any():
-        image[lost] = np.median(image[~lost], axis=0)
-    return image, region
+    elif hidden.any() and not hidden.all():
+        image[hidden] = np.median(image[~hidden], axis=0)
 
 
 def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, grey: bool) -> None:

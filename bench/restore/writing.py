@@ -21,6 +21,7 @@ _BARE = 0.14  # the ground's unevenness, as a share of the ink's contrast
 _GAP = 15  # between the characters of a column, at most
 _SURROUNDINGS = 45
 _REDNESS = 0.07  # of a seal over its ground, as a logarithm
+_RUST = 0.13  # a spot of rust takes away this much red too, and a seal less
 _FRAME_MARGIN = 4
 
 
@@ -32,6 +33,14 @@ def fills_on_writing(after: Image, hole: Hole) -> list[Place]:
     places = grown(grown(_characters(small) | _seals(small), 1) & filled, _FRAME_MARGIN)
     boxes = cv2.connectedComponentsWithStats(places.view(np.uint8))[2][1:, :4] * len(hole) / len(filled)
     return [tuple(box) for box in boxes.astype(int).tolist()]
+
+
+def seals_in(image: Image) -> Hole:
+    """With the paper between their strokes."""
+    seals = grown(_seals(at_most(image, _SHORT_SIDE)), 1)
+    return cv2.resize(seals.view(np.uint8), image.shape[1::-1], interpolation=cv2.INTER_NEAREST).view(
+        np.bool_
+    )
 
 
 def _parts(marked: Hole) -> tuple[np.ndarray, np.ndarray]:
@@ -112,8 +121,11 @@ def _seals(image: Image) -> Hole:
     seals = np.zeros(redness.shape, np.uint8)
     patches = _closed(vermilion.view(np.uint8), 3, 3)
     for outline in cv2.findContours(patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        _, _, width, height = cv2.boundingRect(outline)
+        x, y, width, height = cv2.boundingRect(outline)
         area = cv2.contourArea(outline) + cv2.arcLength(outline, True) / 2
         if min(width, height) >= 5 and area >= max(80, 0.7 * width * height) and max(width, height) < 160:
-            cv2.drawContours(seals, [outline], 0, 1, cv2.FILLED)
+            around = red[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4]
+            frame = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
+            if np.median(frame) - red[y : y + height, x : x + width].mean() < _RUST:
+                cv2.drawContours(seals, [outline], 0, 1, cv2.FILLED)
     return seals > 0

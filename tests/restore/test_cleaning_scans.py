@@ -89,6 +89,14 @@ def test_a_loss_in_a_stain_is_neither_read_nor_changed():
         assert (result[lost] == hidden).all() and np.abs(result[~lost] - PAPER).max() <= 1
 
 
+def test_a_seal_under_a_stain_keeps_its_red_and_a_spot_of_rust_does_not():
+    truth, stain = paper((120, 160)), disc((120, 160), 80, 60, 50)
+    cv2.rectangle(truth, (88, 48), (112, 72), (190, 80, 70), 3)
+    absorbance = brown(None, stain) + disc(stain.shape, 55, 60, 8)[..., None] * [0.25, 0.6, 0.65]
+    result, _ = cleaned(np.rint(truth * np.exp(-absorbance)).astype(np.uint8), stain, against_paper)
+    assert np.abs(result - truth).max() <= 3
+
+
 def test_a_region_that_cuts_through_a_stain_leaves_no_edge():
     region = disc((200, 200), 100, 100, 70)
     result, _ = cleaned(paper(region.shape, BROWN), region, against_paper)
