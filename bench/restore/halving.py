@@ -31,7 +31,7 @@ def halved(image: Image, unknown: Hole) -> tuple[Image, Hole]:
     even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     means = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
     lost = quarters(unknown)
-    empty = lost.all(axis=0)
+    empty: Hole = lost.min(axis=0)
     y, x = np.nonzero(lost.any(axis=0) & ~empty)
     known = ~lost[:, y, x, None]
     pixels = np.stack([even[2 * y + down, 2 * x + across] for down in (0, 1) for across in (0, 1)])

@@ -66,13 +66,13 @@ def continued_lines(sketch: NDArray[np.uint8], image: Image, unknown: Hole, ever
     boldest = 1 - cv2.erode(sketch, np.ones((5, 5), np.uint8))[*points.T] / np.float32(255)
     met, weights = np.zeros((len(points), 4), np.float32), np.zeros(len(points), np.float32)
     squares = partial(surroundings, image, unknown, points, grown(~unknown, _RIM - 1), _RIM)
-    for (some, *near), (_, *wide) in zip(squares(), squares(_GROUND_STEP), strict=True):
-        colour, clear = _darkest_line(*near, *wide)
+    for (some, near, known), (_, wide, wide_known) in zip(squares(), squares(_GROUND_STEP), strict=True):
+        colour, clear = _darkest_line(near, known, wide, wide_known)
         met[some], weights[some] = (
             np.hstack([colour, clear.clip(0, 1)]),
             darkness[some] ** 2 * clear[:, 0] ** 2,
         )
-    met, reached = spread(points, met, weights / 16, _REACH)
+    met, reached = spread(points, met, weights / np.float32(16), _REACH)
     colours, sure = met[:, :3], met[:, 3:] * np.minimum(reached * 4, 1)[:, None]
     opacity = np.minimum(1.25 * darkness / boldest, 1)[:, None]
     if every:

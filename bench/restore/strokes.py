@@ -89,7 +89,7 @@ class Strokes:
         laid = []
         for tile in tiles_over(grown(self.drawn, 2), _TILE):
             rng = rng_for(seed, "strokes", tile.rows.start, tile.columns.start)
-            own = tuple(slice(span.start, span.stop) for span in (tile.rows, tile.columns))
+            own = slice(tile.rows.start, tile.rows.stop), slice(tile.columns.start, tile.columns.stop)
             painted = _painted(image[tile.shown], self.layer[tile.shown], rng)[overlap(tile.shown, own)]
             where = overlap(own, tile.shown)
             changed = unknown[own][where] & (painted != image[own][where]).any(axis=2)
@@ -123,8 +123,8 @@ def _matched_to_rim(hints: Hints, image: Image, unknown: Hole) -> Hints:
 
 def _compact(marks: Hole) -> Hole:
     """Those of the marks that are not much longer than they are wide."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(marks.view(np.uint8))
-    labels, radii = labels[marks], np.zeros(len(stats), np.float32)
+    _, numbered, stats, _ = cv2.connectedComponentsWithStats(marks.view(np.uint8))
+    labels, radii = numbered[marks].astype(np.intp), np.zeros(len(stats), np.float32)
     np.maximum.at(radii, labels, cv2.distanceTransform(marks.view(np.uint8), cv2.DIST_L2, 3)[marks])
     compact = np.zeros_like(marks)
     compact[marks] = (stats[:, cv2.CC_STAT_AREA] < _LONG * (2 * radii - 1).clip(2) ** 2)[labels]
@@ -137,7 +137,8 @@ def _painted(fill: Image, layer: Hints, rng: np.random.Generator) -> Image:
     paint = _blurred(np.dstack([layer[..., :3] * opacity, opacity]), _SOFTNESS)
     places = np.indices(opacity.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
     places = places + _RAGGED * _noise(places.shape, rng)
-    paint = cv2.remap(paint, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    moved = cv2.remap(paint, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    paint = np.asarray(moved, np.float32)
     # A thin line stays as dark as it was drawn.
     peaks = [
         cv2.dilate(plane, np.ones((3, 3), np.uint8)) for plane in (opacity[..., 0], paint[..., 3].copy())

@@ -174,7 +174,7 @@ class _Matcher:
         likeness = 1 / np.square((apart / _NEAR**2 + 1) * (tones / _LIKE_TONE**2 + 1))
         likeness /= likeness.sum(axis=1, keepdims=True)
         quiet, bold = np.exp(likeness @ np.log(sources.strength)), _BOOST * (likeness @ sources.strength)
-        self.expected = quiet + (bold - quiet) * np.minimum(depths / _DEEP, 1)
+        self.expected: np.ndarray = quiet + (bold - quiet) * np.minimum(depths / _DEEP, 1)
         if grain_only:
             self.expected = _grain(tones, sources.strength)
         self.costs = _mean_squares(targets.strokes, sources.strokes) + _TONE_COST * tones
