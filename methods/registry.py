@@ -57,7 +57,7 @@ class Entry:
     def weights(self) -> Path | None:
         if not self.network:
             return None
-        package = ".".join(self.target.split(".")[:2])
+        package = "inkmend.baselines" if self.target.startswith("inkmend.baselines") else "inkmend.methods"
         paths = (shipped_weights(name, package) for name in (self.name, self.borrows or self.name))
         return next(filter(Path.is_file, paths), None)
 
@@ -136,6 +136,13 @@ _BUILT_IN = (
         "inkmend.methods.texture.transfer:load",
         "tcsmaf's fill, with texture from the same image",
         borrows="tcsmaf",
+    ),
+    Entry(
+        "bench-restore",
+        "inkmend.restore.method:load",
+        "the command `bench restore` with its defaults",
+        borrows="tcsmaf",
+        in_all=False,
     ),
     _synthesiser("spade", "synthesis with spatially adaptive normalisation"),
     _synthesiser("clade", "synthesis with class-adaptive normalisation"),
