@@ -95,6 +95,7 @@ def _steps(layers: Layers, layer: str, recipes: Recipes) -> Iterator[Step]:
             details = recipe.model_dump(mode="json", exclude={"method", "joins"}, exclude_defaults=True)
             details["pixels"] = int(np.count_nonzero(region.mask))
             if action == "fill":
+                details["alternative"] = recipe.alternative + 1  # as the page counts
                 details["guides"] = [
                     plane for plane in GUIDES if layers.marked(plane, region.box)[region.mask].any()
                 ]

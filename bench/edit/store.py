@@ -91,11 +91,6 @@ class Store:
     def head_id(self) -> str | None:
         return self._one("SELECT id FROM steps WHERE number = ?", self.head)
 
-    def history(self) -> list[tuple[str, str]]:
-        """The date and action of each step that has not been undone."""
-        query = "SELECT date, action FROM steps WHERE number <= ? ORDER BY number"
-        return self._db.execute(query, (self.head,)).fetchall()
-
     def begin_step(self, after: int, identity: str, action: str) -> None:
         """Any later steps are forgotten."""
         self._db.execute("DELETE FROM steps WHERE number > ?", (after,))

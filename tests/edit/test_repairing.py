@@ -53,7 +53,7 @@ def test_the_export_is_what_was_shown_and_the_scan_elsewhere(edit, scan, paint_a
     assert np.array_equal(layer[..., 3] > 0, marks) and np.array_equal(layer[marks, :3], samples[marks])
     assert np.array_equal(read_mask(files["mask"]), marks)
     (step,) = json.loads(files["record"].read_text())["steps"]
-    assert (step["action"], step["method"], step["details"]["alternative"]) == ("fill", "telea", 3)
+    assert (step["action"], step["method"], step["details"]["alternative"]) == ("fill", "telea", 4)
     assert step["details"]["pixels"] == marks.sum() and np.abs(np.subtract(step["place"], LOSS)).max() <= 1
     assert scan.read_bytes() == before
     assert list(find_images(scan.parent)) == ["scroll"]
@@ -233,3 +233,25 @@ def test_clicks_are_placed_in_their_window_which_is_read_once(edit, scan, monkey
     assert np.argwhere(page.marks())[[0, -1]].tolist() == [[110, 250], [114, 251]]
     assert len(windows) == 1 and np.array_equal(windows[0], read_image(scan)[20:280, 100:380])
     assert page.step("click", view=view, clicks=[(250, 110, True), (5, 5, True)])["code"] == "click-too-far"
+
+
+def test_an_evened_join_is_recorded_at_its_place_and_can_be_kept(edit, tmp_path):
+    image = np.random.default_rng(0).normal(180, 2, (200, 500, 1)) * (1, 0.9, 0.7)
+    image[:, 380:] *= 0.88
+    write_image(tmp_path / "a.png", image.astype(np.uint8))
+    page = edit(tmp_path / "a.png")
+
+    def step_and_joins():
+        red = page.picture()[..., 0]
+        steps = json.loads((tmp_path / "inkmend-edits" / page.export()["files"]["record"]).read_text())[
+            "steps"
+        ]
+        return red[:, 374:378].mean() - red[:, 382:386].mean(), [
+            step for step in steps if step["action"] != "clean"
+        ]
+
+    page.box(350, 0, 60, 200, layer="stain")
+    step, (join,) = step_and_joins()
+    assert abs(step) < 5 and np.abs(np.array(join["details"]["line"])[:, 0] - 380).max() <= 2
+    page.step("choose", layer="stain", at=(380, 100), even_joins=False)
+    assert not step_and_joins()[1]
