@@ -162,13 +162,16 @@ def test_ci(reader, page_of, tmp_path):
 
 
 def test_many_gpus(reader, monkeypatch):
-    """Loopback and a free port stand for the scheduler's address. Workers run only Telea, to load less."""
+    """Loopback and a free port stand for the scheduler's address. Telea alone spares the workers PyTorch."""
     dask = pytest.importorskip("dask")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
 
     def local(line):
-        return line.replace("10.0.0.1", "127.0.0.1").replace("8786", str(port)).replace("tcsmaf,", "")
+        return line.replace("10.0.0.1", "127.0.0.1").replace("8786", str(port))
+
+    def run(line):
+        reader.run(f"{local(line).replace('tcsmaf,', '')} --device cpu")
 
     def export(line):
         printed = subprocess.check_output(["bash", "-ec", f"{line}; env | grep ^DASK_"], text=True)
@@ -191,7 +194,7 @@ def test_many_gpus(reader, monkeypatch):
         stack.callback(dask.config.refresh)
         environment = stack.enter_context(monkeypatch.context())
         environment.setenv("DASK_TEMPORARY_DIRECTORY", str(Path.cwd()))
-        instead = {"export ": export, "dask ": start, "bench run": lambda line: reader.run(local(line))}
+        instead = {"export ": export, "dask ": start, "bench run": run}
         reader.follow("guides/many-gpus.md", instead, other_output="^tcsmaf")
     assert scores(last_run(reader)).keys() == {"telea"}
     assert Path("trained/tcsmaf.safetensors").is_file()
