@@ -11,11 +11,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 import torch
 
 import inkmend
 from inkmend.datasets.images import read_image, write_image
+from inkmend.datasets.synthetic import paint
 from inkmend.runs.results import Results
 from inkmend.suite.catalog import Suite
 
@@ -198,3 +200,36 @@ def test_many_gpus(reader, monkeypatch):
         reader.follow("guides/many-gpus.md", instead, other_output="^tcsmaf")
     assert scores(last_run(reader)).keys() == {"telea"}
     assert Path("trained/tcsmaf.safetensors").is_file()
+
+
+def test_repair_a_scan(reader):
+    original = paint(0, 128).image
+    losses, stains, hints = (
+        np.zeros((128, 128), bool),
+        np.zeros((128, 128), bool),
+        np.zeros((128, 128, 4), np.uint8),
+    )
+    losses[20:44, 20:44], stains[70:110, 70:110], hints[28:36, 22:42] = True, True, (200, 30, 30, 255)
+    scan = np.where(losses[..., None], np.uint8(255), original)
+    scan[80:100, 80:100] = scan[80:100, 80:100] * np.array([0.9, 0.75, 0.6])
+    files = {"scan": scan, "mask": losses, "stains": stains, "scans/a": scan, "masks/a": losses}
+    for name, pixels in files.items():
+        write_image(f"{name}.png", pixels)
+    PIL.Image.fromarray(hints).save("hints.png")
+
+    reader.follow("guides/repair-a-scan.md")
+    restored, cleaned, hinted = (
+        read_image(f"{name}.png").astype(int) for name in ("restored", "cleaned", "hinted")
+    )
+    assert np.array_equal(restored[~losses], scan[~losses])
+    assert np.abs(restored - original)[losses].mean() < np.abs(scan.astype(int) - original)[losses].mean()
+    assert np.abs(cleaned - original)[stains].mean() < np.abs(restored - original)[stains].mean()
+    assert hinted[32, 32, 0] - hinted[32, 32, 1] > 100
+    named = [
+        "restored.preview.jpg",
+        "restored.fill.png",
+        "cleaned.cleaning.png",
+        "automatic.png",
+        "repaired/a.png",
+    ]
+    assert all(Path(name).is_file() for name in named)
