@@ -1,5 +1,6 @@
 """Each test follows one page. It supplies only what the page's prose asks the reader to bring or to do."""
 
+import asyncio
 import re
 import runpy
 import shutil
@@ -10,6 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import numpy as np
 import PIL.Image
 import pytest
@@ -233,3 +235,21 @@ def test_repair_a_scan(reader):
         "repaired/a.png",
     ]
     assert all(Path(name).is_file() for name in named)
+
+
+def test_editor(reader, monkeypatch, capsys):
+    """Each server ends once it has given its page. tests/edit/ does the work that the guide describes."""
+    pages = []
+
+    async def fetch_the_page(_):
+        address = capsys.readouterr().out.strip()
+        pages.append(await asyncio.to_thread(httpx.get, address, trust_env=False, timeout=60))
+
+    monkeypatch.setattr("uvicorn.Server.main_loop", fetch_the_page)
+    monkeypatch.setattr("webbrowser.open", skip)
+    monkeypatch.setattr("inkmend.edit.serve._PORT", 0)  # any that is free
+    write_image("scroll.tif", read_image("paintings/01.png"))
+    shutil.copytree("paintings", "scans")
+    reader.follow("guides/editor.md", {"--port": lambda line: reader.run(line.replace("8642", "0"))})
+    assert pages and all(page.status_code == 200 and "<html" in page.text for page in pages)
+    assert Path("inkmend-edits").is_dir()
