@@ -18,7 +18,7 @@ from inkmend.datasets.images import write_image
 from inkmend.methods.restorer import load_restorer
 
 ROOT = Path(__file__).resolve().parents[2]
-AMOUNTS = {"--steps": "1", "--seeds": "1", "--workers": "1", "--devices": "1"}
+AMOUNTS = {"--steps": "1", "--seeds": "1", "--devices": "1", "--limit": "2"}
 SMALL_CROPS = 'phases.*.batches={"count":1,"side":32}'
 
 
@@ -38,18 +38,18 @@ def lines_of(code):
 
 
 def cheaper(words):
-    """One step, seed and worker; and where the page leaves it open, PSNR on three paintings of 64x64."""
+    """One step, seed and device, and two built-in paintings. Unless the page says, PSNR at 64x64."""
     words = ["--steps" if word == "--minutes" else word for word in words]
     words = [AMOUNTS.get(option, word) for option, word in zip(["", *words], words, strict=False)]
     command, defaults = words[0], {}
     if command == "train":
         return [*words, "--set", SMALL_CROPS]
-    if "--config" in words or "--real-damage" in words:
+    if "--config" in words or "--real-damage" in words:  # which settle their metrics and size
         return words
     if command in ("run", "score", "reproduce"):
         defaults["--metrics"] = "psnr"
     if command in ("run", "export", "reproduce") and "--suite" not in words:
-        defaults |= {"--size": "64"} if "--dataset" in words else {"--size": "64", "--limit": "3"}
+        defaults |= {"--size": "64"} if "--dataset" in words else {"--size": "64", "--limit": "2"}
     return [*words, *(word for pair in defaults.items() if pair[0] not in words for word in pair)]
 
 

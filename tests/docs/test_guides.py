@@ -129,10 +129,10 @@ def test_results_made_elsewhere(reader):
 
 
 def test_paper_table(reader, page_of):
-    def on_two_paintings(line):
-        reader.run(line.replace("--limit 8", "--limit 2"))
+    def with_one_row(line):
+        reader.run(line.replace(",test-0005", ""))
 
-    reader.follow("guides/paper-table.md", {"reproduce": on_two_paintings}, other_output="SUPPORTED|^  ")
+    reader.follow("guides/paper-table.md", {"bench figure": with_one_row}, other_output="SUPPORTED|^  ")
     included = re.search(r"\\input\{(.*)\}", page_of("docs/guides/paper-table.md").text)[1]
     table = Path(f"{included}.tex").read_text(encoding="utf-8")
     assert re.findall(r"^(\w+) +&", table, re.M)[-3:] == ["Telea", "MISF", "TCSMAF"]
@@ -166,7 +166,10 @@ def test_ci(reader, page_of, tmp_path):
 
 
 def test_many_gpus(reader, monkeypatch):
-    """Loopback and a free port stand for the scheduler's address. Telea alone spares the workers PyTorch."""
+    """Loopback and a free port stand for the scheduler's address. The runs are of Telea alone.
+
+    `--workers` is left out, since tests/engine/test_cluster.py starts such workers.
+    """
     dask = pytest.importorskip("dask")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -175,7 +178,7 @@ def test_many_gpus(reader, monkeypatch):
         return line.replace("10.0.0.1", "127.0.0.1").replace("8786", str(port))
 
     def run(line):
-        reader.run(f"{local(line).replace('tcsmaf,', '')} --device cpu")
+        reader.run(re.sub(r"tcsmaf,|--workers \d+", "", local(line)) + " --device cpu")
 
     def export(line):
         printed = subprocess.check_output(["bash", "-ec", f"{line}; env | grep ^DASK_"], text=True)
