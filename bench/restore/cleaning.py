@@ -6,7 +6,7 @@ factor that takes this away, so they keep their precision and no stroke is drawn
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -19,10 +19,10 @@ from inkmend.core.progress import Bar
 from inkmend.datasets.scans import Scan
 from inkmend.masks.morphology import grown
 from inkmend.masks.stains import stained
-from inkmend.restore.absorbance import Reader, Survey, context_for
-from inkmend.restore.composite import Places, is_grey, membrane, places
+from inkmend.restore.absorbance import Absorbance, Reader, Survey, context_for
+from inkmend.restore.composite import Places, at_all_places, is_grey, membrane, places
 from inkmend.restore.cores import all_cores
-from inkmend.restore.joins import joins_in
+from inkmend.restore.joins import Join, joins_in
 from inkmend.restore.record import Step
 from inkmend.restore.tiles import Box, box_around
 from inkmend.restore.writing import seals_in
@@ -64,20 +64,12 @@ class StainRemover:
         """
         box = window_for(region)
         part, region = scan.window(box), region[box]
-        lost = part.transparent() if lost is None else lost[box] | part.transparent()
-        wanted = region & ~lost
-        if not wanted.any():
+        lost = part.transparent() if lost is None else lost[box]
+        if part.header.alpha is not None:
+            lost = lost | part.transparent()
+        if not (region & ~lost).any():
             return []
-        before = part.srgb() if shown is None else shown[box]
-        image, marked = before.copy(), region.copy()
-        _cover(image, marked, lost)
-        # The network can take a seal for rust. Covered, it is cleaned as much as the paper around it.
-        _cover(image, marked, seals_in(image))
-        grey, joins = is_grey(part, lost), []
-        for join in joins_in(image, marked) if self.even_joins else ():
-            image[join.box] = stained(image[join.box], -join.absorbance)
-            joins.append(join)
-
+        view, grey = part.srgb() if shown is None else shown[box], is_grey(part, lost)
         with Bar(title, 1) if title else nullcontext() as bar:
 
             def report(share: float) -> None:
@@ -86,14 +78,25 @@ class StainRemover:
                 if on_progress:
                     on_progress(share)
 
-            survey = Survey(image, marked, self.tile_side)
-            absorbance = survey.absorbance(partial(self._read, grey), report)
+            absorbance, joins = self._absorbance(view.copy(), region.copy(), lost, grey, report)
+        _divide_out(part, view, absorbance, region & ~lost, grey)
+        return [join.step(box[1].start, box[0].start) for join in joins]
+
+    def _absorbance(
+        self, image: Image, region: Hole, lost: Hole, grey: bool, on_progress: Callable[[float], None]
+    ) -> tuple[Absorbance, list[Join]]:
+        """It changes `image` and `region`."""
+        _cover(image, region, lost)
+        # The network can take a seal for rust. Covered, it is cleaned as much as the paper around it.
+        _cover(image, region, seals_in(image))
+        joins = []
+        for join in joins_in(image, region) if self.even_joins else ():
+            image[join.box] = stained(image[join.box], -join.absorbance)
+            joins.append(join)
+        absorbance = Survey(image, region, self.tile_side).absorbance(partial(self._read, grey), on_progress)
         for join in joins:
             absorbance[join.box] += join.absorbance
-        _divide_out(part, before, absorbance, wanted, grey)
-        if shown is not None:
-            np.copyto(before, part.srgb(), where=wanted[..., None])
-        return [join.step(box[1].start, box[0].start) for join in joins]
+        return absorbance, joins
 
     def _read(self, grey: bool, image: Image, region: Hole) -> Floats:
         try:
@@ -110,6 +113,8 @@ def window_for(region: Hole) -> Box:
 
 def _cover(image: Image, region: Hole, hidden: Hole) -> None:
     """Give what is to be `hidden` from the network the tone around it, and mark it where that is marked."""
+    if not hidden.any():
+        return
     rim = grown(hidden, _COVER_RIM) & ~grown(hidden, 1)  # a mask seldom covers a loss's soft edge
     if rim.any():
         parts = ((at, np.column_stack([image[at], region[at]]).astype(np.float32)) for at in places(rim))
@@ -117,11 +122,12 @@ def _cover(image: Image, region: Hole, hidden: Hole) -> None:
         for at in places(hidden):
             tone = tone_at(at)
             image[at], region[at] = np.rint(tone[:, :3]), tone[:, 3] > 0.5
-    elif hidden.any() and not hidden.all():
+    elif not hidden.all():
         image[hidden] = np.median(image[~hidden], axis=0)
 
 
-def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, grey: bool) -> None:
+def _divide_out(scan: Scan, shown: Image, absorbance: Absorbance, wanted: Hole, grey: bool) -> None:
+    """In the scan, and in `shown`."""
     header, colours = scan.header, scan.header.colours
 
     def light(levels: np.ndarray) -> Floats:
@@ -143,6 +149,7 @@ def _divide_out(scan: Scan, shown: Image, absorbance: np.ndarray, wanted: Hole, 
         top = samples[:, header.alpha, None] if header.premultiplied else header.top / scan.gain
         cleaned = light(np.minimum(light(samples[:, :colours]) * factor, top))
         scan.samples[*at, :colours] = np.rint(cleaned)
+        shown[at] = replace(scan, samples=scan.samples[at][None]).srgb()[0]
 
     with all_cores() as pool:
-        list(pool.map(divide, places(wanted)))
+        at_all_places(divide, wanted, pool)

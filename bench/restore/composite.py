@@ -81,7 +81,7 @@ def _insert_converted(scan: Scan, filled: Image, hole: Hole, rim: Hole, grey: bo
             colours *= levels[:, -1:] / header.top
         scan.samples[at[0][:, None], at[1][:, None], bands] = np.rint(levels)
 
-    list(pool.map(insert, places(hole)))
+    at_all_places(insert, hole, pool)
 
 
 def membrane(
@@ -124,9 +124,19 @@ class _Means:
 
 def places(marked: Hole) -> Iterator[Places]:
     for rows in strips(marked.shape):
-        y, x = np.nonzero(marked[rows])
-        if len(y):
-            yield y + rows.start, x
+        if marked[rows].any():
+            yield _places_in(marked, rows)
+
+
+def at_all_places(work: Callable[[Places], None], marked: Hole, pool: Executor) -> None:
+    """A strip at a time on each thread, since the places of a whole scroll would take much memory."""
+    busy = [rows for rows in strips(marked.shape) if marked[rows].any()]
+    list(pool.map(lambda rows: work(_places_in(marked, rows)), busy))
+
+
+def _places_in(marked: Hole, rows: slice) -> Places:
+    y, x = np.nonzero(marked[rows])
+    return y + rows.start, x
 
 
 def _interpolate(grid: Floats, points: NDArray[np.integer], cell: int) -> Floats:

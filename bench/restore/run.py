@@ -48,7 +48,8 @@ class _Opened:
 
     @classmethod
     def of(cls, job: _Job, damage: DamagedScan) -> "_Opened":
-        _ = damage.unknown  # which is kept
+        if job.task.sources.mask:
+            _ = damage.unknown  # which is kept
         image = damage.scan.srgb()
         preview = Preview(image, damage.hole, damage.stains.hole if damage.stains else None)
         return cls(damage, image, preview, File.of_each(job.task.sources.files))

@@ -22,7 +22,11 @@ from inkmend.masks.ratio import RatioBin
 
 HEIGHT = 2000
 PATCH = 500  # every square of this side is damaged, so that no tile can be skipped
-TASKS = {"restore": "--mask mask.png --out out.tif", "detect": "--out found.png"}
+TASKS = {
+    "restore": "--mask mask.png --out out.tif",
+    "clean": "--stains mask.png --out out.tif",
+    "detect": "--out found.png",
+}
 
 # A child's peak starts from its parent's size, so a small process stands between pytest and the command.
 MEASURED = """
@@ -56,7 +60,8 @@ def write_scroll(folder, width):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_scroll(benchmark, tmp_path, task, width):
     share = write_scroll(tmp_path, width)
-    arguments = f"{task} scroll.tif {TASKS[task]} --device cpu --overwrite"
+    name = "restore" if task == "clean" else task
+    arguments = f"{name} scroll.tif {TASKS[task]} --device cpu --overwrite"
     command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "inkmend", *arguments.split()]
     usage = benchmark.pedantic(subprocess.check_output, [command], {"cwd": tmp_path}, rounds=1)
     seconds, peak = map(float, usage.split())

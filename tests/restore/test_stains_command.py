@@ -64,6 +64,15 @@ def test_the_fill_takes_the_cleaned_tone_and_the_layers_rebuild_the_result():
     assert not Path("out.cleaning.png").exists()
 
 
+def test_cleaning_gives_the_same_pixels_on_any_number_of_cores(monkeypatch):
+    write_image("scan.png", np.tile(STAINED, (1, 4, 1)))
+    write_image("stains.png", np.tile(REGION, (1, 4)))
+    for count in 1, 3:
+        monkeypatch.setattr("inkmend.restore.cores.cores", lambda count=count: count)
+        assert restore(f"scan.png --stains stains.png --tile 256 --out {count}.png") == 0
+    assert Path("1.png").read_bytes() == Path("3.png").read_bytes()
+
+
 def test_one_labelme_file_marks_both_and_a_later_stain_hides_no_loss(capsys):
     shapes = [
         {"label": "loss", "shape_type": "rectangle", "points": [[40, 40], [49, 49]]},
