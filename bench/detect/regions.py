@@ -17,7 +17,7 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 def in_tiles(work: Callable[..., np.ndarray], wanted: Hole, dtype: type, *arrays: np.ndarray) -> np.ndarray:
     """The result of `work`, a local operation on `arrays`, near the `wanted` pixels. It is 0 elsewhere."""
-    result = np.zeros(wanted.shape, dtype)
+    result: np.ndarray = np.zeros(wanted.shape, dtype)
     for tile in tiles_over(wanted, _TILE):
         windows = (np.ascontiguousarray(array[tile.shown]) for array in arrays)
         result[tile.kept][overlap(tile.kept, tile.shown)] = work(*windows)[overlap(tile.shown, tile.kept)]
@@ -29,12 +29,13 @@ class Regions:
 
     def __init__(self, mask: Hole) -> None:
         self.mask = np.ascontiguousarray(mask)
-        _, self.labels, stats, _ = cv2.connectedComponentsWithStats(self.mask.view(np.uint8))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(self.mask.view(np.uint8))
+        self.labels = np.asarray(labels, np.int32)
         self.areas = stats[:, cv2.CC_STAT_AREA]
         self.lengths = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT])
 
     def sums(self, values: np.ndarray) -> NDArray[np.float64]:
-        return np.bincount(self.labels[self.mask], values[self.mask], len(self.areas))
+        return np.asarray(np.bincount(self.labels[self.mask], values[self.mask], len(self.areas)), np.float64)
 
     def means(self, values: np.ndarray) -> NDArray[np.float64]:
         return self.sums(values) / np.maximum(self.areas, 1)

@@ -72,7 +72,7 @@ class Picture:
         # With this floor, a colour is not taken for the selection's merely because it is rare.
         picture = self.shares + np.float32(0.02 * np.percentile(self.shares[bins], 25))
         typical = np.percentile(selection[bins] / picture[bins], _TYPICAL)
-        return Look(selection, picture, float(typical), min(float(np.median(self.scores[selected])), _SURE))
+        return Look(selection, picture, float(typical), float(np.median(self.scores[selected])))
 
     def look_of_damage(self, selected: Hole) -> Look:
         """Learnt from the whole of the losses that `selected` touches."""
@@ -96,7 +96,7 @@ class Picture:
     def _evidence(self, look: Look) -> Floats:
         evidence = self.likeness(look)
         # The ground earns no credit, however little the detector suspects the selection.
-        asked = max(look.suspicion, self.usual_score + _ABOVE_USUAL)
+        asked = max(min(look.suspicion, _SURE), self.usual_score + _ABOVE_USUAL)
         doubt = _MOST_DOUBT * min(float(evidence.mean()) / _COMMON, 1) ** 2
         for rows in strips(evidence.shape):
             credit = np.clip(self.scores[rows] - asked, -doubt, _MOST_CREDIT)
@@ -111,7 +111,8 @@ def _bins(image: Image) -> NDArray[np.intp]:
     # Medians, so that the edge of a loss does not make it rough.
     roughness = np.log2(1 + cv2.medianBlur(cv2.blur(grain, (2, 2)), 7) / np.float32(4)).astype(np.uint8)
     hues = ((hue.clip(80, 175) - 80) // 2 for hue in (red, blue))
-    return np.asarray(np.ravel_multi_index((tone // 5, *hues, roughness), _BINS, mode="clip"))
+    axes: list[np.ndarray] = [tone // 5, *hues, roughness]
+    return np.asarray(np.ravel_multi_index(axes, _BINS, mode="clip"))
 
 
 def _shares(counts: NDArray[np.intp], spread: tuple[float, ...]) -> Floats:

@@ -9,7 +9,7 @@ from inkmend.detect.regions import touching, with_neighbours
 from inkmend.methods.cleaning.method import CleanerMethod
 from inkmend.restore.joins import joins_in
 
-_PLAIN = 0.1  # the absorbance that a stain must reach somewhere, at the default sensitivity
+_PLAIN = 0.15  # the absorbance that a stain must reach somewhere, at the default sensitivity
 _FRINGE = 0.5  # share of that down to which it is followed
 _JOIN_BAND = 1 / 12  # of the short side: the room on each side of a join over which its step is spread
 _JOIN_TILT = 0.015

@@ -7,7 +7,9 @@ from inkmend.detect.inputs import Strokes
 from inkmend.detect.regions import Regions
 from inkmend.detect.similar import Look, Picture
 
-_ALIKE = 0.3  # the likeness to sound strokes from which a proposal is withdrawn
+_ALIKE = 0.6  # the likeness to sound strokes from which a proposal is withdrawn
+_SURER = 1.5  # unless its log-odds are this much higher: a stroke on the rim of a loss shares its colour
+_ENOUGH = 0.3  # the share of a region that must look sound for all of it to go
 
 
 class Lessons:
@@ -30,14 +32,14 @@ class Lessons:
         picture = Picture(image, scores)
         sound, added = np.zeros((2, *proposed.shape), bool)
         for look in self.sound:
-            sound |= picture.likeness(look) > _ALIKE
+            sound |= (picture.likeness(look) > _ALIKE) & (scores < look.suspicion + _SURER)
         for look in self.damage:
             added |= picture.alike(look, strokes.damage)
         return _without(proposed, sound, strokes) | _without(added, sound, strokes)
 
 
 def _without(hole: Hole, sound: Hole, strokes: Strokes) -> Hole:
-    """Less the regions that mostly look `sound`, and the parts that do of those under a sound stroke."""
+    """Less the regions that largely look `sound`, and the parts that do of those under a sound stroke."""
     regions = Regions(hole)
-    wrong = (regions.means(sound) > 0.5) & (regions.sums(strokes.damage) == 0)
+    wrong = (regions.means(sound) > _ENOUGH) & (regions.sums(strokes.damage) == 0)
     return regions.chosen(~wrong) & ~(sound & regions.chosen(regions.sums(strokes.sound) > 0))

@@ -49,7 +49,7 @@ def _find(
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     wanted = np.broadcast_to(True, grey.shape) if region is None else region
     work = partial(kind, width=width, strength=strength)
-    return in_tiles(work, wanted, bool, grey if tone == "light" else ~grey) & wanted
+    return in_tiles(work, wanted, bool, grey if tone == "light" else 255 - grey) & wanted
 
 
 def _contrast(grey: NDArray[np.uint8], width: int, strength: float) -> tuple[Floats, Floats]:

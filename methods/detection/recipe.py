@@ -23,7 +23,7 @@ class DetectorPreset(Plan):
     side: int = Field(ge=32, multiple_of=32)  # of a crop
     masks: int = Field(ge=1)  # generated before the first step
     plain_until: float  # share of the budget that is spent first on easier examples
-    ink_weight: float = Field(3, ge=0)  # added to the weight of dark brushwork, which must never be marked
+    ink_weight: float = Field(default=3, ge=0)  # added to the weight of dark brushwork in the loss
     bfloat16: bool = False  # on a CPU too, which is faster only if it has such instructions
 
 

@@ -83,7 +83,7 @@ def main() -> None:
     print(default.nlargest(5, "ink %")[["name", "ink %", "intact %"]].round(2).to_string(index=False))
     if taught:
         before, after = pd.DataFrame(taught).T.to_numpy()
-        print(f"With strokes: median core IoU {np.median(before):.3f} to {np.median(after):.3f}")
+        print(f"With strokes: mean core IoU {before.mean():.3f} to {after.mean():.3f}")
         print(f"Worse by over 0.02 on {(after < before - 0.02).sum()} of {len(taught)}")
 
 
