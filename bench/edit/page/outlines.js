@@ -12,23 +12,33 @@ const BITS = [["loss", 1], ["stain", 2], ["waiting", 4], ["proposed", 8 | 16]];
 export function pathsOf(flags, side) {
   /** @type {Marks} */
   const marks = {};
-  let present = 0;
-  for (let index = 0; index < flags.length; index++) present |= flags[index];
-  for (const [flag, bits] of BITS.filter(([, bits]) => present & bits)) {
+  const [rows, columns] = [new Uint8Array(side), new Uint8Array(side)]; // the flags that each holds
+  for (let index = 0; index < flags.length; index++) {
+    if (!flags[index]) continue;
+    rows[Math.floor(index / side)] |= flags[index];
+    columns[index % side] |= flags[index];
+  }
+  for (const [flag, bits] of BITS.filter(([, bits]) => rows.some((row) => row & bits))) {
     const [area, edge] = [new Path2D(), new Path2D()];
     /** @type {(x: number, y: number) => boolean} */
     const marked = (x, y) => (flags[y * side + x] & bits) !== 0;
-    for (let line = 0; line < side; line++) {
-      runs(side, (x) => marked(x, line), (start, end) => area.rect(start, line, end - start, 1));
-      if (line === 0) continue; // a mark goes on in the next tile
-      runs(side, (x) => marked(x, line) !== marked(x, line - 1), (start, end) => {
-        edge.moveTo(start, line);
-        edge.lineTo(end, line);
-      });
-      runs(side, (y) => marked(line, y) !== marked(line - 1, y), (start, end) => {
-        edge.moveTo(line, start);
-        edge.lineTo(line, end);
-      });
+    for (let y = 0; y < side; y++) {
+      if (rows[y] & bits) runs(side, (x) => marked(x, y), (start, end) => area.rect(start, y, end - start, 1));
+    }
+    // No edge lies on the tile's own border, where a mark goes on in the next tile.
+    for (let line = 1; line < side; line++) {
+      if ((rows[line] | rows[line - 1]) & bits) {
+        runs(side, (x) => marked(x, line) !== marked(x, line - 1), (start, end) => {
+          edge.moveTo(start, line);
+          edge.lineTo(end, line);
+        });
+      }
+      if ((columns[line] | columns[line - 1]) & bits) {
+        runs(side, (y) => marked(line, y) !== marked(line - 1, y), (start, end) => {
+          edge.moveTo(line, start);
+          edge.lineTo(line, end);
+        });
+      }
     }
     marks[flag] = { area, edge };
   }
