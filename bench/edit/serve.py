@@ -1,9 +1,11 @@
 """`bench edit`: listen on the loopback address, say where, and open the browser."""
 
+import contextvars
 import os
 import socket
 import sys
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 
 import uvicorn
@@ -30,19 +32,20 @@ def serve(options: EditOptions) -> None:
         if not options.no_browser and _has_screen():
             address = f"http://{_HOST}:{port}/{guard.ticket()}"
             in_background(lambda: webbrowser.open(address))
+        config = uvicorn.Config(guard, log_level="error", lifespan="off", ws="none", proxy_headers=False)
+        _run(uvicorn.Server(config), listener, editor)
+
+
+def _run(server: uvicorn.Server, listener: socket.socket, editor: Editor) -> None:
+    """In a thread, since the caller's may have an event loop already. Its context holds --offline."""
+    with ThreadPoolExecutor(1) as pool:
+        serving = pool.submit(contextvars.copy_context().run, server.run, [listener])
         with suppress(KeyboardInterrupt):
-            _Server(guard, editor).run([listener])
-
-
-class _Server(uvicorn.Server):
-    def __init__(self, app: object, editor: Editor) -> None:
-        settings = {"log_level": "error", "lifespan": "off", "ws": "none", "proxy_headers": False}
-        super().__init__(uvicorn.Config(app, **settings))  # type: ignore[arg-type]
-        self._editor = editor
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._editor.cancel()  # or it would wait for a search to end
-        await super().shutdown(sockets)
+            while not wait([serving], 0.5).done:  # on Windows, Ctrl-C cannot break a wait without an end
+                pass
+        server.should_exit = True
+        editor.cancel()  # or the server would wait for a search to end
+        serving.result()
 
 
 def _listening(port: int | None) -> socket.socket:
