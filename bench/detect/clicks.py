@@ -42,7 +42,7 @@ class ClickSelector:
         """Downloads the network (156 MB) the first time, unless within `pretrained.offline()`."""
         if not find_spec("transformers"):
             raise BadInput(
-                "selecting with a click needs the transformers library: pip install 'inkmend[transformers]'"
+                "selecting with a click needs the transformers library: pip install 'inkmend[select]'"
             )
         path, self.device = fetch(SAM2), torch.device(device)
 

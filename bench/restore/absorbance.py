@@ -60,7 +60,7 @@ class Survey:
 
     def absorbance(self, read: Reader, on_progress: Callable[[float], object]) -> Absorbance:
         total, done = sum(tile.pixels for level in self._levels for tile in level.tiles), 0
-        smaller = np.zeros((0, 0, 3), np.float16)
+        smaller: Absorbance = np.zeros((0, 0, 3), np.float16)
         with all_cores() as pool:
             for level in reversed(self._levels):
                 found = np.zeros(level.image.shape, np.float16)
@@ -114,7 +114,10 @@ def _wide_parts(region: Hole) -> Floats:
 
 def _read_tile(read: Reader, level: _Level, smaller: Absorbance, full_size: bool, tile: Tile) -> Floats:
     """Over `tile.kept`."""
-    image, region = (np.ascontiguousarray(each[tile.shown]) for each in (level.image, level.region))
+    image, region = (
+        np.ascontiguousarray(level.image[tile.shown]),
+        np.ascontiguousarray(level.region[tile.shown]),
+    )
     found, wide = read(image, region), level.wide[_scaled(tile.shown, _CELL)]
     if wide.any():
         marked = _reduced(region.astype(np.float32), 2)
@@ -138,7 +141,7 @@ def _excess_at_border(image: Image, region: Hole, absorbance: Floats) -> Floats 
     """
     inner, outer = region & grown(~region, 2), grown(region, 2) & ~region
 
-    def mean_over(ring: Hole, planes: Floats) -> tuple[Floats, Floats]:
+    def mean_over(ring: Hole, planes: Floats) -> tuple[np.ndarray, np.ndarray]:
         weight = ring.astype(np.float32)
         sums, counts = (
             cv2.GaussianBlur(_reduced(each, _BORDER_CELL), (0, 0), 1.5)
@@ -146,7 +149,7 @@ def _excess_at_border(image: Image, region: Hole, absorbance: Floats) -> Floats 
         )
         return sums / (counts[..., None] + 1e-6), counts
 
-    tone = cv2.log(image + np.float32(4))
+    tone: np.ndarray = cv2.log(image + np.float32(4))
     (inside, counts), (outside, _) = mean_over(inner, tone), mean_over(outer, tone)
     unevenness = np.sqrt(np.maximum(mean_over(outer, tone**2)[0] - outside**2, 0))
     taken = mean_over(inner, absorbance)[0]

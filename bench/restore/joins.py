@@ -117,7 +117,7 @@ def _candidates(image: Image, region: Hole, outline: np.ndarray) -> Iterator[_Li
     tone = _tone(cv2.resize(green, marked.shape[::-1], interpolation=cv2.INTER_AREA))
     steps = cv2.filter2D(tone, -1, np.array([[-1, -1, -1, 0, 0, 0, 1, 1, 1]]) / 3)
     votes = np.clip(steps / (2 * _LEAST_STEP), -1, 1) * marked
-    found = []
+    found: list[tuple[float, float, float]] = []
     for course in _courses(outline):
         totals, tilts = _sums_along_lines(votes, course)
         best = np.abs(totals).max(axis=0)
@@ -276,7 +276,7 @@ def _placed(absorbance: Floats, line: _Line, region: Hole, size: float, band: in
     left, right = max(int(min(ends)) - reach, 0), min(int(max(ends)) + reach + 2, region.shape[1])
     box = slice(line.top, line.bottom), slice(left, right)
     shear = np.array([[1, line.slope, line.x - reach - left], [0, 1, 0]])
-    placed = (
+    placed: np.ndarray = (
         cv2.warpAffine(absorbance, shear, (right - left, len(absorbance)), flags=cv2.INTER_LANCZOS4)
         * region[box][..., None]
     )

@@ -44,7 +44,7 @@ def _beside(colours: Samples, hole: Hole, rim: int, tolerance: float) -> Hole:
     wide = grown(~grown(~hole, _THIN), _THIN + 1) & hole
     ring = grown(hole, rim)
     suspect = ring | _missed(colours, hole)
-    tone = cv2.transform(colours, np.full((1, colours.shape[2]), 1 / colours.shape[2]))
+    tone: np.ndarray = cv2.transform(colours, np.full((1, colours.shape[2]), 1 / colours.shape[2]))
     lightest = _most(tone * ~suspect, _LIGHT_REACH)
     darkest = ~_most(~tone * ~ring, _DARK_REACH)
     unusual = np.maximum(cv2.subtract(tone, lightest), cv2.subtract(darkest, tone)) > tolerance

@@ -57,10 +57,11 @@ def _sums(labels: np.ndarray, count: int, within: Hole, *planes: np.ndarray) -> 
 
 
 def _characters(image: Image) -> Hole:
-    tone = cv2.log(image[..., 0] + np.float32(8))  # in red, where a seal over the writing hardly shows
+    # In red, where a seal over the writing hardly shows.
+    tone: np.ndarray = cv2.log(image[..., 0] + np.float32(8))
     ground = _closed(cv2.GaussianBlur(tone, (0, 0), 1), _GROUND_SIDE, _GROUND_SIDE)
     depth = ground - tone
-    contrast = cv2.dilate(depth, np.ones((_GROUND_SIDE,) * 2, np.uint8))
+    contrast: np.ndarray = cv2.dilate(depth, np.ones((_GROUND_SIDE,) * 2, np.uint8))
     ink = depth > np.maximum(0.35 * contrast, _FAINTEST)
     marks = _marks_on_bare_ground(tone, ground, ink, contrast)
     # In foliage, a few dots pass for such marks among much other ink.
@@ -107,7 +108,7 @@ def _is_in_columns(marks: Hole) -> bool:
 
 def _deviation(plane: Floats, within: Hole, side: int) -> Floats:
     weight, total, squares = (cv2.blur(within * plane**power, (side, side)) for power in (0, 1, 2))
-    weight += 1e-6
+    weight = weight + np.float32(1e-6)
     return np.sqrt(np.maximum(squares / weight - (total / weight) ** 2, 0), dtype=np.float32)
 
 
