@@ -153,7 +153,8 @@ def _check(
     if faults:
         raise BadInput(" ".join(faults))
     inputs = [path for task in tasks for path in task.sources.files.values()]
-    inputs += filter(None, (spec and spec.file, spec and spec.weights, cleaner, *guidance.files))
+    method_files = (spec.file, spec.weights) if spec else ()
+    inputs += filter(None, (*method_files, cleaner, *guidance.files))
     require_free([path for job in jobs for path in job.files.values()], inputs, options.overwrite)
     return jobs, first
 

@@ -148,5 +148,5 @@ def test_clicks_name_what_is_missing(monkeypatch):
     with offline(), pytest.raises(WeightsUnavailable, match="bench weights fetch --all"):
         ClickSelector()
     monkeypatch.setattr(clicks, "find_spec", lambda name: None)
-    with pytest.raises(BadInput, match=r"inkmend\[transformers\]"):
+    with pytest.raises(BadInput, match=r"inkmend\[select\]"):
         ClickSelector()
