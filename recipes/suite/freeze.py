@@ -42,7 +42,7 @@ def freeze(suite: str, folders: list[Path]) -> None:
     order = [entry.name for entry in entries()]
     methods.sort(key=lambda method: order.index(method.name))
     protocol = record.protocol.changed(dataset=suite)
-    record = record.changed(suite=suite, protocol=protocol, methods=tuple(methods))
+    record = record.changed(suite=suite, protocol=protocol, methods=tuple(methods), remarks=())
     scores = pd.DataFrame(scores.round({"hole_fraction": 6, "value": 7}))  # which halves the file
     with tempfile.TemporaryDirectory() as scratch:
         summary = summarise(record, first.cases, scores, sets)
