@@ -21,6 +21,7 @@ _BINS = (43, 64, 64)  # of tone, and of two axes of hue
 _SIZE = int(np.prod(_BINS))
 _INK_TINT = 3.0  # levels by which the hue of ink may stray
 _INK_DOUBT = 6.0  # log-odds that a loss in the colour of ink needs beyond any other
+_DARK_DOUBT = 1.5  # the same for other dark colours; with less, the dark paint of murals is marked
 
 
 def find_losses(
@@ -99,8 +100,7 @@ def _calibrate(image: Image, scores: Floats) -> None:
     evidence = 2 * np.log1p(_damaged_shares(bins, scores) / 0.03)
     # In a style that it never learned, the network suspects everything, and its median pixel shows it.
     suspicion = 0.75 * np.clip(np.median(scores[::4, ::4]) + 6, 0, 5)
-    # Training made the network shy of all that is dark, which only ink deserves.
-    shift = evidence + 1.5 * other_dark - suspicion - 1.2
+    shift = evidence - _DARK_DOUBT * other_dark - suspicion - 1.2
     for rows in strips(scores.shape):
         scores[rows] += shift[bins[rows]]
     # A region is judged as a whole: the black heart of a brown loss is no ink, and a tinted spot in ink is.
