@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-_METHOD_PACKAGES = ("core", "datasets", "masks", "methods", "baselines")
+_METHOD_PACKAGES = ("core", "datasets", "masks", "methods", "baselines", "restore")
 _PACKAGES = (*_METHOD_PACKAGES, "metrics", "runs", "reports", "engine")
 # By how their names begin: those that compute for a method or a metric.
 _NUMERICAL = re.compile(

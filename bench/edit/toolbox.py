@@ -39,6 +39,7 @@ class Toolbox:
         self.options = RestoreOptions.checked({"image": Path(), "out": Path(), "seed": options.seed})
         self._own = {spec.name: spec for spec in parse_specs(options.method)} if options.method else {}
         ours = {entry.name: entry.description for entry in entries() if entry.ready and not entry.cleans}
+        del ours["bench-restore"]  # the editor already fills as that command does
         # The page can only choose from these names, so it cannot make the server run a file.
         self.methods = dict.fromkeys([*self._own, DEFAULT_METHOD], "") | ours
         self._loaded: dict[tuple[str, ...], Any] = {}
