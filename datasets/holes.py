@@ -115,3 +115,12 @@ def looks_inverted(hole: Hole) -> bool:
     """Published masks lose up to 60% of the image, and their borders are mostly intact."""
     border = np.concatenate([hole[0], hole[-1], hole[:, 0], hole[:, -1]])
     return bool(border.mean() > 2 / 3 or hole.mean() > 2 / 3)
+
+
+def refuse_if_most_are_inverted(folder: Path, inverted: list[bool]) -> None:
+    """For a folder of masks whose colour the user has not stated."""
+    if sum(inverted) > len(inverted) / 2:
+        raise BadInput(
+            f"most masks in {folder} mark most of their area or border as lost, so they may be "
+            "inverted; state which colour is the hole, with --hole-colour black or --hole-colour white."
+        )

@@ -15,7 +15,7 @@ from inkmend.core.references import quoted
 from inkmend.core.seeds import derive_seed
 from inkmend.core.system.limits import in_threads
 from inkmend.datasets.folder import painting_splits
-from inkmend.datasets.holes import looks_inverted
+from inkmend.datasets.holes import looks_inverted, refuse_if_most_are_inverted
 from inkmend.datasets.images import HoleColour, crop_square, image_shape, read_mask
 from inkmend.datasets.listing import (
     MASK_WORD,
@@ -85,15 +85,12 @@ class MaskFolder:
     @cached_property
     def _measured(self) -> dict[str, tuple[Fraction, tuple[int, ...]]]:
         """Each mask's area and shape. Resizing keeps area, so these settle its bin at any size."""
-        measured, inverted = {}, 0
+        measured, inverted = {}, []
         for name, hole in zip(self.paths, in_threads(self._read, self.paths), strict=True):
             measured[name] = _area(hole), hole.shape
-            inverted += looks_inverted(hole)
-        if self._hole_colour is None and inverted > len(measured) / 2:
-            raise BadInput(
-                f"most masks in {self.path} mark most of their area or border as lost, so they may be "
-                "inverted; state which colour is the hole, with --hole-colour black or --hole-colour white."
-            )
+            inverted.append(looks_inverted(hole))
+        if self._hole_colour is None:
+            refuse_if_most_are_inverted(self.path, inverted)
         return measured
 
     def _within(self, ratio: RatioBin, shape: tuple[int, int] | None) -> list[str]:

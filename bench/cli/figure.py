@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from inkmend.cli.options import add_offline
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -21,18 +23,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--masks", metavar="KIND[,KIND]", help="a row for each (default: the run's first)")
     add("--track", metavar="T", help="default: the first that has all the methods")
     add("--overwrite", action="store_true", help="replace the file even if it was edited or made elsewhere")
+    add_offline(parser)
 
 
 def main(options: dict[str, Any]) -> int:
     from inkmend import load
+    from inkmend.core.networks.pretrained import offline
     from inkmend.core.outputs import require_free
     from inkmend.core.progress import note
     from inkmend.reports.notes import printable
 
     run, out, overwrite = options.pop("run"), options.pop("out"), options.pop("overwrite", False)
     require_free([out], run.glob("pictures/*/*.png"), overwrite=True)  # `save` decides on other files
-    drawing = load(run).figure(**options)
-    drawing.save(out, overwrite)
+    with offline(options.pop("offline", False)):  # a suite's pictures are made now, by its methods
+        drawing = load(run).figure(**options)
+        drawing.save(out, overwrite)
     print(printable(drawing.caption), flush=True)
     note(f"Figure: {out}")
     return 0

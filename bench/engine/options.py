@@ -129,7 +129,7 @@ class ScoreOptions(ScoringOptions):
     suite: str | None = None
     pictures: str | list[str] | None = ""
     masks: Path | None = None
-    hole_colour: HoleColour = "white"
+    hole_colour: HoleColour | None = None  # as for a run
     track: Track = Track.INPAINT
     force: bool = False
 

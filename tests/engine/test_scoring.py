@@ -59,6 +59,18 @@ def test_plain_folders_are_scored_whole_without_masks(paintings, tmp_path):
     }
 
 
+def test_masks_that_look_inverted_need_their_colour_stated(tmp_path, pictures):
+    hole = np.zeros((64, 64), bool)
+    hole[16:48, 16:48] = True
+    write_image(tmp_path / "originals/a.png", pictures[0])
+    write_image(tmp_path / "masks/a.png", ~hole)
+    write_image(tmp_path / "mine/a.png", telea(pictures[0], hole) ^ 1)
+    options = {"reference": tmp_path / "originals", "masks": tmp_path / "masks", "out": tmp_path / "scored"}
+    with pytest.raises(BadInput, match="may be inverted; state which colour is the hole"):
+        inkmend.score(tmp_path / "mine", metrics="psnr", **options)
+    inkmend.score(tmp_path / "mine", metrics="psnr", hole_colour="black", **options)
+
+
 def test_missing_and_misfitting_files_are_named(paintings, tmp_path):
     options = export_and_restore(tmp_path, dataset=paintings, size=48)
     (tmp_path / "mine" / "10.tif").unlink()

@@ -10,6 +10,7 @@ from inkmend.core.system.children import Pool
 from inkmend.core.wording import counted
 from inkmend.datasets.dataset import Painting, summarise_remarks
 from inkmend.datasets.folder import FolderDataset
+from inkmend.datasets.holes import looks_inverted, refuse_if_most_are_inverted
 from inkmend.datasets.images import (
     read_image,
     read_labels,
@@ -24,6 +25,8 @@ from inkmend.engine.external.export import EXPORT_FILE, ExportRecord
 from inkmend.engine.options import ScoreOptions
 from inkmend.runs.record import ALL_RATIOS
 
+_MASKS_JUDGED = 16
+
 
 class ReferenceFolder:
     """Originals and their masks, paired by name. Those of an export keep its cells, groups and labels."""
@@ -34,7 +37,7 @@ class ReferenceFolder:
         self.paths = dataset.paths  # by stem
         self.pool = Pool()  # whose processes decode its files, and those of the results
         self._remarks: dict[str, tuple[str, ...]] = {}
-        self._hole_colour = options.hole_colour
+        self._hole_colour = options.hole_colour or "white"
         home = folder.resolve().parent
         exported = folder.resolve().name == "reference" and (home / EXPORT_FILE).is_file()
         self.export = export = ExportRecord.read(home) if exported else None
@@ -59,6 +62,10 @@ class ReferenceFolder:
             self.cells = [CellName(as_text(masks.resolve().name) if masks else "none", ALL_RATIOS)]
             self.names = list(dataset.names)
         self._masks = self.partners(masks, "mask") if masks else {}
+        if options.masks and options.hole_colour is None:
+            paths = list(self._masks.values())
+            sample = paths[:: max(len(paths) // _MASKS_JUDGED, 1)]
+            refuse_if_most_are_inverted(options.masks, [looks_inverted(read_mask(path)) for path in sample])
         self._stained = self.partners(home / "damaged", "stained picture") if self.origin.stains else {}
 
     @cached_property
