@@ -1,5 +1,6 @@
 """`NAME@FILE` on files in the authors' layouts, good and bad, and the extras."""
 
+import html
 import json
 import sys
 from collections import defaultdict
@@ -46,7 +47,8 @@ def test_a_run_records_whose_checkpoint_it_was(narrow, checkpoint, tmp_path, cap
     assert main(["run", "--methods", f"misf@{checkpoint('misf')}", *options.split()]) == 0
     (record,) = json.loads((tmp_path / "run.json").read_text())["methods"]
     assert record["parameters"] == sum(weight.numel() for weight in narrow("misf").parameters())
-    assert "unknown (the user's checkpoint)" in " ".join(capsys.readouterr().out.split())
+    assert "It is not known whether misf@misf.pth trained on" in " ".join(capsys.readouterr().out.split())
+    assert "unknown (the user's checkpoint)" in html.unescape((tmp_path / "report.html").read_text("utf-8"))
 
 
 def test_half_precision_safetensors(narrow, load, tmp_path):

@@ -10,12 +10,16 @@ import torch
 
 from inkmend.baselines import han, misf, synthesiser
 from inkmend.core.networks.tensors import to_images
+from inkmend.core.tracks import HOLE_TRACKS
 from inkmend.methods.interface import Guidance, Track, make_problem
 from inkmend.methods.networks.batching import AcceptedSizes, damaged_batch
 
 INPAINTERS = ["pconv", "aot-gan", "misf", "coordfill", "han"]
 SYNTHESISERS = ["spade", "clade", "oasis", "sdm"]
-METHODS_AND_TRACKS = [*product([*INPAINTERS, "patchmatch"], [Track.INPAINT]), *product(SYNTHESISERS, Track)]
+METHODS_AND_TRACKS = [
+    *product([*INPAINTERS, "patchmatch"], [Track.INPAINT]),
+    *product(SYNTHESISERS, HOLE_TRACKS),
+]
 
 
 @pytest.fixture(autouse=True)

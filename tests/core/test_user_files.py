@@ -49,9 +49,11 @@ def test_a_layout_loads_and_leaves_nothing_behind(files, start, tmp_path, monkey
     file = write(tmp_path / "repository", files)
     Path(start).mkdir(exist_ok=True)
     monkeypatch.chdir(start)
-    path = sys.path[:]
+    path, names = sys.path[:], {"net", "base", "lib", "model", "modules"}
+    for name in names:  # which other tests' own imports may have left
+        monkeypatch.delitem(sys.modules, name, raising=False)
     assert UserFile(file).get("VALUE") == 7
-    assert sys.path == path and not {"net", "base", "lib", "model", "modules"} & sys.modules.keys()
+    assert sys.path == path and not names & sys.modules.keys()
 
 
 def test_a_package_in_the_working_directory():

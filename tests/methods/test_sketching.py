@@ -85,7 +85,7 @@ def publishers(tmp_path, monkeypatch):
     monkeypatch.setattr("inkmend.methods.sketching.depth.DEPTH_ANYTHING_SIDE", 56)
     for name, changed in ("CLIP", vision), ("DEPTH_ANYTHING", config):
         part = getattr(published, name)
-        monkeypatch.setattr(published, name, replace(part, sha256=sha256_of(tmp_path / part.name)))
+        monkeypatch.setattr(published, name, replace(part, checksum=sha256_of(tmp_path / part.name)))
         monkeypatch.setattr(published, f"_{name}_CONFIG", changed)
     return clip.eval(), depth.eval()
 

@@ -70,7 +70,7 @@ def publish(monkeypatch):
 
     def swap(module, name, path):
         real = getattr(module, name)
-        part = replace(real, sha256=sha256_of(path))
+        part = replace(real, checksum=sha256_of(path))
         monkeypatch.setattr(module, name, part)
         for info in [info for info in METRICS.values() if info.network == real]:
             monkeypatch.setitem(METRICS, info.name, replace(info, network=part))

@@ -153,7 +153,8 @@ def test_a_stroke_across_a_hole_appears_in_the_result(tmp_path, depth):
     along = (darkening * (stroke > 200)).max(axis=0)[22:106]
     away = hole & (cv2.dilate(stroke, np.ones((17, 17), np.uint8)) == 0)
     assert np.percentile(along, 5) > 25
-    assert np.abs(darkening[away]).mean() < 5
+    # Each fill gets its own grain, so only the tone is compared.
+    assert np.abs(cv2.GaussianBlur(darkening, (0, 0), 1.5)[away]).mean() < 5
 
 
 @pytest.mark.parametrize("form", ["RGB", "16-bit", "red on a layer"])

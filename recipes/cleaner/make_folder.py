@@ -1,6 +1,6 @@
 """Make `paintings-and-murals`, the folder on which the shipped cleaner was trained.
 
-    python recipes/cleaner/make_dataset.py DATA paintings-and-murals
+    python recipes/cleaner/make_folder.py DATA paintings-and-murals
 
 DATA holds paintings/train, paintings/val, murals and stains/train. The museums' paintings, whose names begin
 with met_ or harvard_, are put in four times, so that they are drawn more often. Then train in three stages:
