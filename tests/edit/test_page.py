@@ -112,6 +112,26 @@ def test_from_the_first_stroke_to_the_export_and_the_next_scan(edit, visit, scan
     assert page.inner_text("[data-command=export]") == "导出" and page.is_hidden("#hint")
 
 
+def test_settings_change_the_last_thin_stroke_until_a_tool_is_chosen(edit, visit, tmp_path):
+    wall = np.full((300, 400, 3), 130, np.uint8)
+    wall[100:102, 100:300], wall[116:118, 100:300] = 230, 30
+    write_image(tmp_path / "wall.png", wall)
+    server = edit(tmp_path / "wall.png")
+    tab = visit(server.address)
+    tab.page.click("[data-command=close-hint]")
+
+    def marked_after(tone):
+        tab.page.click(f"label:has([name=tone][value={tone}])")
+        tab.settle()
+        return server.marks()[[100, 116], 200].tolist()
+
+    tab.press("1", "t")
+    tab.stroke((180, 108), (220, 108))
+    assert marked_after("dark") == [False, True]
+    tab.press("t")
+    assert marked_after("light") == [False, True]
+
+
 def test_a_stroke_outlasts_a_silent_server_and_shows_in_a_second_tab(edit, visit, scan):
     server = edit(scan)
     first = visit(server.address)

@@ -1,6 +1,6 @@
 // How the modules learn of each other's changes.
 
-/** @typedef {"scan" | "state" | "view" | "tiles" | "settings" | "selection" | "hand" | "language"} Topic */
+/** @typedef {"scan" | "state" | "view" | "tiles" | "tool" | "settings" | "selection" | "hand" | "language"} Topic */
 
 const target = new EventTarget();
 

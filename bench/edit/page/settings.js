@@ -49,5 +49,6 @@ export function change(changes = {}) {
 export function takeTool(tool) {
   field("mode").value = "add";
   field("click").value = "new";
+  announce("tool");
   change({ tool, dropper: false });
 }

@@ -72,3 +72,5 @@ function forget() {
 }
 
 on(["scan"], forget);
+// Or the settings for the next stroke would always change this one too.
+on(["tool"], () => revisable("thin") && forget());

@@ -54,7 +54,7 @@ export const english = {
   "help-click": "Click inside a loss. Then Shift-click to add to it, or Alt-click to take away.",
   "tool-thin": "Cracks",
   "name-thin": "Thin damage",
-  "help-thin": "Only the cracks and specks under the brush are marked. The settings also change your last stroke.",
+  "help-thin": "Only the cracks and specks under the brush are marked. The settings also change your last stroke. To keep it as it is, choose this tool again (T).",
   "tool-find": "Detect",
   "name-find": "Detect damage",
   "help-find": "The detector proposes damage in this view. Nothing changes until you accept it.",
