@@ -88,10 +88,8 @@ def test_clean_paint_that_is_marked_by_mistake_hardly_changes(name):
 @pytest.mark.parametrize(
     "colour", [(178, 52, 44), (96, 140, 124), (92, 122, 160)], ids=["seal", "green", "blue"]
 )
-def test_a_seal_or_a_wash_that_lies_wholly_under_a_stain_keeps_its_colour(colour, request):
+def test_a_seal_or_a_wash_that_lies_wholly_under_a_stain_keeps_its_colour(colour):
     is_seal, (rows, columns) = colour[0] > 150, np.indices((128, 128)) - 64
-    if is_seal and not restorer("cleaner").card.settings.get("coloured"):
-        request.applymarker(pytest.mark.xfail(reason="weights that trained without seals bleach them"))
     mark = (np.maximum(abs(rows), abs(columns)) < 12) & ((rows % 6 > 1) | (not is_seal))
     original = painting()[:128, 128:].copy()
     original[mark] = colour
