@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.layers import ConvPair, same_conv
 
 STRIDE = 16  # an image's sides are multiples of this
 _LEAST, _MOST = -0.4, 3.0  # absorbance: only the lit flank of a crease is brighter than the paint
@@ -36,25 +36,15 @@ def _surroundings(colour: Tensor, region: Tensor) -> Tensor:
     return F.interpolate(sums[:, :3] / sums[:, 3:], scale_factor=4, mode="bilinear")
 
 
-class _Block(nn.Module):
-    def __init__(self, width: int, dilation: int = 1) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
-        self.second = same_conv(width, width)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(self.first(features).relu_())
-
-
 class Cleaner(nn.Module):
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the image's size."""
         super().__init__()
-        self.down = nn.ModuleList([nn.Sequential(same_conv(20, widths[0]), _Block(widths[0]))])
-        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), _Block(b)) for a, b in pairwise(widths))
-        self.middle = _Block(widths[-1], dilation=2)
+        self.down = nn.ModuleList([nn.Sequential(same_conv(20, widths[0]), ConvPair(widths[0]))])
+        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), ConvPair(b)) for a, b in pairwise(widths))
+        self.middle = ConvPair(widths[-1], dilation=2)
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(_Block(width) for width in widths[:-1])
+        self.up = nn.ModuleList(ConvPair(width) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], 16, 1)
 
     def absorbance(self, images: Tensor, region: Tensor) -> Tensor:

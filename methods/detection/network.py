@@ -2,6 +2,7 @@
 image, so a scan can be read in tiles."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.methods.networks.checkpoint import load_checkpoint
-from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.layers import ConvPair, same_conv
 from inkmend.methods.registry import shipped_weights
 
 STRIDE = 16  # an image's sides are multiples of this
@@ -41,25 +42,16 @@ def cues(images: Tensor) -> Tensor:
     return torch.cat([2 * colour, differences, 2 * (detail - around(detail))], 1)
 
 
-class _ConvPair(nn.Module):
-    def __init__(self, width: int, dilation: int = 1) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
-        self.second = same_conv(width, width)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(self.first(features.relu()).relu_())
-
-
 class Detector(nn.Module):
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the image's size."""
         super().__init__()
-        self.down = nn.ModuleList([nn.Sequential(nn.Conv2d(8, widths[0], 4, 2, 1), _ConvPair(widths[0]))])
-        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), _ConvPair(b)) for a, b in pairwise(widths))
-        self.middle = _ConvPair(widths[-1], dilation=2)
+        block = partial(ConvPair, relu_first=True)
+        self.down = nn.ModuleList([nn.Sequential(nn.Conv2d(8, widths[0], 4, 2, 1), block(widths[0]))])
+        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), block(b)) for a, b in pairwise(widths))
+        self.middle = block(widths[-1], dilation=2)
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(_ConvPair(width) for width in widths[:-1])
+        self.up = nn.ModuleList(block(width) for width in widths[:-1])
         self.head = same_conv(widths[0], 4)
         nn.init.constant_(self.head.bias, -2.5)  # type: ignore[arg-type]
 
