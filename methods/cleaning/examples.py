@@ -16,8 +16,8 @@ from inkmend.masks.stains import GENERATORS
 from inkmend.methods.cleaning.colours import with_colours
 
 _GENERATED, _GENERATED_SIDE = 600, 256
-_REAL_SHARE = 0.7  # of the crops, if there are real stains
-_CLEAN_SHARE = 0.14  # of the crops, which are marked by mistake
+_REAL_SHARE = 0.8  # of the crops, if there are real stains
+_CLEAN_SHARE = 0.08  # of the crops, which are marked by mistake
 _SCANNED_SHARE = 0.3
 
 
