@@ -1,5 +1,5 @@
-"""Sound paint that could be mistaken for damage: other palettes, white and mineral pigments, heavy ink, seals,
-mist, mounts, and plants on bare ground."""
+"""Sound paint that could be mistaken for damage: other palettes, white and mineral pigments, heavy ink,
+seals, mist, mounts, and plants on bare ground."""
 
 import torch
 from torch import Tensor
