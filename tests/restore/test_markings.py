@@ -82,6 +82,15 @@ def test_specks_beside_a_fine_stroke_do_not_hide_it_from_the_fill():
     assert np.array_equal(untrusted(read_scan(Path("a.png")), specks, 1), specks)
 
 
+@pytest.mark.parametrize("soft", [False, True])
+def test_the_rim_of_a_wide_loss_is_ignored_only_if_it_is_tinted(soft):
+    painting = np.random.default_rng(0).integers(90, 110, (*SHAPE, 3), np.uint8)
+    rim = ndimage.binary_dilation(DISC) & ~DISC
+    painting[rim] += np.uint8(8 * soft)
+    write_image("a.png", painting)
+    assert untrusted(read_scan(Path("a.png")), DISC, 1)[rim].mean() == pytest.approx(int(soft), abs=0.05)
+
+
 def test_the_halo_of_a_speck_does_not_tint_its_fill():
     painting, speck = np.full((*SHAPE, 3), 100, np.uint8), np.zeros(SHAPE, bool)
     painting[39:44, 39:44], speck[40:43, 40:43] = 230, True
