@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InkmendError(Exception):
@@ -36,6 +37,13 @@ class NotComparable(InkmendError):
 def is_out_of_gpu_memory(error: BaseException) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(error, torch.OutOfMemoryError)
+
+
+def require_library(library: str, extra: str, purpose: str) -> None:
+    if find_spec(library) is None:
+        raise BadInput(
+            f'{purpose} needs the {library} library; in inkmend\'s checkout, run: pip install ".[{extra}]"'
+        )
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> BadInput:

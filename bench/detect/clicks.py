@@ -6,7 +6,6 @@ hole = view.select([Click(120, 80), Click(150, 95, adds=False)])  # a tenth of a
 
 from collections.abc import Sequence
 from functools import lru_cache
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import cv2
@@ -16,7 +15,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from inkmend.core.arrays import Floats, Hole, Image
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, require_library
 from inkmend.core.networks.backbones import frozen, standardise
 from inkmend.core.networks.pretrained import SAM2, fetch
 from inkmend.core.networks.tensors import image_batch
@@ -40,10 +39,7 @@ class Click(NamedTuple):
 class ClickSelector:
     def __init__(self, device: torch.device | str = "cpu") -> None:
         """Downloads the network (156 MB) the first time, unless within `pretrained.offline()`."""
-        if not find_spec("transformers"):
-            raise BadInput(
-                "selecting with a click needs the transformers library: pip install 'inkmend[select]'"
-            )
+        require_library("transformers", "select", "selecting with a click")
         path, self.device = fetch(SAM2), torch.device(device)
 
         from transformers import Sam2Config, Sam2Model

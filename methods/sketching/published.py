@@ -1,14 +1,13 @@
 """CLIP's image encoder and Depth Anything V2, loaded strictly from their publishers' files."""
 
 from copy import deepcopy
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import require_library
 from inkmend.core.networks.backbones import DINOV2_WIDTH, frozen
 from inkmend.core.networks.pretrained import CLIP, DEPTH_ANYTHING, fetch
 from inkmend.core.networks.torch_files import load_tensors
@@ -30,11 +29,6 @@ _DEPTH_ANYTHING_CONFIG: dict[str, Any] = {
 }
 
 
-def _require_transformers(network: str) -> None:
-    if not find_spec("transformers"):
-        raise BadInput(f"{network} needs the transformers library: pip install 'inkmend[transformers]'")
-
-
 def _filled(model: Any, config: Any, state: dict[str, Tensor], device: torch.device) -> nn.Module:
     from transformers.utils import logging
 
@@ -47,7 +41,7 @@ def _filled(model: Any, config: Any, state: dict[str, Tensor], device: torch.dev
 
 def clip(device: torch.device) -> nn.Module:
     """ViT-B/32. On RGB in CLIP's own normalisation, `.image_embeds` is the embedding."""
-    _require_transformers("CLIP")
+    require_library("transformers", "transformers", "CLIP")
     whole = load_tensors(fetch(CLIP))
 
     from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
@@ -62,7 +56,7 @@ def clip(device: torch.device) -> nn.Module:
 
 def depth_anything(device: torch.device) -> nn.Module:
     """On standardised RGB, `.predicted_depth` is relative inverse depth, as MiDaS gives it."""
-    _require_transformers("Depth Anything")
+    require_library("transformers", "transformers", "Depth Anything")
     state = load_file(fetch(DEPTH_ANYTHING))
 
     from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation

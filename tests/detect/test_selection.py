@@ -6,7 +6,7 @@ import pytest
 
 from inkmend.core.errors import BadInput, WeightsUnavailable
 from inkmend.core.networks.pretrained import FOLDER_VARIABLE, offline
-from inkmend.detect import clicks, regions
+from inkmend.detect import regions
 from inkmend.detect.clicks import Click, ClickSelector
 from inkmend.detect.losses import find_losses
 from inkmend.detect.regions import with_soft_edge
@@ -147,6 +147,6 @@ def test_clicks_name_what_is_missing(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     with offline(), pytest.raises(WeightsUnavailable, match="bench weights fetch --all"):
         ClickSelector()
-    monkeypatch.setattr(clicks, "find_spec", lambda name: None)
-    with pytest.raises(BadInput, match=r"inkmend\[select\]"):
+    monkeypatch.setattr("inkmend.core.errors.find_spec", lambda name: None)
+    with pytest.raises(BadInput, match=r"pip install \"\.\[select\]"):
         ClickSelector()

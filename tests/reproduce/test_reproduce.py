@@ -224,7 +224,7 @@ def test_workers_say_that_they_shared_the_device_and_train_without_dask(
     data, shortened, tmp_path, monkeypatch, capsys
 ):
     shortened("tcsmaf-2", "full")
-    monkeypatch.setattr("inkmend.engine.cluster.connection.find_spec", lambda name: None)
+    monkeypatch.setattr("inkmend.core.errors.find_spec", lambda name: None)
     children = set(psutil.Process().children())
     command = "reproduce tcsmaf-2 --dataset data --size 32 --metrics psnr --steps 5 --seeds 2 --workers 2"
     assert main([*command.split(), *tiny("tcsmaf")]) == 0

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inkmend.core.errors import BadInput
+from inkmend.core.errors import BadInput, require_library
 from inkmend.core.system.devices import named_device
 from inkmend.core.system.limits import cores
 from inkmend.core.system.thread_settings import environment
@@ -135,10 +134,7 @@ def cluster_of(options: RunOptions) -> Iterator[Cluster | None]:
     if options.workers and options.scheduler:
         raise BadInput("--workers starts a cluster and --scheduler uses a running one; give one of them")
     for library in ("distributed", "cryptography") if options.workers else ("distributed",):
-        if find_spec(library) is None:
-            raise BadInput(
-                f'workers need the {library} library; in inkmend\'s checkout, run: pip install ".[cluster]"'
-            )
+        require_library(library, "cluster", "a cluster")
     if options.scheduler and options.device not in ("auto", "cpu", "cuda"):
         raise BadInput(
             f"--device is {options.device!r}, but with --scheduler each worker takes the first GPU that it "
