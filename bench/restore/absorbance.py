@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.masks.morphology import grown
-from inkmend.restore.composite import spread
+from inkmend.restore.composite import cell_means
 from inkmend.restore.cores import all_cores
+from inkmend.restore.halving import reduced
 from inkmend.restore.tiles import CONTEXT, Box, Tile, overlap, tiles_over
 
 Reader = Callable[[Image, Hole], Floats]  # the absorbance in a region, and 0 outside it
@@ -54,7 +55,7 @@ class Survey:
             self._levels.append(_Level(image, region, wide, tiles_over(wanted, tile_side)))
             if not wide.any():
                 break
-            image, region = _reduced(image, 2), _reduced(region * np.uint8(255), 2) > 0
+            image, region = reduced(image, 2), reduced(region * np.uint8(255), 2) > 0
             near = grown(wide > 0, 2).repeat(_CELL // 2, 0).repeat(_CELL // 2, 1)
             wanted = region & near[: region.shape[0], : region.shape[1]]
 
@@ -81,15 +82,6 @@ def context_for(region: Hole) -> int:
     return int(2 * CONTEXT + 2 * _depths(np.pad(region, _CELL)).max())
 
 
-def _reduced(picture: np.ndarray, factor: int) -> np.ndarray:
-    """The mean of each square. An odd edge is repeated."""
-    rows, columns = (-side % factor for side in picture.shape[:2])
-    even = (
-        cv2.copyMakeBorder(picture, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else picture
-    )
-    return cv2.resize(even, (even.shape[1] // factor, even.shape[0] // factor), interpolation=cv2.INTER_AREA)
-
-
 def _enlarged(picture: np.ndarray, factor: int, shape: tuple[int, ...]) -> Floats:
     return np.asarray(cv2.resize(picture, None, fx=factor, fy=factor)[: shape[0], : shape[1]], np.float32)
 
@@ -101,7 +93,7 @@ def _scaled(box: Box, factor: int) -> tuple[slice, ...]:
 
 def _depths(region: Hole) -> Floats:
     """For each cell, the pixels from there to clean paint."""
-    inside = _reduced(region * np.uint8(255), _CELL) > 224
+    inside = reduced(region * np.uint8(255), _CELL) > 224
     cells = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)
     return np.minimum(cells, max(cells.shape), dtype=np.float32) * _CELL
 
@@ -120,8 +112,8 @@ def _read_tile(read: Reader, level: _Level, smaller: Absorbance, full_size: bool
     )
     found, wide = read(image, region), level.wide[_scaled(tile.shown, _CELL)]
     if wide.any():
-        marked = _reduced(region.astype(np.float32), 2)
-        lacking = smaller[_scaled(tile.shown, 2)] * marked[..., None] - _reduced(found, 2)
+        marked = reduced(region.astype(np.float32), 2)
+        lacking = smaller[_scaled(tile.shown, 2)] * marked[..., None] - reduced(found, 2)
         lacking, marked = (cv2.GaussianBlur(each, (0, 0), _TONE_SIGMA) for each in (lacking, marked))
         # Small spots are lost in the smaller picture, so it counts for less where it finds less.
         trust = np.where(lacking.sum(axis=2) > 0, np.float32(1), np.float32(_TRUST_IN_LESS))
@@ -144,7 +136,7 @@ def _excess_at_border(image: Image, region: Hole, absorbance: Floats) -> Floats 
     def mean_over(ring: Hole, planes: Floats) -> tuple[np.ndarray, np.ndarray]:
         weight = ring.astype(np.float32)
         sums, counts = (
-            cv2.GaussianBlur(_reduced(each, _BORDER_CELL), (0, 0), 1.5)
+            cv2.GaussianBlur(reduced(each, _BORDER_CELL), (0, 0), 1.5)
             for each in (planes * weight[..., None], weight)
         )
         return sums / (counts[..., None] + 1e-6), counts
@@ -159,7 +151,7 @@ def _excess_at_border(image: Image, region: Hole, absorbance: Floats) -> Floats 
     on_border = counts * (counts > 0.02)
     if not (seen * on_border).any():
         return 0
-    excess = spread(new_step * (seen / size * on_border)[..., None], on_border)
+    excess = cell_means(new_step * (seen / size * on_border)[..., None], on_border)
     size = _enlarged(np.abs(excess).max(axis=2) + 1e-6, _BORDER_CELL, region.shape)
     distance = np.minimum(cv2.distanceTransform(region.view(np.uint8), cv2.DIST_L2, 5), CONTEXT) - 1
     share = np.maximum(1 - distance * np.maximum(_UNSEEN_SLOPE / size, 1 / (CONTEXT - 1)), 0)

@@ -91,7 +91,7 @@ def membrane(
     means = _Means(tuple(-(-side // _CELL) for side in shape), bands)
     for at, values in known:
         means.add((at[0] // _CELL, at[1] // _CELL), values)
-    surface = spread(means.sums, means.counts)
+    surface = cell_means(means.sums, means.counts)
     return lambda at: _interpolate(surface, np.stack(at), _CELL)
 
 
@@ -146,14 +146,14 @@ def _interpolate(grid: Floats, points: NDArray[np.integer], cell: int) -> Floats
     return np.stack([ndimage.map_coordinates(plane, centres, order=1, mode="nearest") for plane in planes], 1)
 
 
-def spread(sums: Floats, counts: Floats) -> Floats:
+def cell_means(sums: Floats, counts: Floats) -> Floats:
     """The mean of each cell; an empty cell takes that of ever larger squares around it."""
     means: Floats = np.divide(sums, np.maximum(counts, np.float32(1e-20))[..., None])
     if counts.all() or counts.size == 1:
         return means
     height, width = counts.shape
     half = (-(-width // 2), -(-height // 2))
-    coarse = spread(
+    coarse = cell_means(
         np.asarray(cv2.resize(sums, half, interpolation=cv2.INTER_AREA), np.float32).reshape(*half[::-1], -1),
         np.asarray(cv2.resize(counts, half, interpolation=cv2.INTER_AREA), np.float32),
     )

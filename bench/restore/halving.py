@@ -19,6 +19,15 @@ def enlarge_into(smaller: Image, image: Image, where: Hole) -> None:
         np.copyto(image[below], larger[:height, :width], where=where[below, :, None])
 
 
+def reduced(picture: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of each square. An odd edge is repeated."""
+    rows, columns = (-side % factor for side in picture.shape[:2])
+    even = (
+        cv2.copyMakeBorder(picture, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else picture
+    )
+    return cv2.resize(even, (even.shape[1] // factor, even.shape[0] // factor), interpolation=cv2.INTER_AREA)
+
+
 def quarters(plane: np.ndarray) -> np.ndarray:
     """The four pixels of each 2x2 block, along a new first axis. An odd edge is repeated."""
     even = np.pad(plane, [(0, side % 2) for side in plane.shape], mode="edge")
@@ -28,13 +37,13 @@ def quarters(plane: np.ndarray) -> np.ndarray:
 def halved(image: Image, unknown: Hole) -> tuple[Image, Hole]:
     """Each block's mean over its known pixels alone, and the blocks that have none."""
     height, width = unknown.shape
-    even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    means = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    means = reduced(image, 2)
     lost = quarters(unknown)
     empty: Hole = lost.min(axis=0)
     y, x = np.nonzero(lost.any(axis=0) & ~empty)
     known = ~lost[:, y, x, None]
-    pixels = np.stack([even[2 * y + down, 2 * x + across] for down in (0, 1) for across in (0, 1)])
+    rows, columns = (2 * y, np.minimum(2 * y + 1, height - 1)), (2 * x, np.minimum(2 * x + 1, width - 1))
+    pixels = np.stack([image[row, column] for row in rows for column in columns])
     count = known.sum(axis=0)
     means[y, x], means[empty] = ((pixels * known).sum(axis=0) + count // 2) // count, 0
     return means, empty
