@@ -14,8 +14,9 @@ from inkmend.core.networks.tensors import image_batch
 from inkmend.datasets.scans import strips
 from inkmend.detect.pyramid import OnProgress, mean_over_sizes
 from inkmend.detect.regions import Regions, with_soft_edge
-from inkmend.methods.detection.network import STRIDE, Detector, load_network
+from inkmend.methods.detection.network import Detector, load_network
 from inkmend.methods.networks.batching import padded
+from inkmend.methods.networks.small_unet import STRIDE
 
 _BINS = (43, 64, 64)  # of tone, and of two axes of hue
 _SIZE = int(np.prod(_BINS))

@@ -8,11 +8,12 @@ import torch
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.networks.tensors import image_batch, plane_batch
 from inkmend.masks.stains import stained
-from inkmend.methods.cleaning.network import STRIDE, Cleaner
+from inkmend.methods.cleaning.network import Cleaner
 from inkmend.methods.interface import Problem, Track
 from inkmend.methods.networks.batching import AcceptedSizes, cropped
 from inkmend.methods.networks.card import Card
 from inkmend.methods.networks.checkpoint import load_checkpoint
+from inkmend.methods.networks.small_unet import STRIDE
 from inkmend.methods.registry import shipped_weights
 
 _SIZES = AcceptedSizes(STRIDE)

@@ -1,18 +1,14 @@
-"""A small U-Net that reads what a stain absorbs. Dividing that out leaves the paint that is under it.
-
-It uses no statistic of the whole image, so a scan can be read in tiles.
-"""
+"""A small U-Net that reads what a stain absorbs. Dividing that out leaves the paint that is under it."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from inkmend.methods.networks.layers import ConvPair, same_conv
+from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.small_unet import SmallUNet
 
-STRIDE = 16  # an image's sides are multiples of this
 _LEAST, _MOST = -0.4, 3.0  # absorbance: only the lit flank of a crease is brighter than the paint
 
 
@@ -36,15 +32,9 @@ def _surroundings(colour: Tensor, region: Tensor) -> Tensor:
     return F.interpolate(sums[:, :3] / sums[:, 3:], scale_factor=4, mode="bilinear")
 
 
-class Cleaner(nn.Module):
+class Cleaner(SmallUNet):
     def __init__(self, widths: Sequence[int]) -> None:
-        """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the image's size."""
-        super().__init__()
-        self.down = nn.ModuleList([nn.Sequential(same_conv(20, widths[0]), ConvPair(widths[0]))])
-        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), ConvPair(b)) for a, b in pairwise(widths))
-        self.middle = ConvPair(widths[-1], dilation=2)
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(ConvPair(width) for width in widths[:-1])
+        super().__init__(same_conv(20, widths[0]), widths)
         self.head = nn.Conv2d(widths[0], 16, 1)
 
     def absorbance(self, images: Tensor, region: Tensor) -> Tensor:
@@ -55,14 +45,7 @@ class Cleaner(nn.Module):
         detail = F.pixel_unshuffle(opponent, 2) - local.repeat_interleave(4, 1)
         contrast = colour - _surroundings(colour, marked)
         cues = [(8 * detail).asinh(), 3 * contrast, colour, marked, torch.ones_like(marked)]
-        features = torch.cat(cues, 1).contiguous(memory_format=torch.channels_last)
-        skips = []
-        for level in self.down:
-            features = level(features)
-            skips.append(features)
-        features = self.middle(skips.pop())
-        for narrow, level in zip(reversed(self.narrow), reversed(self.up), strict=True):
-            features = level(skips.pop() + F.interpolate(narrow(features), scale_factor=2))
+        features = self.features(torch.cat(cues, 1))
         base, share, presence = self.head(features).float().contiguous().split([12, 3, 1], 1)
         # The stain's own grain is a share of the picture's, and `presence` lets clean paint be left exactly.
         found = (0.2 * base + 0.5 * share.repeat_interleave(4, 1) * detail) * presence.sigmoid()

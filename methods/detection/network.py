@@ -1,9 +1,6 @@
-"""A small U-Net that gives each pixel the log-odds that it is damaged. It uses no statistic of the whole
-image, so a scan can be read in tiles."""
+"""A small U-Net that gives each pixel the log-odds that it is damaged."""
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -11,10 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from inkmend.methods.networks.checkpoint import load_checkpoint
-from inkmend.methods.networks.layers import ConvPair, same_conv
+from inkmend.methods.networks.layers import same_conv
+from inkmend.methods.networks.small_unet import STRIDE, SmallUNet
 from inkmend.methods.registry import shipped_weights
-
-STRIDE = 16  # an image's sides are multiples of this
 
 
 def local_mean(images: Tensor, cell: int = STRIDE) -> Tensor:
@@ -42,30 +38,15 @@ def cues(images: Tensor) -> Tensor:
     return torch.cat([2 * colour, differences, 2 * (detail - around(detail))], 1)
 
 
-class Detector(nn.Module):
+class Detector(SmallUNet):
     def __init__(self, widths: Sequence[int]) -> None:
-        """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the image's size."""
-        super().__init__()
-        block = partial(ConvPair, relu_first=True)
-        self.down = nn.ModuleList([nn.Sequential(nn.Conv2d(8, widths[0], 4, 2, 1), block(widths[0]))])
-        self.down.extend(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), block(b)) for a, b in pairwise(widths))
-        self.middle = block(widths[-1], dilation=2)
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(block(width) for width in widths[:-1])
+        super().__init__(nn.Conv2d(8, widths[0], 4, 2, 1), widths, relu_first=True)
         self.head = same_conv(widths[0], 4)
         nn.init.constant_(self.head.bias, -2.5)  # type: ignore[arg-type]
 
     def forward(self, images: Tensor) -> Tensor:
         """From RGB on 0..1."""
-        features = cues(images).contiguous(memory_format=torch.channels_last)
-        skips = []
-        for level in self.down:
-            features = level(features)
-            skips.append(features)
-        features = self.middle(skips.pop())
-        for narrow, level in zip(reversed(self.narrow), reversed(self.up), strict=True):
-            features = level(skips.pop() + F.interpolate(narrow(features), scale_factor=2))
-        return F.pixel_shuffle(self.head(features), 2)
+        return F.pixel_shuffle(self.head(self.features(cues(images))), 2)
 
 
 def load_network(device: torch.device, weights: Path | None = None) -> Detector:

@@ -43,20 +43,6 @@ def conv_stack(inputs: int, outputs: int, depth: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-class ConvPair(nn.Module):
-    """The residual block of the cleaner and of the detector."""
-
-    def __init__(self, width: int, dilation: int = 1, relu_first: bool = False) -> None:
-        super().__init__()
-        self.relu_first = relu_first
-        self.first = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
-        self.second = same_conv(width, width)
-
-    def forward(self, features: Tensor) -> Tensor:
-        inputs = features.relu() if self.relu_first else features
-        return features + self.second(self.first(inputs).relu_())
-
-
 class ReflectedResidual(nn.Module):
     """The residual block of MISF and of Informative Drawings."""
 

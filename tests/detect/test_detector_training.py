@@ -41,6 +41,15 @@ def test_the_truth_lies_where_the_painting_changed():
     assert change[hole == 0].median() < 0.001
 
 
+def test_plants_are_sound_paint_that_weighs_as_ink():
+    torch.manual_seed(0)
+    source = ExampleSource([np.full((64, 64, 3), 200, np.uint8)], 4, CPU)
+    images, hole, _, ink = (part[20:28] for part in source.draw(32, 96))
+    assert (ink > 0.9).float().mean() > 0.02 and not (hole * ink).any()
+    tone = images.mean(1, keepdim=True)
+    assert tone[ink > 0.9].mean() < 0.7 * tone[ink + hole == 0].mean()
+
+
 def test_detect_takes_the_weights_that_train_writes(paintings, tmp_path):
     small = [f"--set={change}" for change in ("widths=[8,8,8,8]", "side=32", "crops=2", "masks=4")]
     out = tmp_path / "mine"
