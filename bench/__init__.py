@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from inkmend.reports.results import ViewableResults
     from inkmend.runs.results import Results
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 
 
 @contextmanager
