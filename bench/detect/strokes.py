@@ -9,6 +9,7 @@ from inkmend.detect.similar import Look, Picture
 
 _ALIKE = 0.6  # the likeness to sound strokes from which a proposal is withdrawn
 _SURER = 1.5  # unless its log-odds are this much higher: a stroke on the rim of a loss shares its colour
+_CERTAIN = 6.0  # log-odds beyond which the detector is no surer
 _ENOUGH = 0.3  # the share of a region that must look sound for all of it to go
 
 
@@ -32,7 +33,7 @@ class Lessons:
         picture = Picture(image, scores)
         sound, added = np.zeros((2, *proposed.shape), bool)
         for look in self.sound:
-            sound |= (picture.likeness(look) > _ALIKE) & (scores < look.suspicion + _SURER)
+            sound |= (picture.likeness(look) > _ALIKE) & (scores.clip(max=_CERTAIN) < look.suspicion + _SURER)
         for look in self.damage:
             added |= picture.alike(look, strokes.damage)
         return _without(proposed, sound, strokes) | _without(added, sound, strokes)

@@ -287,6 +287,9 @@ class TrainingLoop:
             trained_on = joined(earlier.trained_on, setting.corpus.hashes)
         elif earlier and not earlier.unknown_start:  # nothing would say that the hashes are only a part
             trained_on = None
+        terms = job.terms
+        if earlier:
+            terms = earlier.terms if terms in earlier.terms else f"{earlier.terms}; {terms}"
         device = device_name(setting.device)
         return Card(
             method=job.name,
@@ -296,7 +299,7 @@ class TrainingLoop:
             command=job.command(),
             data={title: len(source) for title, source in setting.corpus.sources.items()},
             sketcher=None if setting.guidance.sketcher == CLASSICAL else setting.guidance.sketcher,
-            terms="; ".join(dict.fromkeys([earlier.terms, job.terms])) if earlier else job.terms,
+            terms=terms,
             trained_on=trained_on,
             real_stains=self._real_stains(),
             unknown_start=earlier.unknown_start if earlier else setting.start is not None,
