@@ -1,9 +1,9 @@
-"""Make `paintings-and-murals`, the folder on which the shipped cleaner was trained.
+"""Make `paintings-and-murals`, on which the shipped cleaner and the detector's last stage were trained.
 
     python recipes/cleaner/make_folder.py DATA paintings-and-murals
 
 DATA holds paintings/train, paintings/val, murals and stains/train. The museums' paintings, whose names begin
-with met_ or harvard_, are put in four times, so that they are drawn more often. Then train in three stages:
+with met_ or harvard_, are put in four times, so that they are drawn more often. Then train in four stages:
 
     options="--dataset paintings-and-murals --synthetic 80 --stains DATA/stains/train --set bfloat16=true"
     bench train cleaner $options --cpu-minutes 6 --set coloured=0 --out first
@@ -11,6 +11,8 @@ with met_ or harvard_, are put in four times, so that they are drawn more often.
     bench train cleaner $options --cpu-minutes 16 --seed 1 --init first --set coloured=0 --out second
     bench train cleaner $options --cpu-minutes 159 --seed 2 --init second --devices 2 --set crops=24 \\
         --out third
+    bench train cleaner $options --cpu-minutes 145 --seed 3 --init third --devices 2 --set crops=32 \\
+        --set optimisation.fine_tuning=0.55 --set optimisation.decay_from=0.1 --out fourth
 """
 
 import argparse

@@ -11,9 +11,11 @@ from inkmend.cli.app import main
 from inkmend.datasets.images import read_image, read_mask, write_image
 from inkmend.datasets.synthetic import paint
 from inkmend.detect import pyramid
+from inkmend.detect.losses import find_losses
 from inkmend.masks.kinds import generate
 from inkmend.masks.morphology import grown
 from inkmend.masks.ratio import RatioBin
+from inkmend.methods.detection.plants import plant_sheet
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,18 @@ def test_losses_are_found_and_shown_and_sound_paint_is_left(scan, painting, hole
     assert iou(changed, found) > 0.95
     write_image(Path("intact.png"), painting)
     assert detect("intact.png").mean() < 0.02
+
+
+@pytest.mark.parametrize("ink", [(15, 15, 15), (75, 55, 35)])
+def test_a_branch_on_bare_paper_is_left_and_a_loss_across_it_is_found(ink):
+    paper, loss = np.array([215, 200, 175]), generate("flake", RatioBin(3, 4), (256, 256), 0, "branch")
+    for unseen in (5001, 5002):
+        cover = np.clip(plant_sheet(unseen, 256).max(axis=0) / 170, 0, 1)
+        picture = np.rint(paper + cover[..., None] * (ink - paper)).astype(np.uint8)
+        assert find_losses(picture)[cover > 0.5].mean() < 0.02
+        picture[loss] = 250
+        found = find_losses(picture)
+        assert found[loss].mean() > 0.9 and found[(cover > 0.5) & ~grown(loss, 4)].mean() < 0.02
 
 
 def test_a_higher_sensitivity_only_adds(scan):
