@@ -68,7 +68,7 @@ def calibrate(image: Image, scores: Floats) -> None:
     """Adjust the log-odds in place."""
     bins = _bins(image)
     sample, sample_scores = _COLOURS[bins[::4, ::4]].reshape(-1, 3), scores[::4, ::4].ravel()
-    ground, usual = _ground(sample), np.median(sample_scores)
+    ground, usual = _ground(sample), float(np.median(sample_scores))
     ink = _ink(ground, sample[sample_scores <= max(usual, -2)])
     # Losses on one scan tend to look alike, so a colour that is often damage counts as evidence.
     evidence = (2 * np.log1p(_damaged_shares(bins, scores) / 0.03)).astype(np.float32)
