@@ -114,7 +114,8 @@ def _deviation(plane: Floats, within: Hole, side: int) -> Floats:
 
 def _seals(image: Image) -> Hole:
     red, green, blue = cv2.split(cv2.log(image + np.float32(8)))
-    redness = cv2.GaussianBlur(red - green - 0.7 * np.abs(green - blue), (0, 0), 0.7)
+    # With this share of the yellowness taken off, a brown stain neither makes a seal nor hides one.
+    redness = cv2.GaussianBlur(red - green - 0.55 * np.abs(green - blue), (0, 0), 0.7)
     coarse = cv2.resize(redness, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
     ground = cv2.morphologyEx(cv2.blur(coarse, (3, 3)), cv2.MORPH_OPEN, np.ones((21, 21), np.uint8))
     vermilion = (redness > cv2.resize(ground, redness.shape[::-1]) + _REDNESS) & (redness > 0.03)
