@@ -31,12 +31,7 @@ def add_scan_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--overwrite", action="store_true", help="replace earlier results; never an input")
     add("--grow", type=int, metavar="N", help="treat N pixels beyond what is marked too")
-    add(
-        "--rim",
-        type=int,
-        metavar="N",
-        help="pixels around the mask that the fill ignores (default: 1, where tinted)",
-    )
+    add("--rim", type=int, metavar="N", help="pixels around the mask that the fill distrusts (default: 1)")
     add("--outlines", choices=["fill", "keep"], help="whether what closed lines enclose is a hole")
     add("--labels", nargs="+", metavar="NAME", help="which of a LabelMe file's labels are losses")
     add("--tile", type=int, metavar="N", help="longest side a method sees (default: 512)")

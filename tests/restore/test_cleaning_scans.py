@@ -99,8 +99,8 @@ def test_a_seal_under_a_stain_keeps_its_red_and_a_spot_of_rust_does_not():
 
 def test_a_pale_seal_under_a_yellow_stain_keeps_its_red():
     truth, stain = paper((160, 160)), disc((160, 160), 80, 80, 32)
-    truth[68:92, 68:92] = np.rint(truth[68:92, 68:92] * [1, 0.925, 0.945])
-    yellowed = np.rint(truth * np.exp(-stain[..., None].astype(float) * [0.12, 0.22, 0.4])).astype(np.uint8)
+    truth[68:92, 68:92] = np.rint(truth[68:92, 68:92] * [1, 0.93, 0.95])
+    yellowed = np.rint(truth * np.exp(-stain[..., None].astype(float) * [0.2, 0.37, 0.68])).astype(np.uint8)
     result, _ = cleaned(yellowed, stain, against_paper)
     assert np.abs(result - truth).max() <= 3
 
