@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,7 +71,10 @@ def write_layer(path: Path, scan: Scan, shown: Hole) -> None:
 @contextmanager
 def _encoded(path: Path, picture: pyvips.Image, saver: str, **options: Any) -> Iterator[Path]:
     """A passing file beside `path`, with the samples, profile and resolution alone."""
-    with TemporaryDirectory(prefix=".", suffix=".partial", dir=path.parent) as folder:
+    scratch = TemporaryDirectory(prefix=".", suffix=".partial", dir=path.parent)
+    with ExitStack() as stack:
+        stack.callback(scratch.cleanup)  # a second time, since an interrupt may cut the first one short
+        folder = stack.enter_context(scratch)
         bare = Path(folder, "samples")
         save = getattr(picture, saver)
         try:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -282,6 +283,18 @@ def test_fills_on_writing_and_seals_are_flagged_but_none_on_paper_an_outline_or_
     (x, y, width, height), seal = json.loads(Path("out.record.json").read_text())["touches_writing"]
     assert x < 48 < x + width < 70 and y < 44 < y + height and seal[:2] == pytest.approx([86, 104], abs=3)
     assert furthest(read_image("out.preview.jpg")[168 + y, x + width // 2], (0, 255, 255)) < 40
+
+
+def test_a_stop_while_passing_files_are_removed_leaves_none(monkeypatch):
+    remove = shutil.rmtree
+
+    def stopped(*arguments, **options):
+        monkeypatch.setattr(shutil, "rmtree", remove)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(shutil, "rmtree", stopped)
+    before = files()
+    assert restore("scan.png", "out.png") == 130 and files() == before
 
 
 @pytest.mark.parametrize("earlier", [False, True])
