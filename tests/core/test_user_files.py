@@ -32,7 +32,9 @@ LAYOUTS = {
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path[:])
+    # Without the folders that other tests have added, whose `net.py` would hide a folder of that name.
+    others = tmp_path.parent
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if not Path(each).is_relative_to(others)])
 
 
 def write(folder, files):
