@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from tifftools import Datatype
 
 from inkmend.core.arrays import Hole
 from inkmend.core.errors import BadInput
+from inkmend.core.outputs import lack_of_room
 from inkmend.datasets.decoding import MM_PER_INCH, interruptibly, samples_of
 from inkmend.datasets.metadata import EXIF_PREFIX, JPEG_SEGMENT_BYTES, PHOTOSHOP_PREFIX, Metadata
 from inkmend.datasets.scans import Header, Scan
@@ -82,8 +82,9 @@ def _encoded(path: Path, picture: pyvips.Image, saver: str, **options: Any) -> I
                 picture, lambda: save(pyvips.Target.new_to_file(os.fsencode(bare)), keep="icc", **options)
             )
         except pyvips.Error as error:
-            reason = re.search("system error: (.*)", error.detail)
-            raise OSError(reason[1] if reason else " ".join(error.detail.split())) from error
+            # All threads share libvips's messages, so the cause may have gone to another.
+            full = lack_of_room(error, bare)
+            raise OSError(full.strerror if full else " ".join(error.detail.split())) from error
         yield bare
 
 

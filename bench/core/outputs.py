@@ -34,7 +34,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield partial
         partial.replace(path)
     except Exception as error:
-        if cause := _lack_of_room(error, partial):
+        if cause := lack_of_room(error, partial):
             raise OSError(
                 cause.errno, f"{cause.strerror}; make room and repeat the command", str(path)
             ) from error
@@ -43,7 +43,7 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _lack_of_room(error: Exception, partial: Path) -> OSError | None:
+def lack_of_room(error: Exception, partial: Path) -> OSError | None:
     """Libraries that write by themselves report a full disk as errors of their own, so the file is tried."""
     if not isinstance(error, OSError):
         try:
