@@ -29,6 +29,7 @@ from inkmend.methods.restorer import LocalRestorer, Restorer
 from inkmend.methods.texture import patches
 from inkmend.methods.texture.transfer import Texture, TextureTransfer, apart, textured_block
 from inkmend.restore.cores import all_cores
+from inkmend.restore.fringes import without_fringes
 from inkmend.restore.halving import enlarge_into, halved, quarters
 from inkmend.restore.hints import Hints
 from inkmend.restore.sketches import continued_lines, recoloured, separated
@@ -186,12 +187,17 @@ class Filler:
             if levels:
                 enlarge_into(level.image, levels[-1].image, levels[-1].unknown)
 
+    @property
+    def _is_ours(self) -> bool:
+        spec = self.restorer.spec
+        return bool(spec.built_in and spec.entry and not spec.entry.library)
+
     @cached_property
     def _shares_threads(self) -> bool:
         """Our own methods keep no state between calls. A user's, or another library's, may."""
-        spec, torch = self.restorer.spec, sys.modules.get("torch")
+        torch = sys.modules.get("torch")
         on_gpu = torch is not None and torch.cuda.is_initialized()
-        return bool(spec.built_in and spec.entry and not spec.entry.library and not on_gpu)
+        return self._is_ours and not on_gpu
 
     @contextmanager
     def _threads(self) -> Iterator[Executor]:
@@ -269,6 +275,8 @@ class Filler:
         if problem.guidance and problem.guidance.undrawn is None and self.restorer.spec.built_in:
             fill = composite(problem.damaged, problem.hole, output)
             output = recoloured(fill, problem.hole, problem.guidance.sketch)
+        elif not problem.guidance and self._is_ours:
+            output = without_fringes(composite(problem.damaged, problem.hole, output), problem.hole, REACH)
         return np.flip(output.swapaxes(*swap), flips)
 
 

@@ -21,6 +21,7 @@ SOURCES = 2048
 _FEWEST_SOURCES = 128
 _BORDER = 6  # pixels, in which a scan often shows the straight edge of its mount
 _SPARSE = 5  # a mark on a plain ground has slopes this many times the ground's, as a root mean square
+_SPARSE_IN_PART = 7  # the same where a loss cuts the patch; at less, the bands of murals pass for marks
 _VERMILION = 25  # levels by which a seal's red exceeds its green, beyond what yellowed paper explains
 _MARK_REACH = 10  # pixels; the middle of a character or a seal is dense, and is known by its edge
 _GROUND_SIDE = 21  # pixels, of which most are not ink
@@ -84,20 +85,19 @@ def sources_near(
         reach += reach // 2
     corners = corners[np.argsort(lost, kind="stable")[: np.clip(sound.sum(), _FEWEST_SOURCES, count)]]
     pixels = pixels_at(image, corners)
-    marks = KDTree(corners[_is_mark(pixels)])
+    marks = KDTree(corners[_is_mark(pixels, np.ones((len(corners), SIDE, SIDE), bool))])
     distance, _ = marks.query(corners, p=np.inf, distance_upper_bound=_MARK_REACH)
     plain = np.isinf(distance)
     return Patches.of(pixels[plain], corners[plain]) if plain.any() else None
 
 
 def marks_in(image: Image, unknown: Hole, region: Hole) -> Hole:
-    """The ink of the writing, seals and lone lines in `region`."""
-    whole = region & ~grown(unknown, SIDE // 2)
-    corners = _CELL * np.argwhere(whole[SIDE // 2 : -SIDE // 2 : _CELL, SIDE // 2 : -SIDE // 2 : _CELL])
-    near = np.zeros_like(unknown)
+    """The ink of the writing, seals and lone lines in `region`, with the ends of strokes that are lost."""
+    centres = (region & ~unknown)[SIDE // 2 : -SIDE // 2 : _CELL, SIDE // 2 : -SIDE // 2 : _CELL]
+    corners, near = _CELL * np.argwhere(centres), np.zeros_like(unknown)
     for start in range(0, len(corners), SOURCES):
         some = corners[start : start + SOURCES]
-        near[*(some[_is_mark(pixels_at(image, some))] + SIDE // 2).T] = True
+        near[*(some[_is_mark(pixels_at(image, some), ~cut(unknown, some))] + SIDE // 2).T] = True
     if not near.any():
         return near
     # Black and white in equal parts leave a median where it is.
@@ -107,15 +107,20 @@ def marks_in(image: Image, unknown: Hole, region: Hole) -> Hole:
     return grown(ink, 1) & grown(near, SIDE)
 
 
-def _is_mark(pixels: Floats) -> NDArray[np.bool_]:
-    """Whether a patch holds a few bold lines on a plain ground, or some vermilion."""
+def _is_mark(pixels: Floats, known: Hole) -> NDArray[np.bool_]:
+    """Whether what is `known` of a patch holds a few bold lines on a plain ground, or some vermilion."""
     red, green, blue = pixels.swapaxes(0, 1)
     down, across = np.diff(green, axis=1)[:, :, 1:], np.diff(green, axis=2)[:, 1:]
     slopes = (down * down + across * across).reshape(len(pixels), -1)
-    third = slopes.shape[1] // 3
-    sparse = slopes.mean(axis=1) > _SPARSE**2 * (np.partition(slopes, third)[:, third] + 1)
+    valid = (known[:, 1:, 1:] & known[:, :-1, 1:] & known[:, 1:, :-1]).reshape(slopes.shape)
+    count = np.count_nonzero(valid, axis=1)
+    ground = np.sort(np.where(valid, slopes, np.inf))[np.arange(len(slopes)), count // 3]
+    whole = count == slopes.shape[1]
+    ratio = np.where(whole, _SPARSE, _SPARSE_IN_PART)
+    sparse = (slopes * valid).sum(axis=1) / np.maximum(count, 1) > ratio**2 * (ground + 1)
     vermilion = (red - green - np.abs(green - blue) > _VERMILION).mean(axis=(1, 2))
-    return sparse | ((vermilion > 0.02) & (vermilion < 0.9))  # a field of red is paint
+    # A field of red is paint, and part of a patch does not show how far one goes.
+    return sparse | ((vermilion > 0.02) & (vermilion < 0.9) & whole)
 
 
 def _filtered(patches: Floats, matrix: Floats) -> Floats:

@@ -54,6 +54,15 @@ def test_marks_all_around_a_loss_are_found_and_not_copied(ink):
     assert found[(drawn > 127) & ~hole].mean() > 0.9 and not found[:15].any()
 
 
+def test_the_end_of_a_lost_stroke_is_a_mark_and_a_rough_rim_is_not():
+    page, hole = grainy((120, 120)), np.zeros((120, 120), bool)
+    hole[30:90, 30:90] = True
+    page[76:80, 90:92] = 20
+    page[:40] = np.random.default_rng(0).integers(60, 200, (40, 120, 1))
+    found = marks_in(page * ~hole[..., None], hole, np.ones_like(hole))
+    assert found[76:80, 90:92].all() and not found[:30, 50:70].any()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_any_size_and_any_share_of_loss(seed):
     rng = np.random.default_rng(seed)

@@ -12,6 +12,7 @@ from inkmend.methods.restorer import load_restorer
 from inkmend.methods.specs import parse_specs
 from inkmend.methods.texture.transfer import TextureTransfer
 from inkmend.restore.filling import REACH, Filler, ScanMaps
+from inkmend.restore.fringes import without_fringes
 from inkmend.restore.tiles import CONTEXT, FADE, tiles_over
 
 
@@ -210,3 +211,21 @@ def test_progress_rises_to_one_and_can_stop_the_work(capsys):
         filler.fill(stopped, unknown, hole, None, None, on_progress=lambda share: share / 0)
     assert np.array_equal(stopped[~hole], image[~hole]) and (stopped[10:20, 500:] == 255).all()
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("method", ["texture-transfer", "tcsmaf"])
+def test_a_gap_in_black_writing_on_grey_paper_stays_grey(method):
+    image, hole = blank(160, 160, 170)
+    for y in 45, 90, 135:
+        cv2.putText(image, "E#E#E", (10, y), cv2.FONT_HERSHEY_SIMPLEX, 1.4, (30, 30, 30), 5)
+    hole[50:110, 50:110] = True
+    assert np.ptp(filled(method, image, hole)[hole], axis=1).max() <= 2
+
+
+def test_fringes_go_and_the_colours_of_the_paint_stay():
+    image, hole = blank(60, 60)
+    image[:], image[20:24], image[40:44] = (190, 170, 160), (200, 70, 50), (30, 30, 30)
+    hole[10:50, 25:35] = True
+    fringed = image.copy()
+    fringed[42, 30] = 40, 10, 40
+    assert np.abs(without_fringes(fringed, hole, REACH).astype(int) - image).max() <= 1
