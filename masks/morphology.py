@@ -6,9 +6,13 @@ import numpy as np
 from inkmend.core.arrays import Hole
 
 
+def greatest_within(plane: np.ndarray, pixels: int) -> np.ndarray:
+    """The maximum over a square about each pixel."""
+    return cv2.dilate(plane, np.ones((2 * pixels + 1,) * 2, np.uint8))
+
+
 def grown(marked: Hole, pixels: int) -> Hole:
-    square = np.ones((2 * pixels + 1,) * 2, np.uint8)
-    return cv2.dilate(marked.view(np.uint8), square).view(np.bool_)
+    return greatest_within(marked.view(np.uint8), pixels).view(np.bool_)
 
 
 def grown_evenly(marked: Hole, pixels: int) -> Hole:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from inkmend.core.arrays import Floats, Hole, Image
-from inkmend.masks.morphology import grown
+from inkmend.masks.morphology import greatest_within, grown
 
 # Lightness, warmth (red over blue) and greenness, as orthonormal columns.
 _AXES = (np.array([[1, 1, -1], [1, 0, 2], [1, -1, -1]]) / np.sqrt([3, 2, 6])).astype(np.float32)
@@ -27,9 +27,8 @@ def without_fringes(fill: Image, hole: Hole, reach: int) -> Image:
     own, cells = colours[rows, columns], (rows // _CELL, columns // _CELL)
     for axis in 1, 2:
         weights = np.eye(3, dtype=np.float32)[axis]
-        # The ridge leaves a slope at zero where the paint hardly varies.
         earlier = paint[:, :axis]
-        ridge = len(paint) * np.eye(axis)
+        ridge = len(paint) * np.eye(axis)  # leaves a slope at zero where the paint hardly varies
         weights[:axis] = -np.linalg.solve(earlier.T @ earlier + ridge, earlier.T @ paint[:, axis])
         plane, excess = colours @ weights, own @ weights
         least, most = -_most_nearby(-plane, hole, reach)[cells], _most_nearby(plane, hole, reach)[cells]
@@ -43,4 +42,4 @@ def _most_nearby(plane: Floats, hole: Hole, reach: int) -> np.ndarray:
     """For each cell, the greatest value outside the hole, or a very low one if there is none in reach."""
     known = np.where(hole, np.float32(-np.inf), plane)
     cells = cv2.dilate(known, np.ones((_CELL, _CELL), np.uint8), anchor=(0, 0))[::_CELL, ::_CELL]
-    return cv2.dilate(cells, np.ones((2 * (reach // _CELL) + 1,) * 2, np.uint8))
+    return greatest_within(cells, reach // _CELL)

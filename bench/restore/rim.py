@@ -9,7 +9,7 @@ from inkmend.core.arrays import Floats, Hole
 from inkmend.core.system.limits import cores
 from inkmend.datasets.decoding import Samples
 from inkmend.datasets.scans import Scan, strips
-from inkmend.masks.morphology import grown
+from inkmend.masks.morphology import greatest_within, grown
 
 _REACH = 8  # pixels from the mask within which missed damage is looked for
 _CELL = 16  # pixels a side; colours are averaged over three cells each way
@@ -47,15 +47,11 @@ def _beside(colours: Samples, hole: Hole, rim: int, tolerance: float) -> Hole:
     missed, tinted = _missed_and_tinted(colours, hole)
     suspect = ring | missed
     tone: np.ndarray = cv2.transform(colours, np.full((1, colours.shape[2]), 1 / colours.shape[2]))
-    lightest = _most(tone * ~suspect, _LIGHT_REACH)
-    darkest = ~_most(~tone * ~ring, _DARK_REACH)
+    lightest = greatest_within(tone * ~suspect, _LIGHT_REACH)
+    darkest = ~greatest_within(~tone * ~ring, _DARK_REACH)
     unusual = np.maximum(cv2.subtract(tone, lightest), cv2.subtract(darkest, tone)) > tolerance
     # A rim wider than the default is the user's word that the mask is tight everywhere.
     return (grown(wide, rim) & tinted if rim == 1 else ring) | (suspect & unusual)
-
-
-def _most(plane: np.ndarray, reach: int) -> np.ndarray:
-    return cv2.dilate(plane, np.ones((2 * reach + 1,) * 2, np.uint8))
 
 
 def _missed_and_tinted(colours: Samples, hole: Hole) -> tuple[Hole, Hole]:
