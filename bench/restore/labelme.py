@@ -55,7 +55,9 @@ class _Shape(BaseModel):
         elif kind == "circle":
             canvas.circle(points[0], math.dist(*points[:2]), fill=fill)
         elif kind in ("line", "linestrip"):
-            canvas.line(points, fill=fill, width=_LINE_WIDTH, joint="curve")
+            canvas.line(points, fill=fill, width=_LINE_WIDTH)
+            for bend in points[1:-1]:  # Pillow's own curved joints leave stray pixels open
+                canvas.circle(bend, (_LINE_WIDTH - 1) / 2, fill=fill)
         elif kind == "mask":
             stencil = PngImageFile(io.BytesIO(self.mask or b""))
             if max(stencil.size) > 2 * longest_side:

@@ -151,6 +151,17 @@ def test_a_line_strip_has_no_notch_at_a_bend():
     assert hole[17:24, 58:63].all()
 
 
+def test_a_bend_of_any_angle_is_covered_and_no_wider_than_its_line():
+    rng, (rows, columns) = np.random.default_rng(0), np.indices(SHAPE)
+    from_bend = np.hypot(columns - 60, rows - 45)
+    for first, last in rng.uniform((0, 0), (127, 95), (200, 2, 2)).tolist():
+        points = [first, [60, 45], last]
+        hole = hole_of(labelme({"points": points, "shape_type": "linestrip"}))
+        middle = cv2.polylines(np.zeros(SHAPE, np.uint8), [np.int32(points)], False, 1)
+        assert hole[from_bend < 4].all()
+        assert ndimage.distance_transform_edt(middle == 0)[hole].max() < 7
+
+
 @pytest.mark.parametrize(
     ("shape", "fields", "message"),
     [
