@@ -12,30 +12,23 @@ import numpy as np
 import pandas as pd
 from cases import iou, parser_for
 
-from inkmend.core.arrays import Floats
 from inkmend.core.seeds import rng_for
 from inkmend.datasets.images import read_image
 from inkmend.datasets.listing import find_images
 from inkmend.detect.stains import density, join_bands, stained
+from inkmend.masks.stains import absorbance_of
 from inkmend.methods.cleaning.method import CleanerMethod
 
 PAINTINGS, STAINS_EACH = 25, 8
-
-
-def transmission(path: Path) -> Floats:
-    """A stain's picture over the colour of its border, at twice its density, and faded out at the border."""
-    stain = read_image(path).astype(np.float32)
-    ground = np.median(np.concatenate([stain[0], stain[-1], stain[:, 0], stain[:, -1]]), axis=0)
-    rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in stain.shape[:2])
-    fade = np.clip(np.minimum.outer(rows, columns) / 8, 0, 1)[..., None]
-    return np.asarray(1 - (1 - np.minimum(stain / ground, 1) ** 2) * fade, np.float32)
+DENSITY = 2  # times a stain's own
 
 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("stains", type=Path)
     options = parser.parse_args()
-    layers = [transmission(path) for path in find_images(options.stains).values()]
+    stains = [absorbance_of(read_image(path)) for path in find_images(options.stains).values()]
+    layers = [np.exp(-DENSITY * absorbance) for absorbance in stains]
     layers = [layer for layer in layers if (layer.min(2) < 0.81).mean() >= 0.05]  # those that plainly show
     paintings = list(find_images(options.paintings / options.split).items())
     cleaner, rows = CleanerMethod(options.weights), []

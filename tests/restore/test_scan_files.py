@@ -78,7 +78,7 @@ def test_iptc_goes_from_jpeg_to_tiff_and_back_without_thumbnails():
         b"8BIM" + struct.pack(">HHI", number, 0, len(content)) + content + bytes(len(content) % 2)
         for number, content in [(1036, STALE), (1028, iptc)]
     )
-    # Two directories: the orientation; then, at byte 26, the thumbnail's offset and length.
+    # The first IFD holds the orientation. The second starts 26 bytes in and locates the thumbnail.
     exif = b"Exif\0\0II*\0" + struct.pack("<IH2H2II", 8, 1, 274, 3, 1, 1, 26)
     exif += struct.pack("<H2H2I2H2II", 2, 513, 4, 1, 56, 514, 4, 1, len(STALE), 0) + STALE
     save("a.jpg", exif=exif, extra=b"\xff\xed" + (len(resources) + 2).to_bytes(2) + resources)
