@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.datasets.decoding import eight_bit, opened, split_alpha, srgb_values, stored_values
 from inkmend.datasets.images import read_sketch
-from inkmend.masks.morphology import grown
+from inkmend.masks.morphology import greatest_within, grown
 from inkmend.restore.hints import Hints
 from inkmend.restore.spreading import likeness, spread, surroundings, weighted_mean
 
@@ -44,7 +44,7 @@ def separated(drawing: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], Hints | No
     coloured, sketch = _coloured(drawing), drawing.min(axis=2)
     # The soft edge of a stroke is its colour mixed with white.
     ink, edge = (255 - sketch) * coloured, coloured & grown(~coloured, 1)
-    opacity = np.maximum(ink[edge], 1) / np.maximum(cv2.dilate(ink, np.ones((3, 3), np.uint8))[edge], 1)
+    opacity = np.maximum(ink[edge], 1) / np.maximum(greatest_within(ink, 1)[edge], 1)
     hints = np.dstack([drawing, coloured * np.uint8(255)])
     hints[edge] = np.column_stack([255 - (255 - drawing[edge]) / opacity[:, None], 255 * opacity]).clip(
         0, 255

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.seeds import rng_for
-from inkmend.masks.morphology import grown, grown_evenly
+from inkmend.masks.morphology import greatest_within, grown, grown_evenly
 from inkmend.restore.hints import Hints
 from inkmend.restore.spreading import likeness, spread, surroundings, weighted_mean
 from inkmend.restore.tiles import overlap, tiles_over
@@ -140,9 +140,7 @@ def _painted(fill: Image, layer: Hints, rng: np.random.Generator) -> Image:
     moved = cv2.remap(paint, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     paint = np.asarray(moved, np.float32)
     # A thin line stays as dark as it was drawn.
-    peaks = [
-        cv2.dilate(plane, np.ones((3, 3), np.uint8)) for plane in (opacity[..., 0], paint[..., 3].copy())
-    ]
+    peaks = [greatest_within(plane, 1) for plane in (opacity[..., 0], paint[..., 3].copy())]
     paint *= (peaks[0] / (peaks[1] + 1e-6)).clip(1, _MOST_GAIN)[..., None]
     paint *= 1 + _UNEVEN * _noise(opacity.shape[:2], rng)[..., None]
     cover = paint[..., 3:]

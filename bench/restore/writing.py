@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from inkmend.core.arrays import Floats, Hole, Image
-from inkmend.masks.morphology import grown
+from inkmend.masks.morphology import greatest_within, grown
 from inkmend.restore.preview import at_most
 from inkmend.restore.record import Place
 
@@ -61,7 +61,7 @@ def _characters(image: Image) -> Hole:
     tone: np.ndarray = cv2.log(image[..., 0] + np.float32(8))
     ground = _closed(cv2.GaussianBlur(tone, (0, 0), 1), _GROUND_SIDE, _GROUND_SIDE)
     depth = ground - tone
-    contrast: np.ndarray = cv2.dilate(depth, np.ones((_GROUND_SIDE,) * 2, np.uint8))
+    contrast = greatest_within(depth, _GROUND_SIDE // 2)
     ink = depth > np.maximum(0.35 * contrast, _FAINTEST)
     marks = _marks_on_bare_ground(tone, ground, ink, contrast)
     # In foliage, a few dots pass for such marks among much other ink.

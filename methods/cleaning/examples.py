@@ -12,6 +12,7 @@ import simplejpeg
 from inkmend.core.arrays import Floats, Hole, Image
 from inkmend.core.seeds import rng_for
 from inkmend.masks.canvas import blur
+from inkmend.masks.morphology import grown
 from inkmend.masks.stains import GENERATORS
 from inkmend.methods.cleaning.colours import with_colours
 
@@ -99,7 +100,7 @@ def _marked(rng: np.random.Generator, absorbance: Floats) -> Hole:
     red, green, blue = cv2.split(np.abs(absorbance))
     seen = blur(np.maximum(np.maximum(red, green), blue), rng.uniform(1, 2)) > _log_uniform(rng, 0.04, 0.13)
     if style < 0.8:
-        return cv2.dilate(seen.view(np.uint8), np.ones((2 * rng.integers(0, 4) + 1,) * 2, np.uint8)) > 0
+        return grown(seen, int(rng.integers(0, 4)))
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * int(rng.integers(4, 12)) + 1,) * 2)
     return cv2.dilate(seen.view(np.uint8), brush) > 0
 
